@@ -1,0 +1,14 @@
+#pragma once
+
+#include "opgraft/convert.hpp"
+
+namespace CLI {
+class App;
+}
+
+namespace opgraft::cli {
+
+/// Gives a command the flags of `convert`, which fill `options`; it must outlive the parse. Notes go to standard error.
+void add_convert_options(CLI::App& command, ConvertOptions& options);
+
+}  // namespace opgraft::cli
