@@ -1,0 +1,92 @@
+// Images in, detections out.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <opgraft/convert.hpp>
+#include <opgraft/image.hpp>
+#include <opgraft/session.hpp>
+
+struct CUstream_st;  // What a cudaStream_t points to.
+
+namespace opgraft {
+
+/// Corners in the source image's pixels, clipped to the image.
+struct Box {
+  float x1 = 0;
+  float y1 = 0;
+  float x2 = 0;
+  float y2 = 0;
+
+  bool operator==(const Box&) const = default;
+};
+
+struct Detection {
+  int class_id = 0;
+  /// The class's name, or its number where the model has no names.
+  std::string name;
+  float score = 0;
+  Box box;
+
+  bool operator==(const Detection&) const = default;
+};
+
+/// One image's detections, best first.
+using Detections = std::vector<Detection>;
+
+struct DetectorOptions {
+  /// For a model that is converted on the fly.
+  ConvertOptions convert;
+  SessionOptions session;
+  /// The most images in one run. 0 chooses: as many as suit the model and runtime, but one at a time for a model with
+  /// dynamic quantisation, whose answers depend on the rest of the batch.
+  int max_batch = 0;
+};
+
+/// What Detector::detect_files() found in one file.
+struct FileDetections {
+  std::filesystem::path path;
+  /// Why the file could not be read; empty if it could.
+  std::string error;
+  Image image;
+  Detections detections;
+};
+
+/// A detector with its pre- and post-processing. Several threads may use one at once.
+class Detector {
+ public:
+  /// Opens a Darknet .cfg, an ONNX export, a converted model or an engine built from one.
+  explicit Detector(const std::filesystem::path& model, const DetectorOptions& options = {});
+  Detector(Detector&&) noexcept;
+  Detector& operator=(Detector&&) noexcept;
+  ~Detector();
+
+  /// Returns when the detections are in host memory. With TensorRT, the image may be on the GPU, and the work joins
+  /// `stream`, behind whatever produces the image; without a stream, the image must be complete.
+  Detections detect(const ImageView& image, CUstream_st* stream = nullptr) const;
+  /// Any number of images of any sizes, run in batches of up to max_batch().
+  std::vector<Detections> detect(std::span<const ImageView> images, CUstream_st* stream = nullptr) const;
+
+  /// Decodes, copies and detects at the same time, holding a bounded number of images. `consume` is called on this
+  /// thread, once per file and in order. A file that cannot be read is reported to it, and the rest go on.
+  void detect_files(std::span<const std::filesystem::path> files,
+                    const std::function<void(FileDetections&)>& consume) const;
+
+  const std::vector<std::string>& class_names() const;
+  Runtime runtime() const;
+  int max_batch() const;
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+/// Draws each detection's box and a label with its name and score.
+void draw_detections(Image& image, std::span<const Detection> detections);
+
+}  // namespace opgraft

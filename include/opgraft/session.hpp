@@ -1,0 +1,61 @@
+// Runs any model on host tensors, through ONNX Runtime or TensorRT.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <opgraft/tensor.hpp>
+
+namespace opgraft {
+
+class Model;
+
+enum class Runtime {
+  cpu,       ///< ONNX Runtime's CPU provider.
+  cuda,      ///< ONNX Runtime's CUDA provider.
+  tensorrt,  ///< A TensorRT engine, which is built first if the model is not one.
+};
+
+std::string to_string(Runtime runtime);
+/// The inverse of to_string(); an unknown name is an Error.
+Runtime parse_runtime(std::string_view name);
+
+struct SessionOptions {
+  /// By default an engine runs in TensorRT and everything else on the CPU.
+  std::optional<Runtime> runtime;
+  /// Operator libraries to load beside the built-in one.
+  std::vector<std::filesystem::path> plugins;
+  /// Threads that ONNX Runtime gives one run; 0 is one per core.
+  int threads = 0;
+  /// Read and updated when an engine has to be built.
+  std::filesystem::path timing_cache;
+};
+
+/// A model that is ready to run. Several threads may call run() at once.
+class Session {
+ public:
+  /// Opens an ONNX model or a TensorRT engine.
+  explicit Session(const std::filesystem::path& model, const SessionOptions& options = {});
+  explicit Session(const Model& model, const SessionOptions& options = {});
+  Session(Session&&) noexcept;
+  Session& operator=(Session&&) noexcept;
+  ~Session();
+
+  Runtime runtime() const;
+  const std::vector<TensorInfo>& inputs() const;
+  const std::vector<TensorInfo>& outputs() const;
+
+  /// Computes every output. A missing or unknown input, or one of another type or shape, is an Error that names it.
+  Tensors run(const Tensors& inputs) const;
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace opgraft
