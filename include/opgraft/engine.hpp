@@ -1,0 +1,132 @@
+// Builds and runs TensorRT engines. TensorRT is loaded when first used; its absence is an Error that says what to
+// install.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <opgraft/cuda.hpp>
+#include <opgraft/detector_info.hpp>
+#include <opgraft/tensor.hpp>
+
+namespace opgraft {
+
+class Model;
+
+/// The version of the TensorRT that this process uses, such as "10.16.1".
+std::string tensorrt_version();
+
+/// The shapes that an input may take. Kernels are chosen for `opt`.
+struct ShapeRange {
+  Dims min;
+  Dims opt;
+  Dims max;
+
+  bool operator==(const ShapeRange&) const = default;
+};
+
+/// An optimization profile: ranges by input name.
+using Profile = std::map<std::string, ShapeRange, std::less<>>;
+
+/// Reads specifications such as "images=1x3x640x640:4x3x640x640:8x3x640x640", or "images=4x3x640x640" for one shape.
+/// Naming an input again starts another profile.
+std::vector<Profile> parse_profiles(std::span<const std::string> specifications);
+
+struct BuildProgress {
+  std::string phase;
+  /// Steps of the whole build. The total is 0 while it is unknown.
+  std::size_t done = 0;
+  std::size_t total = 0;
+};
+
+struct BuildOptions {
+  /// Lets TensorRT compute in half precision. TensorRT 11 has no such switch, so there the graph is converted.
+  bool fp16 = false;
+  /// Lets TensorRT 8 and 10 choose int8 for the tensors named here, each with the magnitude that 127 stands for.
+  /// A model with QuantizeLinear nodes needs none of this.
+  std::map<std::string, float, std::less<>> int8_ranges;
+  /// An input that is left out must have a fixed shape, or only a dynamic batch, which then ranges from 1 to 8.
+  std::vector<Profile> profiles;
+  /// Operator or plugin libraries to load beside the built-in one.
+  std::vector<std::filesystem::path> plugins;
+  /// Read if it exists, and written back with the new timings.
+  std::filesystem::path timing_cache;
+  /// Leaves NMS nodes to NVIDIA's plugins, so that the engine runs without opgraft.
+  bool stock_plugins = false;
+  /// Called from the builder's threads, one at a time. An exception cancels the build where TensorRT allows that.
+  std::function<void(const BuildProgress&)> progress;
+};
+
+/// Returns a plain TensorRT plan. A converted detector's names and pre-processing travel inside it.
+std::vector<std::byte> build_engine(const Model& model, const BuildOptions& options = {});
+/// From file to file. `engine` appears only when it is complete.
+void build_engine(const std::filesystem::path& model, const std::filesystem::path& engine,
+                  const BuildOptions& options = {});
+
+/// The shell command that times an engine in NVIDIA's trtexec, with the libraries and shapes that it was built with.
+std::string trtexec_command(const std::filesystem::path& engine, const BuildOptions& options = {});
+
+/// Whether a file starts as a TensorRT plan does. Needs no TensorRT.
+bool is_engine(const std::filesystem::path& path);
+
+struct EngineOptions {
+  /// Operator or plugin libraries to load beside the built-in one.
+  std::vector<std::filesystem::path> plugins;
+};
+
+/// A loaded plan. Copies share it, and any thread may use it. An engine is code: load only those you trust.
+class Engine {
+ public:
+  explicit Engine(const std::filesystem::path& path, const EngineOptions& options = {});
+  explicit Engine(std::span<const std::byte> plan, const EngineOptions& options = {});
+
+  const std::vector<TensorInfo>& inputs() const;
+  const std::vector<TensorInfo>& outputs() const;
+  /// At least one, and each has a range for every input, fixed or not.
+  const std::vector<Profile>& profiles() const;
+  /// Nothing unless the engine was built from a converted detector.
+  const std::optional<DetectorInfo>& detector_info() const;
+
+ private:
+  friend class ExecutionContext;
+  struct Impl;
+  std::shared_ptr<Impl> impl_;
+};
+
+/// One run of an engine at a time, with its own scratch memory. Make one for each thread; it keeps the engine alive.
+class ExecutionContext {
+ public:
+  explicit ExecutionContext(const Engine& engine, std::size_t profile = 0);
+  ExecutionContext(ExecutionContext&&) noexcept;
+  ExecutionContext& operator=(ExecutionContext&&) noexcept;
+  ~ExecutionContext();
+
+  /// From host tensors to host tensors. Shapes that come twice in a row are replayed as a CUDA graph from then on.
+  /// This replaces any earlier set_shape() and bind().
+  Tensors run(const Tensors& inputs);
+
+  // For data that is already on the GPU: set each dynamic input's shape, bind every input and output, and enqueue.
+
+  /// An Error if the shape is outside the profile.
+  void set_shape(std::string_view input, const Dims& dims);
+  /// An input's shape, or the output's that follows from the inputs'.
+  Dims shape(std::string_view tensor) const;
+  /// `data` is device memory, aligned to 256 bytes.
+  void bind(std::string_view tensor, void* data);
+  /// Does not wait. After one ordinary call at the current shapes, a cuda::Graph can record this.
+  void enqueue(cuda::StreamHandle stream);
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace opgraft
