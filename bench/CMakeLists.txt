@@ -1,0 +1,9 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+
+# opgraft_bench(NAME SOURCE...): the program NAME_bench.
+function(opgraft_bench name)
+  add_executable(${name}_bench ${ARGN})
+  target_link_libraries(${name}_bench PRIVATE opgraft opgraft_internal fmt::fmt nlohmann_json::nlohmann_json)
+  opgraft_optimize(${name}_bench 1)
+endfunction()
+

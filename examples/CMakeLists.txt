@@ -1,0 +1,4 @@
+# The examples that are built with the tests. The others are projects of their own, which the tests build as a user would.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+

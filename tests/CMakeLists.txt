@@ -1,0 +1,32 @@
+include(GoogleTest)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+opgraft_sources(support_sources cpp/support)
+add_library(opgraft_test_support STATIC ${support_sources})
+target_include_directories(opgraft_test_support PUBLIC cpp)
+target_link_libraries(opgraft_test_support PUBLIC opgraft_internal opgraft_op opgraft_abi GTest::gtest_main ${CMAKE_DL_LIBS})
+opgraft_optimize(opgraft_test_support 0)
+if(OPGRAFT_BUILD_TOOLS)
+  target_link_libraries(opgraft_test_support PUBLIC opgraft fmt::fmt nlohmann_json::nlohmann_json)
+endif()
+
+# opgraft_test(AREA SOURCE...): the GoogleTest program AREA_tests.
+function(opgraft_test area)
+  add_executable(${area}_tests ${ARGN})
+  target_link_libraries(${area}_tests PRIVATE opgraft_test_support)
+  opgraft_optimize(${area}_tests 0)
+  gtest_discover_tests(${area}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+endfunction()
+
+# A folder of cpp/ is one test program, unless it has a CMakeLists.txt that says more.
+file(GLOB areas CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/cpp cpp/*)
+list(REMOVE_ITEM areas support)
+foreach(area IN LISTS areas)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cpp/${area}/CMakeLists.txt)
+    add_subdirectory(cpp/${area})
+  elseif(OPGRAFT_BUILD_TOOLS)
+    opgraft_sources(sources cpp/${area})
+    opgraft_test(${area} ${sources})
+  endif()
+endforeach()
