@@ -1,0 +1,11 @@
+// Sizes above which input is refused before anything is allocated for it. Each is well above real use.
+#pragma once
+
+#include <cstdint>
+
+namespace opgraft::limits {
+
+inline constexpr std::int64_t text_file_bytes = std::int64_t{16} << 20;
+inline constexpr std::int64_t darknet_layers = 10'000;
+
+}  // namespace opgraft::limits

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace opgraft {
+
+std::string_view trim(std::string_view text);
+std::string to_lower(std::string_view text);
+
+/// The pieces between separators, empty ones included.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// The lines without their ends, which may be LF, CRLF or CR. A final line end adds no line.
+std::vector<std::string_view> split_lines(std::string_view text);
+
+/// UTF-8 without a byte-order mark, from UTF-8 or marked UTF-16.
+std::string decode_text(std::string_view bytes);
+
+/// A text file as people save it, decoded, within the limit on its size.
+std::string read_text_file(const std::filesystem::path& path);
+
+/// The whole text as a number, whatever the locale, or nothing.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+std::optional<double> parse_real(std::string_view text);
+
+/// Text from a file, made fit for a one-line message: control characters escaped, and cut when long.
+std::string printable(std::string_view text);
+
+}  // namespace opgraft

@@ -1,0 +1,58 @@
+#include <fmt/format.h>
+
+#include <cstdio>
+#include <exception>
+#include <new>
+
+#include "cli/commands.hpp"
+
+namespace opgraft::cli {
+namespace {
+
+constexpr int failure = 1;
+constexpr int misuse = 2;
+
+int report(const char* message, int status) {
+  std::fprintf(stderr, "opgraft: %s\n", message);
+  return status;
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Gets an operator that TensorRT lacks into a deployed model.", "opgraft");
+  app.set_version_flag("--version", "opgraft " OPGRAFT_VERSION);
+  app.require_subcommand(0, 1);
+  for (const auto add : {add_detect_command, add_convert_command, add_build_command, add_run_command,
+                         add_inspect_command, add_graph_command, add_new_command, add_check_command,
+                         add_selftest_command, add_triton_command, add_serve_command}) {
+    if (add) add(app);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::RuntimeError& reported) {
+    return reported.get_exit_code();
+  } catch (const CLI::ParseError& error) {
+    return report(fmt::format("{} (see --help)", error.what()).c_str(), misuse);
+  }
+  if (app.get_subcommands().empty()) {
+    std::fputs(app.help().c_str(), stderr);
+    return misuse;
+  }
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) return report("cannot write to standard output", failure);
+  return 0;
+}
+
+}  // namespace
+}  // namespace opgraft::cli
+
+int main(int argc, char** argv) {
+  using namespace opgraft::cli;
+  try {
+    return run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    return report("out of memory", failure);
+  } catch (const std::exception& error) {
+    return report(error.what(), failure);
+  }
+}
