@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include <opgraft/convert.hpp>
-#include <opgraft/image.hpp>
-#include <opgraft/session.hpp>
+#include "opgraft/convert.hpp"
+#include "opgraft/image.hpp"
+#include "opgraft/session.hpp"
 
 struct CUstream_st;  // What a cudaStream_t points to.
 

@@ -2,18 +2,17 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <opgraft/tensor.hpp>
+#include "opgraft/tensor.hpp"
 
 namespace opgraft {
 
-class Model;
+struct Model;
 
 enum class Runtime {
   cpu,       ///< ONNX Runtime's CPU provider.
