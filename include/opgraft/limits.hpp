@@ -7,5 +7,8 @@ namespace opgraft::limits {
 
 inline constexpr std::int64_t text_file_bytes = std::int64_t{16} << 20;
 inline constexpr std::int64_t darknet_layers = 10'000;
+inline constexpr std::int64_t image_pixels = 128'000'000;
+inline constexpr std::int64_t image_file_bytes = std::int64_t{512} << 20;
+inline constexpr std::int64_t npy_file_bytes = std::int64_t{8} << 30;
 
 }  // namespace opgraft::limits
