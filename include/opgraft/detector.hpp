@@ -9,10 +9,9 @@
 #include <vector>
 
 #include "opgraft/convert.hpp"
+#include "opgraft/cuda.hpp"
 #include "opgraft/image.hpp"
 #include "opgraft/session.hpp"
-
-struct CUstream_st;  // What a cudaStream_t points to.
 
 namespace opgraft {
 
@@ -68,9 +67,9 @@ class Detector {
 
   /// Returns when the detections are in host memory. With TensorRT, the image may be on the GPU, and the work joins
   /// `stream`, behind whatever produces the image; without a stream, the image must be complete.
-  Detections detect(const ImageView& image, CUstream_st* stream = nullptr) const;
+  Detections detect(const ImageView& image, cuda::StreamHandle stream = nullptr) const;
   /// Any number of images of any sizes, run in batches of up to max_batch().
-  std::vector<Detections> detect(std::span<const ImageView> images, CUstream_st* stream = nullptr) const;
+  std::vector<Detections> detect(std::span<const ImageView> images, cuda::StreamHandle stream = nullptr) const;
 
   /// Decodes, copies and detects at the same time, holding a bounded number of images. `consume` is called on this
   /// thread, once per file and in order. A file that cannot be read is reported to it, and the rest go on.

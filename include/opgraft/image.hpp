@@ -43,7 +43,6 @@ class Image {
   std::uint8_t* at(int x, int y) { return &pixels_[offset(x, y)]; }
   const std::uint8_t* at(int x, int y) const { return &pixels_[offset(x, y)]; }
 
-  // NOLINTNEXTLINE(google-explicit-constructor): a view of an image, as a string_view is of a string.
   operator ImageView() const { return {.pixels = pixels_.data(), .width = width_, .height = height_}; }
 
  private:

@@ -1,0 +1,69 @@
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "base/files.hpp"
+#include "image/codecs.hpp"
+#include "opgraft/limits.hpp"
+
+namespace opgraft {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool named_jpeg(const fs::path& path) { return extension_of(path) == ".jpg" || extension_of(path) == ".jpeg"; }
+bool named_png(const fs::path& path) { return extension_of(path) == ".png"; }
+
+void append_images_below(const fs::path& folder, std::vector<fs::path>& images) {
+  const auto first = std::ssize(images);
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    const fs::path& path = entry->path();
+    std::error_code broken_link;  // Listed all the same, so that reading it is reported.
+    if (path.filename().native().starts_with('.')) {
+      entry.disable_recursion_pending();  // Thumbnail caches, and the "._" files that macOS leaves beside photos.
+    } else if ((named_jpeg(path) || named_png(path)) && !entry->is_directory(broken_link)) {
+      images.push_back(path);
+    }
+  }
+  if (error) fail("{}: cannot list every file below it: {}", folder.string(), error.message());
+  std::sort(images.begin() + first, images.end());
+}
+
+}  // namespace
+
+Image decode_image(std::span<const std::byte> encoded) {
+  const image::Bytes bytes(reinterpret_cast<const std::uint8_t*>(encoded.data()), encoded.size());
+  const std::string_view start(reinterpret_cast<const char*>(encoded.data()), encoded.size());
+  if (start.starts_with("\xff\xd8")) return image::decode_jpeg(bytes);
+  if (start.starts_with("\x89PNG")) return image::decode_png(bytes);
+  if (start.empty()) fail("expected a JPEG or PNG image, but it is empty");
+  fail("not a JPEG or PNG image");
+}
+
+Image load_image(const fs::path& path) {
+  const std::string file = read_file(path, limits::image_file_bytes);
+  try {
+    return decode_image(std::as_bytes(std::span(file)));
+  } catch (const Error& error) {
+    fail("{}: {}", path.string(), error.what());
+  }
+}
+
+void save_image(const Image& image, const fs::path& path) {
+  if (!named_jpeg(path) && !named_png(path)) fail("{}: an image's name must end in .jpg or .png", path.string());
+  write_file(path, named_png(path) ? image::encode_png(image) : image::encode_jpeg(image));
+}
+
+std::vector<fs::path> find_images(std::span<const fs::path> paths) {
+  std::vector<fs::path> images;
+  for (const fs::path& path : paths) {
+    if (std::error_code error; fs::is_directory(path, error)) {
+      append_images_below(path, images);
+    } else {
+      images.push_back(path);
+    }
+  }
+  return images;
+}
+
+}  // namespace opgraft

@@ -1,0 +1,106 @@
+#include <png.h>
+
+#include <algorithm>
+#include <array>
+#include <csetjmp>
+#include <cstring>
+#include <new>
+
+#include "base/fail.hpp"
+#include "image/codecs.hpp"
+
+namespace opgraft::image {
+namespace {
+
+class Reader {
+ public:
+  explicit Reader(Bytes file)
+      : rest_(file),
+        png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, [](png_structp, png_const_charp) {})),
+        info_(png_create_info_struct(png_)) {
+    png_set_read_fn(png_, this, on_read);
+  }
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  ~Reader() { png_destroy_read_struct(&png_, &info_, nullptr); }
+
+  Image read() {
+    if (info_ == nullptr) throw std::bad_alloc();
+    guard([&] {
+      // Compressed text and colour profiles are not needed, and could unpack to far more than the picture.
+      constexpr std::string_view skipped("iCCP\0iTXt\0tEXt\0zTXt\0", 20);
+      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, reinterpret_cast<png_const_bytep>(skipped.data()), 4);
+      png_read_info(png_, info_);
+    });
+    Image image(static_cast<int>(png_get_image_width(png_, info_)),
+                static_cast<int>(png_get_image_height(png_, info_)));
+    guard([&] {
+      png_set_expand(png_);
+      png_set_scale_16(png_);
+      png_set_strip_alpha(png_);
+      png_set_gray_to_rgb(png_);
+      const int passes = png_set_interlace_handling(png_);
+      png_read_update_info(png_, info_);
+      for (int pass = 0; pass < passes; ++pass) {
+        for (int y = 0; y < image.height(); ++y) png_read_row(png_, image.at(0, y), nullptr);
+      }
+      png_read_end(png_, info_);
+    });
+    png_bytep exif = nullptr;
+    png_uint_32 exif_bytes = 0;
+    png_get_eXIf_1(png_, info_, &exif_bytes, &exif);
+    return upright(std::move(image), {exif, exif_bytes});
+  }
+
+ private:
+  /// libpng reports errors by a long jump, so `calls` may create nothing that has a destructor.
+  template <class Calls>
+  void guard(const Calls& calls) {
+    if (setjmp(png_jmpbuf(png_)) != 0) {
+      if (truncated_) fail("truncated PNG: it ends before the picture does");
+      fail("cannot decode the PNG: {}", message_.data());
+    }
+    calls();
+  }
+
+  static void on_error(png_structp png, png_const_charp text) {
+    auto& message = static_cast<Reader*>(png_get_error_ptr(png))->message_;
+    std::strncpy(message.data(), text, message.size() - 1);
+    png_longjmp(png, 1);
+  }
+
+  static void on_read(png_structp png, png_bytep to, std::size_t count) {
+    Reader& reader = *static_cast<Reader*>(png_get_io_ptr(png));
+    reader.truncated_ = count > reader.rest_.size();
+    if (reader.truncated_) png_longjmp(png, 1);
+    std::copy_n(reader.rest_.data(), count, to);
+    reader.rest_ = reader.rest_.subspan(count);
+  }
+
+  Bytes rest_;
+  bool truncated_ = false;
+  std::array<char, 200> message_{};
+  png_structp png_;
+  png_infop info_;
+};
+
+}  // namespace
+
+Image decode_png(Bytes file) { return Reader(file).read(); }
+
+std::string encode_png(const Image& image) {
+  png_image png{};
+  png.version = PNG_IMAGE_VERSION;
+  png.width = image.width();
+  png.height = image.height();
+  png.format = PNG_FORMAT_RGB;
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
+  std::string file(size, '\0');
+  if (png_image_write_to_memory(&png, file.data(), &size, 0, image.pixels().data(), 0, nullptr) == 0) {
+    fail("cannot encode the PNG: {}", static_cast<const char*>(png.message));
+  }
+  file.resize(size);
+  return file;
+}
+
+}  // namespace opgraft::image

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "opgraft/image.hpp"
+
+namespace opgraft::image {
+
+/// Refuses an empty image, and one above the pixel limit, before any memory is taken for it.
+void check_size(std::int64_t width, std::int64_t height);
+
+/// Refuses a view that cannot be right, and spells out its pitch.
+ImageView checked(ImageView view);
+
+inline std::size_t row_bytes(const ImageView& view) {
+  return static_cast<std::size_t>(view.width) * bytes_per_pixel(view.format);
+}
+
+/// Copies `count` rows of a checked host view, from `first` on, and leaves no gaps between them.
+void pack_rows(const ImageView& view, int first, int count, std::byte* to);
+
+}  // namespace opgraft::image
