@@ -8,11 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "opgraft/engine.hpp"
 #include "opgraft/tensor.hpp"
 
 namespace opgraft {
-
-struct Model;
 
 enum class Runtime {
   cpu,       ///< ONNX Runtime's CPU provider.
@@ -31,8 +30,8 @@ struct SessionOptions {
   std::vector<std::filesystem::path> plugins;
   /// Threads that ONNX Runtime gives one run; 0 is one per core.
   int threads = 0;
-  /// Read and updated when an engine has to be built.
-  std::filesystem::path timing_cache;
+  /// For an engine that has to be built first.
+  BuildOptions build;
 };
 
 /// A model that is ready to run. Several threads may call run() at once.

@@ -85,7 +85,9 @@ void paint(Image& image, const Box& area, const Colour& colour, const Distance& 
 
 /// The outer edge of a detection's outline: on whole pixels, so that it is crisp, and within the image.
 Box outline_of(const Box& box, const Style& style, const Image& image) {
-  const auto snap = [](float at, int size) { return std::fmin(std::fmax(std::round(at), 0.F), static_cast<float>(size)); };
+  const auto snap = [](float at, int size) {
+    return std::fmin(std::fmax(std::round(at), 0.F), static_cast<float>(size));
+  };
   const Box outer = grown(box, style.line / 2);
   return {snap(outer.x1, image.width()), snap(outer.y1, image.height()), snap(outer.x2, image.width()),
           snap(outer.y2, image.height())};

@@ -25,9 +25,7 @@ class Codec : jpeg_error_mgr {
  public:
   Codec() {
     state.err = jpeg_std_error(this);
-    error_exit = [](j_common_ptr common) {
-      std::longjmp(static_cast<Codec*>(common->err)->return_point_, 1);
-    };
+    error_exit = [](j_common_ptr common) { std::longjmp(static_cast<Codec*>(common->err)->return_point_, 1); };
     // libjpeg only warns when pixels are missing, and fills them with grey. Cameras do cause the other warnings.
     emit_message = [](j_common_ptr common, int level) {
       const int code = common->err->msg_code;
