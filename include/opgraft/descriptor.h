@@ -172,12 +172,6 @@ typedef struct opgraft_alias {
   int64_t tensorrt_since;
 } opgraft_alias;
 
-/* A valid use, for tools that have no model: "size=3,3 mode=max" and "2x8x16x16 5x4[0,16]" (extents, value range). */
-typedef struct opgraft_example {
-  const char* attributes;
-  const char* inputs;
-} opgraft_example;
-
 typedef struct opgraft_instance opgraft_instance; /* attributes bound; immutable, so threads may share it */
 typedef struct opgraft_context opgraft_context;   /* an instance ready on one device; one call at a time */
 
@@ -199,7 +193,7 @@ typedef struct opgraft_operator {
   size_t output_count;
   const opgraft_signature* signatures; /* in order of preference */
   size_t signature_count;
-  const opgraft_example* examples;
+  const char* const* examples; /* valid uses, in the syntax of `opgraft check`: "B,8,16,16 B=1..4 scale=3" */
   size_t example_count;
 
   /* The host checks values, ports and shapes against the tables above before it calls. Failure is null or non-zero. */

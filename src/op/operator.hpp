@@ -39,6 +39,7 @@ class Operator {
   std::span<const opgraft_signature> signatures() const {
     return {descriptor_->signatures, descriptor_->signature_count};
   }
+  std::span<const char* const> examples() const { return {descriptor_->examples, descriptor_->example_count}; }
 
   /// Null if there is none of that name.
   const opgraft_attribute* find_attribute(std::string_view name) const;
