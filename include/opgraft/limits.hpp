@@ -7,6 +7,8 @@ namespace opgraft::limits {
 
 inline constexpr std::int64_t text_file_bytes = std::int64_t{16} << 20;
 inline constexpr std::int64_t darknet_layers = 10'000;
+/// In one layer's kernel, or in its output for one picture.
+inline constexpr std::int64_t darknet_layer_values = std::int64_t{1} << 30;
 inline constexpr std::int64_t image_pixels = 128'000'000;
 inline constexpr std::int64_t image_file_bytes = std::int64_t{512} << 20;
 inline constexpr std::int64_t npy_file_bytes = std::int64_t{8} << 30;
