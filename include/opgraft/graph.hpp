@@ -156,9 +156,10 @@ struct Initializer {
   Constant value;
 };
 
-/// A sparse constant: `values` holds the non-zero elements, `extras` their positions and the dense shape.
+/// A sparse constant: `values` holds the non-zero elements, and `extras` their positions.
 struct SparseInitializer {
   std::string name;
+  Dims dims;
   Constant values;
   std::string extras;
 };
@@ -250,7 +251,8 @@ class GraphIndex {
   std::shared_ptr<const Entries> entries_;
 };
 
-/// Adds to a model's main graph, choosing names that are not yet in use:
+/// Adds to a model's main graph, choosing names that are not yet in use. It reads the model's names once, so make a new
+/// builder after changing the model by other means.
 ///
 ///     Model model = Model::create("scale");
 ///     GraphBuilder graph(model);

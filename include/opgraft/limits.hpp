@@ -12,5 +12,6 @@ inline constexpr std::int64_t darknet_layer_values = std::int64_t{1} << 30;
 inline constexpr std::int64_t image_pixels = 128'000'000;
 inline constexpr std::int64_t image_file_bytes = std::int64_t{512} << 20;
 inline constexpr std::int64_t npy_file_bytes = std::int64_t{8} << 30;
+inline constexpr std::int64_t graph_nesting = 24;
 
 }  // namespace opgraft::limits

@@ -1,0 +1,105 @@
+#include "graph/plugins.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "graph/names.hpp"
+#include "library/find_operator.hpp"
+
+namespace opgraft::graph {
+namespace {
+
+std::vector<Dimensions> output_shapes(const op::Instance& instance, InputFacts inputs) {
+  op::InputShapes shapes;
+  for (const Fact* input : inputs) {
+    if (input != nullptr && !input->info.shape) return {};
+    shapes.push_back(input != nullptr ? std::optional(input->info.dims()) : std::nullopt);
+  }
+  return instance.shape_program(shapes).replay<Dimension>(
+      [](std::int64_t extent) { return Dimension(extent); },
+      [&](std::size_t input, std::size_t axis) { return inputs[input]->info.shape->at(axis); },
+      [](op::DimOperation operation, const Dimension& left, const Dimension& right) {
+        const bool picks_one = operation == op::DimOperation::min || operation == op::DimOperation::max;
+        return picks_one && left == right ? left : Dimension();
+      });
+}
+
+}  // namespace
+
+void mark_as_plugin(Node& node, const std::string& domain, std::string_view version) {
+  node.domain = domain;
+  node.set("plugin_namespace", domain);
+  node.set("plugin_version", std::string(version));
+}
+
+// A library that the user named is loaded at once, so that a wrong path is an error whatever the model holds.
+Plugins::Plugins(PluginPaths paths) : paths_(std::move(paths)) {
+  if (!paths_.empty()) libraries();
+}
+
+const std::vector<OperatorLibrary>& Plugins::libraries() const {
+  if (libraries_.empty()) libraries_ = OperatorLibrary::builtin_and(paths_);
+  return libraries_;
+}
+
+std::optional<op::Operator> Plugins::find(const Node& node) const {
+  if (auto found = find_operator(libraries(), same_domain(node.domain, "") ? "" : node.domain, node.op_type)) {
+    return found;
+  }
+  const auto space = node.get<std::string>("plugin_namespace");
+  return space ? find_operator(libraries(), *space, node.op_type) : std::nullopt;
+}
+
+std::optional<op::Operator> Plugins::find_by_name(std::string_view name) const {
+  // The user's libraries come last in the list, and first here.
+  for (auto library = libraries().rbegin(); library != libraries().rend(); ++library) {
+    for (const opgraft_operator* descriptor : library->operators()) {
+      const op::Operator op(*descriptor);
+      if (std::ranges::count(op.onnx_names(), name, &op::Name::name) != 0) return op;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<op::Value> plugin_value(const AttributeValue& value) {
+  if (const auto* integer = std::get_if<std::int64_t>(&value)) return Ints{*integer};
+  if (const auto* real = std::get_if<float>(&value)) return Floats{*real};
+  if (const auto* text = std::get_if<std::string>(&value)) return Strings{*text};
+  if (const auto* integers = std::get_if<Ints>(&value)) return *integers;
+  if (const auto* reals = std::get_if<Floats>(&value)) return *reals;
+  if (const auto* texts = std::get_if<Strings>(&value)) return *texts;
+  const auto* tensor = std::get_if<Constant>(&value);
+  if (tensor == nullptr || size_of(tensor->type()) == 0) return std::nullopt;
+  return is_floating(tensor->type()) ? op::Value(tensor->floats()) : op::Value(tensor->ints());
+}
+
+op::Instance instantiate(const op::Operator& op, const Node& node, const op::WarningHandler& warn) {
+  op::Attributes attributes;
+  for (const Attribute& attribute : node.attributes) {
+    if (op.find_attribute(attribute.name) == nullptr) continue;
+    if (auto value = plugin_value(attribute.value)) attributes.emplace(attribute.name, std::move(*value));
+  }
+  return {op, attributes, warn};
+}
+
+std::vector<ValueInfo> infer_plugin(const op::Operator& op, const Node& node, InputFacts inputs) {
+  const op::Instance instance = instantiate(op, node, [](const std::string& /*warning*/) {});
+  if (node.outputs.size() > instance.output_count()) {
+    fail("{} has {}, not {}", op.name(), count_of(instance.output_count(), "output"), node.outputs.size());
+  }
+  std::vector<op::Type> input_types;
+  for (const Fact* input : inputs) {
+    if (input != nullptr && input->info.type == DataType::undefined) return {};
+    input_types.push_back(input != nullptr ? static_cast<op::Type>(input->info.type) : op::Type::none);
+  }
+  const std::vector<op::Type> types = instance.output_types(input_types);
+  const std::vector<Dimensions> shapes = output_shapes(instance, inputs);
+  std::vector<ValueInfo> outputs(node.outputs.size());
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    outputs[i].type = static_cast<DataType>(types.at(i));
+    if (i < shapes.size()) outputs[i].shape = shapes[i];
+  }
+  return outputs;
+}
+
+}  // namespace opgraft::graph
