@@ -78,7 +78,8 @@ class Flow {
         }
         const std::size_t before = predecessors_[position].back();
         predecessors_[position].pop_back();
-        if (states[before] == State::open) fail("the graph has a cycle through the {}", describe(graph_->nodes[before]));
+        if (states[before] == State::open)
+          fail("the graph has a cycle through the {}", describe(graph_->nodes[before]));
         if (states[before] == State::unseen) path.push_back(before);
       }
     }

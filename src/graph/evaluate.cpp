@@ -13,7 +13,9 @@ using MaybeElements = std::optional<Elements>;
 
 constexpr std::int64_t max_elements = 64;
 
-bool is_integer(DataType type) { return type == DataType::int64 || type == DataType::int32 || type == DataType::boolean; }
+bool is_integer(DataType type) {
+  return type == DataType::int64 || type == DataType::int32 || type == DataType::boolean;
+}
 
 /// The number of elements of a scalar or a short vector of a type that shapes are computed in.
 std::optional<std::size_t> short_size(const ValueInfo& info) {

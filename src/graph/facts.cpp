@@ -7,7 +7,9 @@ ValueInfo info_of(std::string name, DataType type, const Dims& dims) {
 }
 
 // The types that ValueInfo does not spell out are in its extras.
-bool has_type(const ValueInfo& info) { return info.type != DataType::undefined || (!info.shape && !info.extras.empty()); }
+bool has_type(const ValueInfo& info) {
+  return info.type != DataType::undefined || (!info.shape && !info.extras.empty());
+}
 
 bool is_floating(DataType type) {
   return type == DataType::float32 || type == DataType::float16 || type == DataType::bfloat16 ||

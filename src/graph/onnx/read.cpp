@@ -61,9 +61,8 @@ class Reader {
     take_all(*proto.mutable_output(), graph.outputs, read_value);
     take_all(*proto.mutable_value_info(), graph.values, read_value);
     take_all(*proto.mutable_node(), graph.nodes, [&](auto& each) { return node(each); });
-    take_all(*proto.mutable_initializer(), graph.initializers, [&](auto& each) {
-      return Initializer{each.name(), read_tensor(each, *resolve_)};
-    });
+    take_all(*proto.mutable_initializer(), graph.initializers,
+             [&](auto& each) { return Initializer{each.name(), read_tensor(each, *resolve_)}; });
     take_all(*proto.mutable_sparse_initializer(), graph.sparse_initializers, [&](auto& each) { return sparse(each); });
     graph.extras = proto.SerializeAsString();
     --depth_;
@@ -169,15 +168,12 @@ class Reader {
         value = Floats(proto.floats().begin(), proto.floats().end());
         proto.clear_floats();
         break;
-      case onnx::AttributeProto::STRINGS:
-        value = take_strings(*proto.mutable_strings());
-        break;
+      case onnx::AttributeProto::STRINGS: value = take_strings(*proto.mutable_strings()); break;
       case onnx::AttributeProto::TENSOR:
         if (proto.has_t()) value = read_tensor(*proto.mutable_t(), *resolve_);
         proto.clear_t();
         break;
-      default:
-        break;
+      default: break;
     }
     return value;
   }

@@ -54,7 +54,8 @@ class NodeContext : public onnx::InferenceContext {
  public:
   NodeContext(const Node& node, const onnx::NodeProto& proto, InputFacts inputs, const BodyRule& infer_body)
       : node_(&node), proto_(&proto), inputs_(inputs), infer_body_(&infer_body), output_types_(node.outputs.size()) {
-    for (const Fact* input : inputs) input_types_.push_back(input != nullptr ? type_of(input->info) : onnx::TypeProto());
+    for (const Fact* input : inputs)
+      input_types_.push_back(input != nullptr ? type_of(input->info) : onnx::TypeProto());
   }
 
   const onnx::AttributeProto* getAttribute(const std::string& name) const override {
@@ -199,7 +200,8 @@ std::vector<ValueInfo> Schemas::infer(const Node& node, InputFacts inputs, const
 std::optional<HalfPorts> Schemas::half_ports(const Node& node) const {
   const onnx::OpSchema* schema = tables_->schema(node);
   if (schema == nullptr) return std::nullopt;
-  return HalfPorts{allow_half(schema->inputs(), node.inputs.size()), allow_half(schema->outputs(), node.outputs.size())};
+  return HalfPorts{allow_half(schema->inputs(), node.inputs.size()),
+                   allow_half(schema->outputs(), node.outputs.size())};
 }
 
 }  // namespace opgraft::graph

@@ -15,17 +15,12 @@ using google::protobuf::RepeatedField;
 template <class Visit>
 void with_typed_field(onnx::TensorProto& proto, DataType type, const Visit& visit) {
   switch (type) {
-    case DataType::float32:
-      return visit(*proto.mutable_float_data());
-    case DataType::float64:
-      return visit(*proto.mutable_double_data());
-    case DataType::int64:
-      return visit(*proto.mutable_int64_data());
+    case DataType::float32: return visit(*proto.mutable_float_data());
+    case DataType::float64: return visit(*proto.mutable_double_data());
+    case DataType::int64: return visit(*proto.mutable_int64_data());
     case DataType::uint32:
-    case DataType::uint64:
-      return visit(*proto.mutable_uint64_data());
-    default:
-      return visit(*proto.mutable_int32_data());
+    case DataType::uint64: return visit(*proto.mutable_uint64_data());
+    default: return visit(*proto.mutable_int32_data());
   }
 }
 

@@ -40,7 +40,9 @@ struct ValueWriter {
   void operator()(std::int64_t value) const { as(onnx::AttributeProto::INT).set_i(value); }
   void operator()(float value) const { as(onnx::AttributeProto::FLOAT).set_f(value); }
   void operator()(const std::string& value) const { as(onnx::AttributeProto::STRING).set_s(value); }
-  void operator()(const Ints& list) const { as(onnx::AttributeProto::INTS).mutable_ints()->Add(list.begin(), list.end()); }
+  void operator()(const Ints& list) const {
+    as(onnx::AttributeProto::INTS).mutable_ints()->Add(list.begin(), list.end());
+  }
   void operator()(const Floats& list) const {
     as(onnx::AttributeProto::FLOATS).mutable_floats()->Add(list.begin(), list.end());
   }
