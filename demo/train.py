@@ -129,7 +129,9 @@ def main() -> None:
     for step in range(arguments.steps):
         pixels, targets = make_batch(step, height)
         heads = zip(network(pixels), head_sections, strict=True)
-        loss = torch.stack([head_loss(head, section, height // head.shape[2], targets) for head, section in heads]).sum()
+        loss = torch.stack(
+            [head_loss(head, section, height // head.shape[2], targets) for head, section in heads]
+        ).sum()
         optimizer.zero_grad()
         torch.autograd.backward(loss)
         optimizer.step()

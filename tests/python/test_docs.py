@@ -32,7 +32,11 @@ def test_examples_run(page, tmp_path):
     path = os.pathsep.join([str(BUILD / "bin"), str(Path(sys.executable).parent), os.environ["PATH"]])
     for language, code in TESTED.findall(page.read_text()):
         result = subprocess.run(
-            [*INTERPRETERS[language], code], cwd=tmp_path, env={**os.environ, "PATH": path}, capture_output=True, text=True
+            [*INTERPRETERS[language], code],
+            cwd=tmp_path,
+            env={**os.environ, "PATH": path},
+            capture_output=True,
+            text=True,
         )
         assert result.returncode == 0, f"{code}\n{result.stdout}{result.stderr}"
 
