@@ -1,11 +1,11 @@
-// What an application gives TensorRT, and TensorRT gives a plugin library: loggers and progress monitors.
+// What an application gives TensorRT, and TensorRT gives a plugin library: loggers, monitors and allocators.
 #pragma once
 
 #include <cstdint>
 
 #include "hosts/tensorrt/abi/interface.hpp"
 #include "hosts/tensorrt/abi/type_names.hpp"
-#include "hosts/tensorrt/abi/version.hpp"
+#include "hosts/tensorrt/abi/types.hpp"
 
 namespace opgraft::trt {
 
@@ -48,6 +48,28 @@ class ProgressMonitor : public Versioned, public nvinfer1::v_1_0::IProgressMonit
   /// False cancels the build.
   virtual bool step_completed(const char* phase, std::int32_t step) noexcept = 0;
   virtual void phase_finished(const char* phase) noexcept = 0;
+};
+
+/// Provides the memory of an output whose shape depends on the data, and learns that shape, during an enqueue.
+template <Major M>
+class OutputAllocator : public Versioned, public nvinfer1::v_1_0::IOutputAllocator {
+ public:
+  InterfaceInfo interface_info() const noexcept override { return {"IOutputAllocator", 1, 0}; }
+  virtual void* allocate(const char* tensor, void* current, std::uint64_t size, std::uint64_t alignment) noexcept = 0;
+  virtual void* allocate_on(const char* tensor, void* current, std::uint64_t size, std::uint64_t alignment,
+                            CUstream_st* /*stream*/) noexcept {
+    return allocate(tensor, current, size, alignment);
+  }
+  virtual void shape_known(const char* tensor, const Extents<Extent<M>>& dims) noexcept = 0;
+};
+
+template <>
+class OutputAllocator<Major::v8> : Pinned, public nvinfer1::IOutputAllocator {
+ public:
+  virtual std::int32_t interface_version() const noexcept { return 1; }
+  virtual void* allocate(const char* tensor, void* current, std::uint64_t size, std::uint64_t alignment) noexcept = 0;
+  virtual void shape_known(const char* tensor, const Extents<std::int32_t>& dims) noexcept = 0;
+  virtual ~OutputAllocator() = default;
 };
 
 }  // namespace opgraft::trt

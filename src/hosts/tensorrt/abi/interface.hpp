@@ -6,6 +6,8 @@
 
 #include <cstdint>
 
+#include "hosts/tensorrt/abi/version.hpp"
+
 namespace opgraft::trt {
 
 /// Objects that the other side holds by address.

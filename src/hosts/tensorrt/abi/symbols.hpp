@@ -43,6 +43,8 @@ inline constexpr Symbol<void* const*(std::int32_t major, std::int32_t* count)> o
     "opgraft_tensorrt_creators"};
 /// Registers with every TensorRT in the process and returns how many there are, or -1 if a name was already taken.
 inline constexpr Symbol<std::int32_t()> opgraft_register{"opgraft_register_tensorrt"};
+/// For a simulated host: from now on, plugins run their CPU kernels on host pointers.
+inline constexpr Symbol<void()> opgraft_run_on_cpu{"opgraft_tensorrt_run_on_cpu"};
 
 }  // namespace symbol
 }  // namespace opgraft::trt

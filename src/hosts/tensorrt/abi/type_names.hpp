@@ -10,6 +10,7 @@ struct IPluginV2DynamicExt : IPluginV2Ext {};
 struct IPluginCreator {};
 struct ILogger {};
 struct ILoggerFinder {};
+struct IOutputAllocator {};
 struct IVersionedInterface {};
 
 namespace v_1_0 {  // NOLINT(readability-identifier-naming)
@@ -23,6 +24,7 @@ struct IPluginCreatorInterface : IVersionedInterface {};
 struct IPluginCreator : IPluginCreatorInterface {};
 struct IPluginCreatorV3One : IPluginCreatorInterface {};
 struct IProgressMonitor : IVersionedInterface {};
+struct IOutputAllocator : IVersionedInterface {};
 struct ILogger : IVersionedInterface {};
 struct ILoggerFinder : IVersionedInterface {};
 

@@ -5,8 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "hosts/tensorrt/abi/version.hpp"
-
 struct CUstream_st;
 
 namespace opgraft::trt {
@@ -28,8 +26,6 @@ enum class ElementType : std::int32_t {
   bfloat16 = 7,
   int64 = 8,
 };
-
-constexpr bool has_type(Major major, ElementType type) { return major != Major::v8 || type <= ElementType::uint8; }
 
 enum class TensorFormat : std::int32_t {
   linear = 0,

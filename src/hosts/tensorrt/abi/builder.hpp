@@ -1,0 +1,114 @@
+// The objects that turn an ONNX model into a plan. Call the methods through a Handle, except the parser's.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "hosts/tensorrt/abi/callbacks.hpp"
+#include "hosts/tensorrt/abi/handle.hpp"
+
+namespace opgraft::trt {
+
+enum class ProfileBound : std::int32_t { min = 0, opt = 1, max = 2 };
+
+/// From TensorRT 10, for the names of networks, layers and tensors, with the terminator.
+inline constexpr std::size_t max_name_bytes = 4096;
+
+namespace builder_flag {
+inline constexpr PerMajor fp16{0, 0, PerMajor::absent};
+inline constexpr PerMajor int8{1, 1, PerMajor::absent};
+inline constexpr PerMajor bf16{PerMajor::absent, 17, PerMajor::absent};
+}  // namespace builder_flag
+
+/// Bit numbers.
+namespace network_flag {
+inline constexpr PerMajor explicit_batch{0, 0, PerMajor::absent};
+}
+
+/// Bit numbers.
+namespace tactic_source {
+inline constexpr PerMajor cublas{0, 0, PerMajor::absent};
+inline constexpr PerMajor cublas_lt{1, 1, PerMajor::absent};
+inline constexpr PerMajor cudnn{2, 2, PerMajor::absent};
+inline constexpr PerMajor edge_mask_convolutions{3, 3, 0};
+inline constexpr PerMajor jit_convolutions{4, 4, 1};
+}  // namespace tactic_source
+
+constexpr std::uint32_t mask(PerMajor bit, Major major) { return bit.exists(major) ? 1U << bit[major] : 0; }
+
+namespace builder_method {
+inline constexpr Method<void*()> create_config{{9, 7, 5}};
+inline constexpr Method<void*(std::uint32_t flags)> create_network{{11, 8, 6}};
+inline constexpr Method<void*()> create_profile{{12, 9, 7}};
+inline constexpr Method<void*(void* network, void* config)> build_plan{{17, 14, 11}};
+}  // namespace builder_method
+
+namespace config_method {
+inline constexpr Method<void(std::int32_t flag)> set_flag{{15, 11, 9}};
+/// Negative for an invalid profile.
+inline constexpr Method<std::int32_t(void* profile)> add_profile{{29, 25, 23}};
+inline constexpr Method<bool(std::uint32_t sources)> set_tactic_sources{{42, 38, 27}};
+inline constexpr Method<void*(const void* data, std::size_t size)> create_timing_cache{{44, 40, 29}};
+inline constexpr Method<bool(void* cache, bool ignore_mismatch)> set_timing_cache{{45, 41, 30}};
+inline constexpr Method<void*()> timing_cache{{46, 42, 31}};
+inline constexpr Method<void(ProgressMonitor* monitor)> set_progress_monitor{{PerMajor::absent, 56, 45}};
+}  // namespace config_method
+
+namespace profile_method {
+inline constexpr PerMajor set_bound{2, 2, 2};
+}
+
+/// TensorRT 8 takes the extents by value.
+inline bool set_profile_bound(Handle profile, const char* input, ProfileBound bound,
+                              const std::vector<std::int64_t>& shape) {
+  if (profile.major() == Major::v8) {
+    constexpr Method<bool(const char*, ProfileBound, Extents<std::int32_t>)> method{profile_method::set_bound};
+    return profile.call(method, input, bound, to_extents<std::int32_t>(shape));
+  }
+  constexpr Method<bool(const char*, ProfileBound, const Extents<std::int64_t>&)> method{profile_method::set_bound};
+  return profile.call(method, input, bound, to_extents<std::int64_t>(shape));
+}
+
+namespace timing_cache_method {
+inline constexpr Method<void*()> serialize{{2, 2, 2}};
+}
+
+namespace host_memory_method {
+inline constexpr Method<void*()> data{{2, 2, 2}};
+inline constexpr Method<std::size_t()> size{{3, 3, 3}};
+}  // namespace host_memory_method
+
+namespace network_method {
+inline constexpr Method<std::int32_t()> layer_count{{17, 12, 12}};
+inline constexpr Method<void*(std::int32_t index)> layer{{18, 13, 13}};
+inline constexpr Method<std::int32_t()> input_count{{19, 14, 14}};
+inline constexpr Method<void*(std::int32_t index)> input{{20, 15, 15}};
+inline constexpr Method<void(const char* name)> set_name{{35, 30, 30}};
+}  // namespace network_method
+
+namespace layer_method {
+inline constexpr Method<std::int32_t()> output_count{{7, 7, 7}};
+inline constexpr Method<void*(std::int32_t index)> output{{8, 8, 8}};
+}  // namespace layer_method
+
+namespace tensor_method {
+inline constexpr Method<const char*()> name{{3, 3, 3}};
+inline constexpr Method<bool(float min, float max)> set_range{{8, 8, PerMajor::absent}};
+inline constexpr Method<bool()> is_shape_tensor{{21, 21, 15}};
+}  // namespace tensor_method
+
+/// The parser and its errors have no Facade: call these on the object itself.
+namespace parser_method {
+/// `path` locates the model's external data.
+inline constexpr Method<bool(const void* model, std::size_t size, const char* path)> parse{{0, 0, 0}};
+inline constexpr Method<int()> error_count{{6, 5, 3}};
+inline constexpr Method<void*(int index)> error{{7, 6, 4}};
+inline constexpr Method<void()> destroy{{10, 9, 7}};
+}  // namespace parser_method
+
+namespace parser_error_method {
+inline constexpr Method<const char*()> description{{1, 1, 1}};
+}
+
+}  // namespace opgraft::trt
