@@ -7,11 +7,10 @@
 #include <memory>
 #include <string>
 
-// NOLINTBEGIN(readability-identifier-naming): CUDA's own names, which make the handles below its types.
+// CUDA's own names, which make the handles below its types.
 struct CUstream_st;
 struct CUevent_st;
 struct CUgraphExec_st;
-// NOLINTEND(readability-identifier-naming)
 
 namespace opgraft::cuda {
 
@@ -19,6 +18,7 @@ namespace opgraft::cuda {
 using StreamHandle = CUstream_st*;
 
 struct DeviceInfo {
+  int index = 0;
   std::string name;
   int compute_capability = 0;  ///< 90 for sm_90.
   int driver_version = 0;      ///< The newest CUDA that the driver supports: 13000 for 13.0.
@@ -27,6 +27,8 @@ struct DeviceInfo {
 /// Whether there is a driver and a device. If not, everything else here throws an Error that says which is missing.
 bool available();
 DeviceInfo current_device();
+/// Chooses the calling thread's device.
+void set_device(int index);
 
 /// The deleter of the classes below.
 struct Release {
@@ -91,6 +93,7 @@ class Buffer {
 class Graph {
  public:
   /// Records what `work` enqueues on `stream`, without running it. The default stream cannot be recorded.
+  /// Other threads may go on using CUDA. If recording fails, the stream stays usable.
   Graph(StreamHandle stream, const std::function<void()>& work);
 
   void launch(StreamHandle stream) const;
@@ -101,8 +104,13 @@ class Graph {
 
 /// Enqueues a copy; either side may be on the host or the device.
 void copy(void* to, const void* from, std::size_t size, StreamHandle stream);
+/// The same for rows that lie `to_pitch` and `from_pitch` bytes apart.
+void copy_2d(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch, std::size_t row_bytes,
+             std::size_t rows, StreamHandle stream);
 /// Enqueues setting device bytes.
 void fill(void* to, std::byte value, std::size_t size, StreamHandle stream);
 void synchronize(StreamHandle stream);
+/// Whether host memory is page-locked, by a Buffer or by anyone else.
+bool is_pinned(const void* data);
 
 }  // namespace opgraft::cuda

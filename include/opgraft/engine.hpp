@@ -13,9 +13,9 @@
 #include <string_view>
 #include <vector>
 
-#include <opgraft/cuda.hpp>
-#include <opgraft/detector_info.hpp>
-#include <opgraft/tensor.hpp>
+#include "opgraft/cuda.hpp"
+#include "opgraft/detector_info.hpp"
+#include "opgraft/tensor.hpp"
 
 namespace opgraft {
 
@@ -61,6 +61,9 @@ struct BuildOptions {
   std::filesystem::path timing_cache;
   /// Leaves NMS nodes to NVIDIA's plugins, so that the engine runs without opgraft.
   bool stock_plugins = false;
+  /// Lets TensorRT 8 and 10 use cuBLAS and cuDNN, which some hand-written plugins and unusual layers need.
+  /// That costs start-up time and device memory.
+  bool cublas_and_cudnn = false;
   /// Called from the builder's threads, one at a time. An exception cancels the build where TensorRT allows that.
   std::function<void(const BuildProgress&)> progress;
 };

@@ -41,9 +41,8 @@ class Plugin final : public PluginV2<v8> {
   ElementType output_type(std::int32_t output, const ElementType* inputs,
                           std::int32_t input_count) const noexcept override {
     // There is no way to fail here, but no format will be accepted later.
-    return guarded(v8, ElementType::float32, [&] {
-      return layer_.output_types({inputs, size(input_count)}).at(size(output));
-    });
+    return guarded(v8, ElementType::float32,
+                   [&] { return layer_.output_types({inputs, size(input_count)}).at(size(output)); });
   }
 
   Symbolic output_shape(std::int32_t output, const Symbolic* inputs, std::int32_t input_count,

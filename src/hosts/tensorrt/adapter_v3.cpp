@@ -38,7 +38,8 @@ class Plugin final : public PluginV3, public CoreV3, public BuildV3, public Runt
 
   std::int32_t output_types(ElementType* outputs, std::int32_t output_count, const ElementType* inputs,
                             std::int32_t input_count) const noexcept override {
-    return status_of(major(), [&] { deliver(layer_.output_types({inputs, size(input_count)}), outputs, output_count); });
+    return status_of(major(),
+                     [&] { deliver(layer_.output_types({inputs, size(input_count)}), outputs, output_count); });
   }
 
   std::int32_t output_shapes(const Symbolic* inputs, std::int32_t input_count, const Symbolic* /*shape_inputs*/,

@@ -20,28 +20,17 @@ Field declare(const opgraft_attribute& attribute) {
 
 op::Type type_of(FieldType type) {
   switch (type) {
-    case FieldType::float16:
-      return op::Type::float16;
-    case FieldType::float32:
-      return op::Type::float32;
-    case FieldType::float64:
-      return op::Type::float64;
-    case FieldType::bfloat16:
-      return op::Type::bfloat16;
-    case FieldType::int8:
-      return op::Type::int8;
-    case FieldType::int16:
-      return op::Type::int16;
-    case FieldType::int32:
-      return op::Type::int32;
-    case FieldType::int64:
-      return op::Type::int64;
-    case FieldType::chars:
-      return op::Type::string;
-    case FieldType::bytes:
-      return op::Type::none;
-    default:
-      throw Error("its field type " + std::to_string(static_cast<int>(type)) + " is neither a number nor text");
+    case FieldType::float16: return op::Type::float16;
+    case FieldType::float32: return op::Type::float32;
+    case FieldType::float64: return op::Type::float64;
+    case FieldType::bfloat16: return op::Type::bfloat16;
+    case FieldType::int8: return op::Type::int8;
+    case FieldType::int16: return op::Type::int16;
+    case FieldType::int32: return op::Type::int32;
+    case FieldType::int64: return op::Type::int64;
+    case FieldType::chars: return op::Type::string;
+    case FieldType::bytes: return op::Type::none;
+    default: throw Error("its field type " + std::to_string(static_cast<int>(type)) + " is neither a number nor text");
   }
 }
 

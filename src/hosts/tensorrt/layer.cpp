@@ -59,20 +59,13 @@ std::vector<op::Type> nearest_signature(const op::Instance& instance, const std:
 
 Operation to_operation(op::DimOperation operation) {
   switch (operation) {
-    case op::DimOperation::add:
-      return Operation::sum;
-    case op::DimOperation::subtract:
-      return Operation::subtract;
-    case op::DimOperation::multiply:
-      return Operation::product;
-    case op::DimOperation::floor_divide:
-      return Operation::floor_divide;
-    case op::DimOperation::ceil_divide:
-      return Operation::ceil_divide;
-    case op::DimOperation::min:
-      return Operation::min;
-    case op::DimOperation::max:
-      return Operation::max;
+    case op::DimOperation::add: return Operation::sum;
+    case op::DimOperation::subtract: return Operation::subtract;
+    case op::DimOperation::multiply: return Operation::product;
+    case op::DimOperation::floor_divide: return Operation::floor_divide;
+    case op::DimOperation::ceil_divide: return Operation::ceil_divide;
+    case op::DimOperation::min: return Operation::min;
+    case op::DimOperation::max: return Operation::max;
   }
   throw Error("unknown operation on extents");
 }

@@ -24,8 +24,9 @@ inline constexpr PerMajor load_plan{2, 3, 3};
 inline OwnedHandle load_plan(Handle runtime, std::span<const std::byte> plan) {
   constexpr Method<void*(const void*, std::size_t, void*)> in_8{runtime_method::load_plan};
   constexpr Method<void*(const void*, std::size_t)> later{runtime_method::load_plan};
-  return OwnedHandle(runtime.sibling(runtime.major() == Major::v8 ? runtime.call(in_8, plan.data(), plan.size(), nullptr)
-                                                                  : runtime.call(later, plan.data(), plan.size())));
+  return OwnedHandle(runtime.sibling(runtime.major() == Major::v8
+                                         ? runtime.call(in_8, plan.data(), plan.size(), nullptr)
+                                         : runtime.call(later, plan.data(), plan.size())));
 }
 
 namespace engine_method {

@@ -13,7 +13,7 @@ struct ILoggerFinder {};
 struct IOutputAllocator {};
 struct IVersionedInterface {};
 
-namespace v_1_0 {  // NOLINT(readability-identifier-naming)
+namespace v_1_0 {
 
 struct IPluginV3 : IVersionedInterface {};
 struct IPluginCapability : IVersionedInterface {};

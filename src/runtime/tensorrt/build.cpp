@@ -1,0 +1,145 @@
+#include "base/fail.hpp"
+#include "base/files.hpp"
+#include "hosts/tensorrt/abi/builder.hpp"
+#include "opgraft/engine.hpp"
+#include "runtime/tensorrt/build_monitor.hpp"
+#include "runtime/tensorrt/log.hpp"
+#include "runtime/tensorrt/network.hpp"
+#include "runtime/tensorrt/prepare.hpp"
+#include "runtime/tensorrt/profiles.hpp"
+
+namespace opgraft {
+namespace trt {
+namespace fs = std::filesystem;
+namespace {
+
+std::string_view contents(Handle host_memory) {
+  return {static_cast<const char*>(host_memory.call(host_memory_method::data)),
+          host_memory.call(host_memory_method::size)};
+}
+
+void allow_precisions(Handle config, const PreparedModel& prepared) {
+  const auto allow = [&](bool wanted, PerMajor flag) {
+    if (wanted && flag.exists(config.major())) config.call(config_method::set_flag, flag[config.major()]);
+  };
+  allow(prepared.fp16, builder_flag::fp16);
+  allow(prepared.bf16, builder_flag::bf16);
+  allow(prepared.int8, builder_flag::int8);
+}
+
+void choose_tactic_sources(Handle config, bool cublas_and_cudnn) {
+  const Major major = config.major();
+  std::uint32_t sources = mask(tactic_source::edge_mask_convolutions, major);
+  // TensorRT 8's compiled convolutions need NVRTC, which its pip package does not bring.
+  if (major != Major::v8) sources |= mask(tactic_source::jit_convolutions, major);
+  if (cublas_and_cudnn) {
+    for (const PerMajor source : {tactic_source::cublas, tactic_source::cublas_lt, tactic_source::cudnn}) {
+      sources |= mask(source, major);
+    }
+  }
+  config.call(config_method::set_tactic_sources, sources);
+}
+
+void add_profile(Handle builder, Handle config, const Profile& ranges) {
+  const LogScope log;
+  const Handle profile = builder.sibling(builder.call(builder_method::create_profile));
+  bool valid = static_cast<bool>(profile);
+  for (const auto& [input, range] : ranges) {
+    valid = valid && set_profile_bound(profile, input.c_str(), ProfileBound::min, range.min) &&
+            set_profile_bound(profile, input.c_str(), ProfileBound::opt, range.opt) &&
+            set_profile_bound(profile, input.c_str(), ProfileBound::max, range.max);
+  }
+  if (!valid || config.call(config_method::add_profile, profile.get()) < 0) {
+    fail("TensorRT refuses the input shapes: {}", log.error());
+  }
+}
+
+OwnedHandle load_timing_cache(Handle config, const fs::path& path) {
+  if (path.empty()) return {};
+  const std::string saved = fs::exists(path) ? read_file(path) : "";
+  const LogScope log;
+  OwnedHandle cache(config.sibling(config.call(config_method::create_timing_cache, saved.data(), saved.size())));
+  // Timings from a similar GPU make a slower engine at worst, and save minutes.
+  constexpr bool ignore_mismatch = true;
+  if (!cache || !config.call(config_method::set_timing_cache, cache.get(), ignore_mismatch)) {
+    fail("{} is not a timing cache of this TensorRT: remove it or name another file", path.string());
+  }
+  return cache;
+}
+
+/// An engine that took minutes is not thrown away over its cache.
+void save_timing_cache(Handle config, const fs::path& path) {
+  const Handle cache = config.sibling(config.call(config_method::timing_cache));
+  const OwnedHandle bytes(cache.sibling(cache ? cache.call(timing_cache_method::serialize) : nullptr));
+  try {
+    if (!bytes) fail("TensorRT cannot serialize it");
+    write_file(path, contents(bytes));
+  } catch (const Error& error) {
+    warn("the timing cache was not updated: {}", error.what());
+  }
+}
+
+std::vector<std::byte> build(const Model& model, const BuildOptions& options) {
+  const std::vector<Profile> profiles = complete_profiles(model.graph.required_inputs(), options.profiles);
+  const TensorRt& tensorrt = TensorRt::get();
+  tensorrt.require_builder();
+  tensorrt.load_plugins(options.plugins);
+  const PreparedModel prepared = prepare(model, options, tensorrt.version());
+
+  const OwnedHandle builder = tensorrt.create_builder();
+  Network network(tensorrt, builder);
+  network.parse(prepared.model);
+  network.set_int8_ranges(options.int8_ranges);
+  network.handle().call(network_method::set_name, prepared.network_name.c_str());
+
+  // These two outlive the configuration, which points at them.
+  BuildMonitor monitor(options.progress);
+  OwnedHandle timing_cache;
+  const OwnedHandle config(builder.sibling(builder.call(builder_method::create_config)));
+  if (!config) fail("TensorRT cannot configure its builder");
+  allow_precisions(config, prepared);
+  choose_tactic_sources(config, options.cublas_and_cudnn);
+  for (const Profile& profile : profiles) add_profile(builder, config, profile);
+  timing_cache = load_timing_cache(config, options.timing_cache);
+  const bool has_monitor = config_method::set_progress_monitor.slot.exists(tensorrt.major());
+  if (has_monitor) config.call(config_method::set_progress_monitor, &monitor);
+
+  LogScope log([&](std::string_view message) {
+    if (!has_monitor) monitor.read_log(message);
+  });
+  const OwnedHandle plan(
+      builder.sibling(builder.call(builder_method::build_plan, network.handle().get(), config.get())));
+  monitor.rethrow();
+  if (!plan) fail("TensorRT {} cannot build the engine: {}", tensorrt.version().text(), log.error());
+  log.pass_on_warnings();
+  if (timing_cache) save_timing_cache(config, options.timing_cache);
+  const std::span<const std::byte> bytes = std::as_bytes(std::span(contents(plan)));
+  return {bytes.begin(), bytes.end()};
+}
+
+}  // namespace
+}  // namespace trt
+
+std::vector<std::byte> build_engine(const Model& model, const BuildOptions& options) {
+  return trt::build(model, options);
+}
+
+void build_engine(const std::filesystem::path& model, const std::filesystem::path& engine,
+                  const BuildOptions& options) {
+  refuse_overwriting(model, engine);
+  if (!options.timing_cache.empty()) {
+    refuse_overwriting(model, options.timing_cache);
+    if (std::filesystem::weakly_canonical(engine) == std::filesystem::weakly_canonical(options.timing_cache)) {
+      fail("{} cannot be both the engine and the timing cache", engine.string());
+    }
+  }
+  if (extension_of(model) == ".cfg") fail("{} is a Darknet model: run `opgraft convert` on it first", model.string());
+  if (is_engine(model)) fail("{} is an engine already", model.string());
+  const Model loaded = Model::load(model);
+  // Fails on a folder that cannot be written now, not after the build, and leaves nothing if the build is interrupted.
+  static_cast<void>(AtomicFile(engine));
+  const std::vector<std::byte> plan = build_engine(loaded, options);
+  write_file(engine, {reinterpret_cast<const char*>(plan.data()), plan.size()});
+}
+
+}  // namespace opgraft

@@ -1,0 +1,142 @@
+#include "runtime/tensorrt/library.hpp"
+
+#include <mutex>
+#include <set>
+
+#include "base/fail.hpp"
+#include "base/locate.hpp"
+#include "hosts/tensorrt/abi/plan.hpp"
+#include "opgraft/engine.hpp"
+#include "opgraft/operator_library.hpp"
+#include "runtime/tensorrt/log.hpp"
+
+namespace opgraft {
+namespace trt {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr std::string_view supported = "opgraft supports TensorRT 8.5, 8.6, 10 and 11";
+
+fs::path find_tensorrt() {
+  LibraryQuery query{"OPGRAFT_TENSORRT", {"tensorrt_libs", "tensorrt", "tensorrt_lean_libs"}, {}};
+  for (const char* stem : {"nvinfer", "nvinfer_lean"}) {
+    for (const Major major : majors_newest_first) query.names.push_back(soname(stem, major));
+  }
+  // Other generations are looked for too, so that they are refused by name.
+  query.names.insert(query.names.end(), {"libnvinfer.so", "libnvinfer.so.9", "libnvinfer.so.7"});
+  const std::optional<fs::path> path = find_library(query);
+  if (!path) {
+    fail("TensorRT is not installed: run `pip install tensorrt`, or set OPGRAFT_TENSORRT to the folder of libnvinfer");
+  }
+  return *path;
+}
+
+LoadedTensorRt load_tensorrt() {
+  if (const std::vector<LoadedTensorRt> present = loaded_tensorrts(); !present.empty()) return present.front();
+  const fs::path path = find_tensorrt();
+  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  if (library == nullptr) fail("cannot load TensorRT: {}", dlerror());
+  if (const std::optional<LoadedTensorRt> loaded = as_tensorrt(library)) return *loaded;
+  auto* const library_version = symbol::library_version.in(library);
+  if (library_version == nullptr) fail("{} is not TensorRT's library", path.string());
+  fail("{} is TensorRT {}, but {}", path.string(), Version::decode(library_version()).text(), supported);
+}
+
+template <class Signature>
+Signature* find(const OperatorLibrary& library, const Symbol<Signature>& symbol) {
+  return reinterpret_cast<Signature*>(library.symbol(symbol.name));
+}
+
+/// Most hand-written libraries register themselves when they are opened; the others wait for the registry's call.
+void load_hand_written(const TensorRt& tensorrt, const OperatorLibrary& library) {
+  auto* const list = find(library, tensorrt.major() == Major::v8 ? symbol::creators_for_8 : symbol::creators);
+  if (list == nullptr || tensorrt.version() < release_8_6) return;
+  std::int32_t count = 0;
+  void* const* creators = list(count);
+  const std::span<void* const> registered = tensorrt.registry().list();
+  if (count <= 0 || std::find(registered.begin(), registered.end(), creators[0]) != registered.end()) return;
+  const LogScope log;
+  if (tensorrt.registry().load_library(library.path().c_str()) == nullptr) {
+    warn("TensorRT's registry did not take {}: {}", library.path().string(), log.error());
+  }
+}
+
+}  // namespace
+
+TensorRt::TensorRt(const LoadedTensorRt& loaded) : loaded_(loaded) {
+  Dl_info file{};
+  if (dladdr(reinterpret_cast<void*>(symbol::library_version.in(loaded.library)), &file) != 0) path_ = file.dli_fname;
+  if (version() < first_supported(major())) {
+    fail("{} is TensorRT {}, but {}", path_.string(), version().text(), supported);
+  }
+}
+
+const TensorRt& TensorRt::get() {
+  static const TensorRt tensorrt(load_tensorrt());
+  return tensorrt;
+}
+
+void* TensorRt::open_companion(std::string_view stem) const {
+  const std::string name = soname(stem, major());
+  const fs::path beside = path_.parent_path() / name;
+  return dlopen(fs::exists(beside) ? beside.c_str() : name.c_str(), RTLD_LAZY | RTLD_LOCAL);
+}
+
+void TensorRt::register_stock_plugins() const {
+  // The lean runtimes come without them, and an engine that uses none still loads.
+  void* library = open_companion("nvinfer_plugin");
+  if (library == nullptr) return;
+  if (auto* const register_all = symbol::register_stock_plugins.in(library)) register_all(logger(major()), "");
+}
+
+void TensorRt::load_plugins(std::span<const fs::path> plugins) const {
+  static std::mutex mutex;
+  static std::set<fs::path> loaded;
+  const std::lock_guard lock(mutex);
+  if (loaded.empty()) register_stock_plugins();
+  for (const OperatorLibrary& library : OperatorLibrary::builtin_and(plugins)) {
+    if (loaded.contains(library.path())) continue;
+    LogScope log;
+    if (auto* const register_operators = find(library, symbol::opgraft_register)) {
+      register_operators();
+    } else {
+      load_hand_written(*this, library);
+    }
+    log.pass_on_warnings();
+    loaded.insert(library.path());
+  }
+}
+
+void TensorRt::require_builder() const {
+  if (has_builder()) return;
+  fail("{} is TensorRT's lean runtime, which cannot build engines: run `pip install tensorrt`", path_.string());
+}
+
+void* TensorRt::parser_library() const {
+  void* library = open_companion("nvonnxparser");
+  if (library == nullptr) fail("cannot load TensorRT's ONNX parser: {}", dlerror());
+  return library;
+}
+
+OwnedHandle TensorRt::create_builder() const {
+  require_builder();
+  cuda::current_device();
+  const LogScope log;
+  OwnedHandle builder({major(), symbol::create_builder.in(loaded_.library)(logger(major()), version().encode())});
+  if (!builder) fail("TensorRT {} cannot start its builder: {}", version().text(), log.error());
+  return builder;
+}
+
+OwnedHandle TensorRt::create_runtime() const {
+  cuda::current_device();
+  const LogScope log;
+  OwnedHandle runtime({major(), symbol::create_runtime.in(loaded_.library)(logger(major()), version().encode())});
+  if (!runtime) fail("TensorRT {} cannot start its runtime: {}", version().text(), log.error());
+  return runtime;
+}
+
+}  // namespace trt
+
+std::string tensorrt_version() { return trt::TensorRt::get().version().text(); }
+
+}  // namespace opgraft

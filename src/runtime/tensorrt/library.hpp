@@ -1,0 +1,46 @@
+// The one TensorRT that this process uses, and the plugins in its registry.
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "hosts/tensorrt/abi/handle.hpp"
+#include "hosts/tensorrt/abi/loaded.hpp"
+
+namespace opgraft::trt {
+
+class TensorRt {
+ public:
+  /// The copy that the process has loaded already, else the one that OPGRAFT_TENSORRT names, else pip's or the
+  /// system's. Needs no GPU.
+  static const TensorRt& get();
+
+  Version version() const { return loaded_.version; }
+  Major major() const { return loaded_.registry.major(); }
+  const Registry& registry() const { return loaded_.registry; }
+  const std::filesystem::path& path() const { return path_; }
+
+  /// Registers NVIDIA's plugins, the built-in operators and `plugins`. Repeats are harmless.
+  void load_plugins(std::span<const std::filesystem::path> plugins) const;
+  /// A lean runtime has none.
+  bool has_builder() const { return symbol::create_builder.in(loaded_.library) != nullptr; }
+  void require_builder() const;
+  /// libnvonnxparser, for dlsym.
+  void* parser_library() const;
+
+  /// These need a GPU.
+  OwnedHandle create_builder() const;
+  OwnedHandle create_runtime() const;
+
+ private:
+  explicit TensorRt(const LoadedTensorRt& loaded);
+  void* open_companion(std::string_view stem) const;
+  void register_stock_plugins() const;
+
+  LoadedTensorRt loaded_;
+  std::filesystem::path path_;
+};
+
+}  // namespace opgraft::trt

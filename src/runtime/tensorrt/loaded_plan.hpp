@@ -1,0 +1,62 @@
+// A deserialized plan, which Engine and its execution contexts share.
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "hosts/tensorrt/abi/handle.hpp"
+#include "opgraft/engine.hpp"
+
+namespace opgraft {
+
+struct Engine::Impl {
+  /// One deserialization. There is a second only where TensorRT cannot share a profile between contexts.
+  struct Copy {
+    trt::OwnedHandle engine;
+    std::vector<bool> profile_in_use;
+  };
+
+  /// TensorRT's context, which holds its profile until the lease ends.
+  class Lease {
+   public:
+    Lease(std::shared_ptr<Impl> owner, std::size_t profile);
+    ~Lease();
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+
+    const Impl& engine() const { return *owner_; }
+    const Profile& profile() const { return owner_->profiles[profile_]; }
+    trt::Handle context() const { return context_; }
+
+   private:
+    std::shared_ptr<Impl> owner_;
+    std::size_t profile_;
+    Copy* copy_ = nullptr;
+    trt::OwnedHandle context_;
+  };
+
+  Impl(std::span<const std::byte> plan, const EngineOptions& options);
+
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  std::vector<Profile> profiles;
+  std::optional<DetectorInfo> detector_info;
+  /// Why host tensors cannot be bound to this engine; empty if they can.
+  std::string unusual_tensor;
+
+ private:
+  Copy& add_copy(std::span<const std::byte> plan);
+  Copy& copy_for(std::size_t profile);
+  void describe_tensors(trt::Handle engine);
+
+  trt::OwnedHandle runtime_;
+  std::mutex mutex_;
+  std::deque<Copy> copies_;
+  /// Kept only if more copies may be needed.
+  std::vector<std::byte> plan_;
+};
+
+}  // namespace opgraft

@@ -1,0 +1,101 @@
+#include "runtime/tensorrt/network.hpp"
+
+#include "base/fail.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "hosts/tensorrt/abi/builder.hpp"
+#include "runtime/tensorrt/log.hpp"
+#include "runtime/tensorrt/temporary_folder.hpp"
+
+namespace opgraft::trt {
+namespace {
+
+[[noreturn]] void explain_refusal(Major major, void* parser, const Model& model, const LogScope& log) {
+  if (parser_method::error_count(major, parser) == 0) fail("TensorRT cannot read the model: {}", log.error());
+  void* error = parser_method::error(major, parser, 0);
+  const std::string reason = plain_message(parser_error_method::description(major, error));
+  const auto position = static_cast<std::size_t>(parser_error_method::node(major, error));
+  if (position >= model.graph.nodes.size()) fail("TensorRT cannot read the model: {}", reason);
+
+  const Node& node = model.graph.nodes[position];
+  const std::string where = fmt::format(
+      "node {} ({})", node.name.empty() ? std::to_string(position) : printable(node.name), printable(node.op_type));
+  if (reason.find("Plugin not found") != std::string::npos) {
+    fail("TensorRT has no layer or plugin for {}: pass the library that has it with --plugin", where);
+  }
+  // A plugin has logged its own reason by the time the parser gives up on it.
+  fail("TensorRT cannot read {}: {}", where, node.find("plugin_namespace") != nullptr ? log.error() : reason);
+}
+
+}  // namespace
+
+Network::Network(const TensorRt& tensorrt, Handle builder)
+    : network_(builder.sibling(
+          builder.call(builder_method::create_network, mask(network_flag::explicit_batch, builder.major())))),
+      parser_(nullptr, {builder.major()}) {
+  void* library = tensorrt.parser_library();
+  auto* const create_parser = symbol::create_parser.in(library);
+  auto* const parser_version = symbol::parser_version.in(library);
+  if (network_ && create_parser != nullptr && parser_version != nullptr) {
+    parser_.reset(create_parser(network_.get(), logger(builder.major()), parser_version()));
+  }
+  if (!parser_) fail("TensorRT {} cannot start its ONNX parser", tensorrt.version().text());
+}
+
+void Network::DestroyParser::operator()(void* parser) const { parser_method::destroy(major, parser); }
+
+bool Network::imports(const std::string& op_type) const {
+  return parser_method::supports_operator(network_.major(), parser_.get(), op_type.c_str());
+}
+
+bool Network::parse_bytes(const Model& model) {
+  const auto parse = [&](const std::string& bytes, const char* path) {
+    return parser_method::parse(network_.major(), parser_.get(), bytes.data(), bytes.size(), path);
+  };
+  if (model.fits_in_bytes()) return parse(model.to_bytes(), nullptr);
+  const TemporaryFolder folder;
+  const std::filesystem::path path = folder.path() / "model.onnx";
+  model.save(path);
+  return parse(read_file(path), path.c_str());
+}
+
+void Network::parse(const Model& model) {
+  LogScope log;
+  if (!parse_bytes(model)) explain_refusal(network_.major(), parser_.get(), model, log);
+  refuse_shape_inputs();
+  log.pass_on_warnings();
+}
+
+void Network::refuse_shape_inputs() const {
+  for (std::int32_t i = 0; i < network_.call(network_method::input_count); ++i) {
+    const Handle input = network_.sibling(network_.call(network_method::input, i));
+    if (!input.call(tensor_method::is_shape_tensor)) continue;
+    fail("the values of the input '{}' decide a shape, so its profile needs ranges of values: build with trtexec",
+         printable(input.call(tensor_method::name)));
+  }
+}
+
+void Network::set_int8_ranges(std::map<std::string, float, std::less<>> ranges) {
+  if (ranges.empty()) return;
+  const auto visit_tensor = [&](void* object) {
+    const Handle tensor = network_.sibling(object);
+    const auto range = tensor ? ranges.find(tensor.call(tensor_method::name)) : ranges.end();
+    if (range == ranges.end()) return;
+    if (!(range->second > 0) || !tensor.call(tensor_method::set_range, -range->second, range->second)) {
+      fail("the int8 range of '{}' must be positive, not {}", printable(range->first), range->second);
+    }
+    ranges.erase(range);
+  };
+  for (std::int32_t i = 0; i < network_.call(network_method::input_count); ++i) {
+    visit_tensor(network_.call(network_method::input, i));
+  }
+  for (std::int32_t i = 0; i < network_.call(network_method::layer_count); ++i) {
+    const Handle layer = network_.sibling(network_.call(network_method::layer, i));
+    for (std::int32_t j = 0; j < layer.call(layer_method::output_count); ++j) {
+      visit_tensor(layer.call(layer_method::output, j));
+    }
+  }
+  if (!ranges.empty()) fail("the network has no tensor '{}' for an int8 range", printable(ranges.begin()->first));
+}
+
+}  // namespace opgraft::trt

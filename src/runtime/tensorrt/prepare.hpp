@@ -1,0 +1,25 @@
+// The changes that a model needs on its way to TensorRT's ONNX parser. None of this needs TensorRT or a GPU.
+#pragma once
+
+#include <string>
+
+#include "hosts/tensorrt/abi/version.hpp"
+#include "opgraft/engine.hpp"
+#include "opgraft/graph.hpp"
+
+namespace opgraft::trt {
+
+struct PreparedModel {
+  Model model;
+  /// The plan's label.
+  std::string network_name;
+  /// The precisions that the builder must be allowed, because the options ask for them or the model uses them.
+  bool fp16 = false;
+  bool bf16 = false;
+  bool int8 = false;
+};
+
+/// `tensorrt` is of a supported major.
+PreparedModel prepare(Model model, const BuildOptions& options, Version tensorrt);
+
+}  // namespace opgraft::trt

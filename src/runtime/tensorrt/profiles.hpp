@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "opgraft/engine.hpp"
+#include "opgraft/graph.hpp"
+
+namespace opgraft::trt {
+
+/// Checks the user's profiles against a model's inputs. In the result, each profile has a range for exactly the inputs
+/// whose shape is dynamic; a model without any needs no profile.
+std::vector<Profile> complete_profiles(std::span<const ValueInfo> inputs, std::vector<Profile> profiles);
+
+/// Such as "1x3x640x640".
+std::string spell_shape(const Dims& dims);
+
+}  // namespace opgraft::trt
