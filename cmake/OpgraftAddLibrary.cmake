@@ -1,0 +1,62 @@
+# opgraft_add_library(NAME SOURCE...)
+#
+# Builds the operators that the sources declare into libNAME.so, which TensorRT, ONNX Runtime and PyTorch can load.
+# Without nvcc, or with -DOPGRAFT_CUDA=OFF, .cu sources are compiled as C++ and the library has CPU kernels only.
+# OPGRAFT_WITH_CUDA tells a project which it is; its sources see OPGRAFT_CUDA defined or not.
+
+if(NOT DEFINED OPGRAFT_WITH_CUDA)
+  option(OPGRAFT_CUDA "Build the CUDA kernels when nvcc is found" ON)
+  if(OPGRAFT_CUDA)
+    include(CheckLanguage)
+    check_language(CUDA)
+  endif()
+  if(OPGRAFT_CUDA AND CMAKE_CUDA_COMPILER)
+    if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+      # Machine code for Turing, Ampere and Ada, and Hopper; newer chips compile the PTX when they load it.
+      set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "GPU architectures to build for")
+    endif()
+    enable_language(CUDA)
+    find_package(CUDAToolkit REQUIRED)
+    set(OPGRAFT_WITH_CUDA ON)
+  else()
+    message(STATUS "opgraft: building CPU kernels only")
+    set(OPGRAFT_WITH_CUDA OFF)
+  endif()
+endif()
+
+# opgraft_operator_sources(TARGET SOURCE...): adds sources that include <opgraft/op.hpp> to any target.
+function(opgraft_operator_sources target)
+  target_sources(${target} PRIVATE ${ARGN})
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  if(OPGRAFT_WITH_CUDA)
+    set_target_properties(${target} PROPERTIES CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY Static)
+    target_compile_definitions(${target} PRIVATE OPGRAFT_CUDA=1)
+    # Host-only code in a device lambda would otherwise compile, and then fault on the GPU.
+    target_compile_options(${target} PRIVATE
+      $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda --expt-relaxed-constexpr --diag-error=20011,20014>)
+    target_link_libraries(${target} PRIVATE CUDA::cudart_static)
+  else()
+    list(FILTER ARGN INCLUDE REGEX "\\.cu$")
+    # Since CMake 3.20 a project's policies add -x c++ themselves; saying it again is harmless.
+    set_source_files_properties(${ARGN} TARGET_DIRECTORY ${target} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS -xc++)
+  endif()
+endfunction()
+
+function(opgraft_add_library name)
+  if(NOT ARGN)
+    message(FATAL_ERROR "opgraft_add_library(${name}) needs at least one source")
+  endif()
+  add_library(${name} SHARED)
+  opgraft_operator_sources(${name} ${ARGN})
+  # Nothing refers to the hosts' entry points, so the linker must be told to take them.
+  target_link_libraries(${name} PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,opgraft::kit>)
+
+  # Only those are exported: two libraries in a process then share no code, whatever kits they were built with.
+  set(exports ${CMAKE_CURRENT_BINARY_DIR}/${name}_exports.map)
+  file(CONFIGURE OUTPUT ${exports} CONTENT
+    "{ global: opgraft_*; RegisterCustomOps; getCreators; getPluginCreators; setLoggerFinder; local: *; };\n")
+  # nodelete: TensorRT's registry and ONNX Runtime's schemas point into the library for the rest of the process.
+  target_link_options(${name} PRIVATE "LINKER:--version-script=${exports}" LINKER:-Bsymbolic LINKER:-z,nodelete)
+  set_target_properties(${name} PROPERTIES
+    LINK_DEPENDS ${exports} CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endfunction()

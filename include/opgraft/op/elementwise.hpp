@@ -1,0 +1,111 @@
+// The kernels of an operator that declares only operator().
+#pragma once
+
+#include <opgraft/op/device.hpp>
+#include <opgraft/op/view.hpp>
+
+#include <cstdint>
+#include <utility>
+
+namespace opgraft::kit::detail {
+
+template <class T, auto>
+using Repeat = T;
+
+template <class T>
+struct Operand {
+  const T* data;
+  float scale;
+};
+
+#ifdef __CUDACC__
+/// The widest access that a thread can make.
+template <class T>
+struct alignas(16) Pack {
+  static constexpr int width = 16 / sizeof(T);
+  T elements[width];
+};
+
+inline constexpr int map_threads = 256;
+// Two loads in flight per thread and operand keep the memory busy while other threads compute.
+inline constexpr int packs_per_thread = 2;
+
+template <class T>
+inline constexpr int map_tile = map_threads * packs_per_thread * Pack<T>::width;
+
+template <class T>
+struct ThreadShare {
+  Pack<T> packs[packs_per_thread];
+  float scale;
+
+  __device__ ThreadShare(Operand<T> operand, std::int64_t tile_begin) : scale(operand.scale) {
+    const auto* source = reinterpret_cast<const Pack<T>*>(operand.data + tile_begin) + threadIdx.x;
+#pragma unroll
+    for (int p = 0; p < packs_per_thread; ++p) packs[p] = source[p * map_threads];
+  }
+};
+
+template <class Op, class T, class... Shares>
+__device__ void map_packs(const Op& op, T* tile, float scale, const Shares&... shares) {
+#pragma unroll
+  for (int p = 0; p < packs_per_thread; ++p) {
+    Pack<T> result;
+#pragma unroll
+    for (int e = 0; e < Pack<T>::width; ++e) {
+      result.elements[e] = quantize<T>(op(dequantize(shares.packs[p].elements[e], shares.scale)...), scale);
+    }
+    reinterpret_cast<Pack<T>*>(tile)[p * map_threads + threadIdx.x] = result;
+  }
+}
+
+template <class Op, class T, class... Operands>
+__global__ void __launch_bounds__(map_threads)
+    map_kernel(const Op op, std::int64_t count, bool aligned, T* y, float scale, const Operands... xs) {
+  const std::int64_t begin = std::int64_t{blockIdx.x} * map_tile<T>;
+  const std::int64_t end = begin + map_tile<T>;
+  if (aligned && end <= count) {
+    map_packs(op, y + begin, scale, ThreadShare<T>(xs, begin)...);
+    return;
+  }
+#pragma unroll 1
+  for (std::int64_t i = begin + threadIdx.x; i < end && i < count; i += map_threads) {
+    y[i] = quantize<T>(op(dequantize(xs.data[i], xs.scale)...), scale);
+  }
+}
+
+template <class Op, class T, class... Operands>
+void map(const Op& op, const Cuda& on, const View<T>& y, Operands... xs) {
+  if (y.size() == 0) return;
+  const auto addresses = (reinterpret_cast<std::uintptr_t>(y.data()) | ... | reinterpret_cast<std::uintptr_t>(xs.data));
+  const bool aligned = addresses % sizeof(Pack<T>) == 0;
+  const auto blocks = static_cast<unsigned>((y.size() + map_tile<T> - 1) / map_tile<T>);
+  map_kernel<<<blocks, map_threads, 0, on.stream>>>(op, y.size(), aligned, y.data(), y.scale(), xs...);
+}
+#endif
+
+template <class Op, class T, class... Operands>
+void map(const Op& op, const Cpu& on, const View<T>& y, Operands... xs) {
+  on.each(y.size(), [&](std::int64_t i) { y[i] = quantize<T>(op(dequantize(xs.data[i], xs.scale)...), y.scale()); });
+}
+
+template <class Op, class Read, class Unread>
+struct Elementwise;
+
+template <class Op, std::size_t... Read, std::size_t... Unread>
+struct Elementwise<Op, std::index_sequence<Read...>, std::index_sequence<Unread...>> {
+  static Shape<> shape(const Repeat<Shape<>, Read>&... xs) {
+    const Shapes shapes{xs...};
+    for (const Shape<>& other : shapes) {
+      require(may_equal(shapes[0], other), "the inputs must have one shape, not ", shapes[0], " and ", other);
+    }
+    return shapes[0];
+  }
+
+  template <class Device, class T>
+  static void run(const Op& op, Device on, Repeat<In<T>, Read>... xs, Repeat<Ignored, Unread>... /*unread*/, Out<T> y) {
+    require(((xs.size() == y.size()) && ...), "every input must have the output's ", y.size(), " elements");
+    map(op, on, y, Operand<T>{xs.data(), xs.scale()}...);
+  }
+};
+
+}  // namespace opgraft::kit::detail
