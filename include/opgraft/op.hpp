@@ -17,11 +17,12 @@
 //
 //   using Dtypes = OneOf<float, Half>;                what T may be; Mix<A, B> fills several template parameters
 //   template <class T> bool supports() const          narrows Dtypes by the attributes
-//   void validate()                                   runs once the attributes are set; may require(), warn(), precompute
-//   int output_count() const                          how many outputs exist, when the last ones are OptionalOut
-//   size_t workspace(input shapes...) const           bytes of scratch; cuda_workspace() if only CUDA needs it
-//   struct CpuState; struct CudaState;                per context; the kernel takes a reference after its device
+//   void validate()                                   runs once the attributes are set; may require(), warn(),
+//   precompute int output_count() const                          how many outputs exist, when the last ones are
+//   OptionalOut size_t workspace(input shapes...) const           bytes of scratch; cuda_workspace() if only CUDA needs
+//   it struct CpuState; struct CudaState;                per context; the kernel takes a reference after its device
 //   static constexpr int tactics                      alternative CUDA kernels, told apart by Cuda::tactic
+//   static constexpr bool launches_kernels            run() calls launchers in other files, so it needs no nvcc itself
 //   static constexpr int ignored_inputs               further inputs that an elementwise operator does not read
 //   static constexpr std::array aliases{Alias{...}}, examples{"..."}, input_names{"..."}, output_names{"..."}
 #pragma once
@@ -39,5 +40,6 @@
 
 /// Adds the struct `Op` to this library. Write it once, at namespace scope, with an unqualified name.
 // The linker gathers the section's entries, so the list is complete before any static initialiser runs.
-#define OPGRAFT_OP(Op) \
-  [[gnu::used, gnu::section("opgraft_operators")]] static auto* opgraft_describe_##Op = &::opgraft::kit::detail::describe<Op>
+#define OPGRAFT_OP(Op)                                                                  \
+  [[gnu::used, gnu::section("opgraft_operators")]] static auto* opgraft_describe_##Op = \
+      &::opgraft::kit::detail::describe<Op>

@@ -16,8 +16,8 @@ struct TestAdd {
 
   // The original pairs elements by their position in memory, so the extents themselves may differ.
   static Shape<> shape(const Shape<>& a, const Shape<>& b) {
-    require(a.rank() == b.rank() && may_equal(a.count(), b.count()), "a and b must have the same rank and size, not ", a,
-            " and ", b);
+    require(a.rank() == b.rank() && may_equal(a.count(), b.count()), "a and b must have the same rank and size, not ",
+            a, " and ", b);
     return a;
   }
 

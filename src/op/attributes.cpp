@@ -133,7 +133,8 @@ Value parse_value(const opgraft_attribute& attribute, std::string_view text) {
 Value conform(const opgraft_attribute& attribute, Value value) {
   const std::size_t length = length_of(value);
   if (attribute.length >= 0 && length != static_cast<std::size_t>(attribute.length)) {
-    refuse_value(attribute, "must have ", attribute.length, attribute.length == 1 ? " value" : " values", ", not ", length);
+    refuse_value(attribute, "must have ", attribute.length, attribute.length == 1 ? " value" : " values", ", not ",
+                 length);
   }
   const bool wants_text = attribute.type == OPGRAFT_TYPE_STRING;
   if (length == 0) {  // An empty list has no type in some hosts.
@@ -164,7 +165,8 @@ Value default_value(const opgraft_attribute& attribute) {
 }
 
 std::string to_string(const Value& value) {
-  return std::visit([](const auto& list) { return join(list, ",", [](const auto& item) { return text(item); }); }, value);
+  return std::visit([](const auto& list) { return join(list, ",", [](const auto& item) { return text(item); }); },
+                    value);
 }
 
 std::string describe(const opgraft_attribute& attribute) {
@@ -172,11 +174,13 @@ std::string describe(const opgraft_attribute& attribute) {
   const char* number = attribute.type == OPGRAFT_TYPE_INT64 ? "int" : "float";
   std::string line = text(attribute.name) + ": " + (is_text ? "string" : number);
   if (attribute.kind == OPGRAFT_ATTRIBUTE_TENSOR) line += " tensor";
-  if (attribute.kind == OPGRAFT_ATTRIBUTE_LIST) line += attribute.length < 0 ? "[]" : "[" + text(attribute.length) + "]";
+  if (attribute.kind == OPGRAFT_ATTRIBUTE_LIST)
+    line += attribute.length < 0 ? "[]" : "[" + text(attribute.length) + "]";
 
   if (attribute.required != 0) {
     line += ", required";
-  } else if (const std::string value = to_string(default_value(attribute)); attribute.kind != OPGRAFT_ATTRIBUTE_SCALAR) {
+  } else if (const std::string value = to_string(default_value(attribute));
+             attribute.kind != OPGRAFT_ATTRIBUTE_SCALAR) {
     line += " = [" + value + "]";
   } else {
     line += is_text ? " = \"" + value + "\"" : " = " + value;

@@ -55,6 +55,7 @@ class CallLog {
 int find_signature(const Instance& instance, std::span<const Tensor> inputs, std::span<const Tensor> outputs);
 
 /// Throws, naming what was given and what the instance takes.
-[[noreturn]] void refuse_types(const Instance& instance, std::span<const Tensor> inputs, std::span<const Tensor> outputs);
+[[noreturn]] void refuse_types(const Instance& instance, std::span<const Tensor> inputs,
+                               std::span<const Tensor> outputs);
 
 }  // namespace opgraft::op

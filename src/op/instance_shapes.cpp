@@ -50,8 +50,8 @@ ShapeProgram Instance::shape_program(const InputShapes& inputs) const {
   ShapeProgram program;
   const std::vector<opgraft_shape> shapes = encode(op(), inputs, program.sources);
   std::vector<opgraft_shape> outputs(output_count());
-  const opgraft_shape_call call{sizeof(opgraft_shape_call), shapes.data(), shapes.size(), outputs.data(), outputs.size(),
-                                &program, record_step};
+  const opgraft_shape_call call{
+      sizeof(opgraft_shape_call), shapes.data(), shapes.size(), outputs.data(), outputs.size(), &program, record_step};
   CallLog log(op());
   log.check(op().descriptor().infer_shapes(bound_->handle.get(), &call, log.get()) == 0);
 

@@ -86,7 +86,8 @@ Attributes read_attributes(const Operator& op, std::string_view bytes) {
   if (!bytes.starts_with(magic)) refuse("was not written by opgraft");
   Reader reader(bytes.substr(magic.size()));
   const auto format = reader.get<std::uint32_t>();
-  if (format != format_version) refuse("has format ", format, " and this opgraft reads ", format_version, "; upgrade it");
+  if (format != format_version)
+    refuse("has format ", format, " and this opgraft reads ", format_version, "; upgrade it");
 
   const auto domain = reader.get<std::string>();
   const auto name = reader.get<std::string>();

@@ -82,7 +82,7 @@ struct Form<Weights<T>> : Form<List<T>> {
 template <class T>
 struct Codec : Form<T> {
   using Element = typename Form<T>::Element;
-  static constexpr bool is_text = std::is_same_v<Element, std::string_view>;
+  static constexpr bool is_text = std::is_same_v<T, std::string_view>;
   static constexpr bool is_real = std::is_same_v<Element, float>;
   static constexpr bool is_integer =
       std::is_same_v<Element, int> || std::is_same_v<Element, std::int64_t> || std::is_same_v<T, bool>;
@@ -160,14 +160,15 @@ using AttrBase = std::conditional_t<std::is_class_v<T>, T, Scalar<T>>;
 /// An attribute that acts as its T; `*attribute` is the T itself. The member's initialiser is the default. Without one
 /// the attribute is required, except that a List is empty.
 ///
-/// T is int, int64_t, bool, float, std::string_view, a List or std::array of numbers or text, or Weights.
+/// T is int, int64_t, bool, float, std::string_view, a List or std::array of numbers, or Weights.
 template <detail::FixedString Name, class T, class... Rules>
 class Attr : public detail::AttrBase<T> {
   using Base = detail::AttrBase<T>;
   using Codec = detail::Codec<T>;
   using Element = typename Codec::Element;
-  static_assert(Codec::is_text || Codec::is_real || Codec::is_integer,
-                "an Attr holds int, int64_t, bool, float, std::string_view, List<>, std::array<> or Weights<>");
+  static_assert(
+      Codec::is_text || Codec::is_real || Codec::is_integer,
+      "an Attr holds int, int64_t, bool, float, std::string_view, or a List, std::array or Weights of numbers");
 
  public:
   Attr() : Base{} { announce(!std::is_same_v<T, List<Element>>); }

@@ -45,7 +45,8 @@ constexpr Mistake diagnose_ports(std::span<const Port> ports) {
     const Port& port = ports[i];
     if (before.is_output && !port.is_output) return Mistake::bad_kernel;
     if (before.kind == OPGRAFT_PORT_VARIADIC && !port.is_output) return Mistake::port_order;
-    if (before.is_output && before.kind == OPGRAFT_PORT_OPTIONAL && port.kind != before.kind) return Mistake::port_order;
+    if (before.is_output && before.kind == OPGRAFT_PORT_OPTIONAL && port.kind != before.kind)
+      return Mistake::port_order;
   }
   return Mistake::none;
 }
@@ -128,7 +129,8 @@ constexpr Mistake diagnose_rules() {
   } else {
     using Result = std::remove_cvref_t<decltype(result_of<Op, Rule>(Parameters<Rule>{}))>;
     const bool one_output = !ports[ports.size() - 2].is_output;
-    if (!std::is_same_v<Result, Shapes> && !(one_output && std::is_base_of_v<Extents, Result>)) return Mistake::no_shape;
+    if (!std::is_same_v<Result, Shapes> && !(one_output && std::is_base_of_v<Extents, Result>))
+      return Mistake::no_shape;
     const bool all_fit = fits<Rule>(ports) && fits<decltype(workspace_rule<Op, Cpu>())>(ports) &&
                          fits<decltype(workspace_rule<Op, Cuda>())>(ports);
     return all_fit ? Mistake::none : Mistake::bad_shape;

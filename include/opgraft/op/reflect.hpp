@@ -8,8 +8,8 @@
 #include <opgraft/op/view.hpp>
 
 #include <array>
-#include <functional>
 #include <type_traits>
+#include <utility>
 
 namespace opgraft::kit::detail {
 
@@ -35,10 +35,16 @@ Types<std::remove_cvref_t<Arguments>...> parameters(Result (Op::*)(Arguments...)
 template <class Result, class... Arguments>
 Types<std::remove_cvref_t<Arguments>...> parameters(Result (*)(Arguments...));
 
+/// A function as a type. nvcc takes a pointer to a member that a constexpr function returns for device code.
+template <auto Function>
+struct Named {
+  using Pointer = decltype(Function);
+};
+
 template <class Function>
-concept ConstFunction = requires(Function function) { parameters(function); };
+concept ConstFunction = requires(typename Function::Pointer pointer) { parameters(pointer); };
 template <class Function>
-using Parameters = decltype(parameters(Function{}));
+using Parameters = decltype(parameters(typename Function::Pointer{}));
 
 template <class T>
 concept IsPort = requires { T::port.is_output; };
@@ -63,13 +69,16 @@ constexpr std::array<Port, sizeof...(Ports)> port_table(Types<Ports...> /*ports*
 }
 
 /// Calls a member function, a static one, or one that takes the operator first.
-template <class Function, class Op, class... Arguments>
-  requires std::is_invocable_v<Function, const Op&, Arguments...> || std::is_invocable_v<Function, Arguments...>
-decltype(auto) call_on(Function function, [[maybe_unused]] const Op& op, Arguments&&... arguments) {
-  if constexpr (std::is_invocable_v<Function, const Op&, Arguments...>) {
-    return std::invoke(function, op, std::forward<Arguments>(arguments)...);
+template <auto Function, class Op, class... Arguments>
+  requires std::is_invocable_v<decltype(Function), const Op&, Arguments...> ||
+           std::is_invocable_v<decltype(Function), Arguments...>
+decltype(auto) call_on(Named<Function> /*function*/, [[maybe_unused]] const Op& op, Arguments&&... arguments) {
+  if constexpr (std::is_member_function_pointer_v<decltype(Function)>) {
+    return (op.*Function)(std::forward<Arguments>(arguments)...);
+  } else if constexpr (std::is_invocable_v<decltype(Function), Arguments...>) {
+    return Function(std::forward<Arguments>(arguments)...);
   } else {
-    return function(std::forward<Arguments>(arguments)...);
+    return Function(op, std::forward<Arguments>(arguments)...);
   }
 }
 
@@ -86,31 +95,33 @@ constexpr std::size_t ignored_inputs() {
 }
 
 template <class Op>
-using ElementwiseOf = Elementwise<Op, std::make_index_sequence<Parameters<decltype(&Op::operator())>::size>,
+using ElementwiseOf = Elementwise<Op, std::make_index_sequence<Parameters<Named<&Op::operator()>>::size>,
                                   std::make_index_sequence<ignored_inputs<Op>()>>;
 
 // nvcc rejects a function template's bare address as a requirement, but takes it as an argument.
 template <class Function>
 void exists(Function);
 
-/// A pointer to the body that serves `Device` with the types `T`, or nullptr.
+/// The body that serves `Device` with the types `T`, or nullptr.
 template <class Op, class Device, class... T>
 constexpr auto kernel_of(Mix<T...> /*types*/) {
   constexpr bool on_cpu = std::is_same_v<Device, Cpu>;
   constexpr bool on_cuda = !on_cpu && links_cuda;
-  constexpr bool shared = on_cpu || compiles_device_code;
+  constexpr bool shared = on_cpu || compiles_device_code || (on_cuda && requires { requires Op::launches_kernels; });
   if constexpr (on_cpu && requires { exists(&Op::template cpu<T...>); }) {
-    return &Op::template cpu<T...>;
+    return Named<&Op::template cpu<T...>>{};
   } else if constexpr (on_cpu && requires { &Op::cpu; }) {
-    return &Op::cpu;
+    return Named<&Op::cpu>{};
   } else if constexpr (on_cuda && requires { exists(&Op::template cuda<T...>); }) {
-    return &Op::template cuda<T...>;
+    return Named<&Op::template cuda<T...>>{};
   } else if constexpr (on_cuda && requires { &Op::cuda; }) {
-    return &Op::cuda;
+    return Named<&Op::cuda>{};
   } else if constexpr (shared && requires { exists(&Op::template run<Device, T...>); }) {
-    return &Op::template run<Device, T...>;
+    return Named<&Op::template run<Device, T...>>{};
+  } else if constexpr (shared && sizeof...(T) == 0 && requires { exists(&Op::template run<Device>); }) {
+    return Named<&Op::template run<Device>>{};
   } else if constexpr (shared && IsElementwise<Op> && sizeof...(T) == 1) {
-    return &ElementwiseOf<Op>::template run<Device, T...>;
+    return Named<&ElementwiseOf<Op>::template run<Device, T...>>{};
   } else {
     return nullptr;
   }
@@ -146,9 +157,9 @@ constexpr auto alternatives() {
 template <class Op>
 constexpr auto shape_rule() {
   if constexpr (requires { &Op::shape; }) {
-    return &Op::shape;
+    return Named<&Op::shape>{};
   } else if constexpr (IsElementwise<Op>) {
-    return &ElementwiseOf<Op>::shape;
+    return Named<&ElementwiseOf<Op>::shape>{};
   } else {
     return nullptr;
   }
@@ -157,9 +168,9 @@ constexpr auto shape_rule() {
 template <class Op, class Device>
 constexpr auto workspace_rule() {
   if constexpr (std::is_same_v<Device, Cuda> && requires { &Op::cuda_workspace; }) {
-    return &Op::cuda_workspace;
+    return Named<&Op::cuda_workspace>{};
   } else if constexpr (requires { &Op::workspace; }) {
-    return &Op::workspace;
+    return Named<&Op::workspace>{};
   } else {
     return nullptr;
   }

@@ -33,11 +33,14 @@ void announce(const void* member, const Field& field) {
   if (listener != nullptr) listener->emplace_back(member, field);
 }
 
-const void* Storage::adopt(std::shared_ptr<const void> object) { return objects_.emplace_back(std::move(object)).get(); }
+const void* Storage::adopt(std::shared_ptr<const void> object) {
+  return objects_.emplace_back(std::move(object)).get();
+}
 
 Descriptor::Descriptor(const Declaration& declaration) : opgraft_operator{}, declaration_(declaration) {
   require(declaration.tactics >= 1, "tactics must be at least 1");
-  for (const Alias& alias : declaration.aliases) alias_table_.push_back({alias.name, alias.domain, alias.tensorrt_since});
+  for (const Alias& alias : declaration.aliases)
+    alias_table_.push_back({alias.name, alias.domain, alias.tensorrt_since});
   find_attributes();
   list_ports();
   for (const Variant& variant : declaration.variants) {
@@ -71,7 +74,8 @@ void Descriptor::find_attributes() {
   for (auto [member, field] : listening.heard) {
     opgraft_attribute& attribute = field.attribute;
     const std::string_view label = attribute.name;
-    const std::size_t offset = reinterpret_cast<std::uintptr_t>(member) - reinterpret_cast<std::uintptr_t>(prototype.get());
+    const std::size_t offset =
+        reinterpret_cast<std::uintptr_t>(member) - reinterpret_cast<std::uintptr_t>(prototype.get());
     require(offset < declaration_.object_size, "attribute '", label, "' must be a member of the operator");
     require(std::ranges::none_of(attribute_table_, [&](const opgraft_attribute& other) { return label == other.name; }),
             "attribute '", label, "' is declared twice");
@@ -93,7 +97,8 @@ void Descriptor::list_ports() {
     table.push_back({storage_.keep(label).c_str(), port.kind, port.rank});
   }
   require(declaration_.input_names.size() <= input_table_.size(), "input_names has more names than there are inputs");
-  require(declaration_.output_names.size() <= output_table_.size(), "output_names has more names than there are outputs");
+  require(declaration_.output_names.size() <= output_table_.size(),
+          "output_names has more names than there are outputs");
 }
 
 void Descriptor::add_signature(const Variant& variant, std::int32_t format) {

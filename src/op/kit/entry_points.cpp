@@ -37,8 +37,9 @@ int count_outputs_of(const Descriptor& descriptor, const void* op) {
   const auto declared = static_cast<int>(descriptor.output_count);
   if (descriptor.declaration().output_count == nullptr) return declared;
   const int count = descriptor.declaration().output_count(op);
-  require(count >= 1 && count <= declared && (count == declared || descriptor.outputs[count].kind == OPGRAFT_PORT_OPTIONAL),
-          "output_count() is ", count, ", which the kernel's Out<>s and OptionalOut<>s do not allow");
+  require(
+      count >= 1 && count <= declared && (count == declared || descriptor.outputs[count].kind == OPGRAFT_PORT_OPTIONAL),
+      "output_count() is ", count, ", which the kernel's Out<>s and OptionalOut<>s do not allow");
   return count;
 }
 

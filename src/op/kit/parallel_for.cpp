@@ -5,7 +5,8 @@
 
 namespace opgraft::kit::detail {
 
-void parallel_for(opgraft_threads threads, std::size_t count, void (*task)(const void*, std::size_t), const void* body) {
+void parallel_for(opgraft_threads threads, std::size_t count, void (*task)(const void*, std::size_t),
+                  const void* body) {
   if (threads.parallel_for == nullptr || count < 2) {
     for (std::size_t index = 0; index < count; ++index) task(body, index);
     return;

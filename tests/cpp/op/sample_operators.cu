@@ -40,7 +40,8 @@ struct Zoom {
   }
   template <class Device, class T>
   void run(Device on, In<T, 4, Layout::linear_or_hwc8> x, Out<T, 4, Layout::linear_or_hwc8> y) const {
-    on.each(y, [=, *this] OPGRAFT_HD(int n, int c, int h, int w) { y(n, c, h, w) = x(n, c, h / scale[0], w / scale[1]); });
+    on.each(y,
+            [=, *this] OPGRAFT_HD(int n, int c, int h, int w) { y(n, c, h, w) = x(n, c, h / scale[0], w / scale[1]); });
   }
 };
 OPGRAFT_OP(Zoom);
@@ -140,13 +141,12 @@ struct Echo : InheritedAttributes {
   Attr<"level", int, AtLeast<0>, AtMost<9>> level;
   Attr<"sizes", List<int>> sizes = {4, 5};
   Attr<"gains", List<float>> gains;
-  Attr<"labels", List<std::string_view>> labels = {"cat"};
   std::size_t length = 0;
 
   void validate() {
     require(mode != "broken", "mode ", mode, " is no good at level ", level);
     if (mode == "slow") warn("this will take ", 1.5, " times as long");
-    length = 3 + sizes.size() + gains.size() + labels.size();
+    length = 3 + sizes.size() + gains.size();
   }
   Shape<1> shape() const { return {length}; }
 
@@ -159,7 +159,6 @@ struct Echo : InheritedAttributes {
     *next++ = static_cast<std::int64_t>(mode.size());
     for (const int size : sizes) *next++ = size;
     for (const float gain : gains) *next++ = static_cast<std::int64_t>(gain * 100);
-    for (const std::string_view label : labels) *next++ = static_cast<std::int64_t>(label.size());
   }
 };
 OPGRAFT_OP(Echo);

@@ -1,0 +1,51 @@
+// ONNX Runtime's C API, with exceptions and ownership.
+#pragma once
+
+#include <onnxruntime_c_api.h>
+
+#include <exception>
+#include <memory>
+
+#include "op/tensor.hpp"
+
+namespace opgraft::hosts::onnxruntime {
+
+/// ONNX Runtime 1.18, the first that lends a kernel scratch memory.
+inline constexpr std::uint32_t oldest_api = 18;
+
+template <class T>
+using Owned = std::unique_ptr<T, void (*)(T*)>;
+
+/// One copy of ONNX Runtime. A process may hold two: Python's module has its own, beside the shared library.
+class Api {
+ public:
+  Api(const OrtApi& table, std::uint32_t version) : table_(&table), version_(version) {}
+
+  const OrtApi* operator->() const { return table_; }
+  std::uint32_t version() const { return version_; }
+
+  /// Both release the status.
+  bool succeeds(OrtStatus* status) const;
+  void check(OrtStatus* status) const;
+
+  /// Runs `body`; an exception becomes the status.
+  template <class Body>
+  OrtStatus* guard(const Body& body) const noexcept {
+    try {
+      body();
+      return nullptr;
+    } catch (const std::exception& error) {
+      return table_->CreateStatus(ORT_FAIL, error.what());
+    }
+  }
+
+  /// Type and shape, without data.
+  op::Tensor describe(const OrtTensorTypeAndShapeInfo& info) const;
+  op::Tensor view(const OrtValue& value) const;
+
+ private:
+  const OrtApi* table_;
+  std::uint32_t version_;
+};
+
+}  // namespace opgraft::hosts::onnxruntime
