@@ -14,5 +14,6 @@ inline constexpr std::int64_t image_file_bytes = std::int64_t{512} << 20;
 inline constexpr std::int64_t npy_file_bytes = std::int64_t{8} << 30;
 inline constexpr std::int64_t graph_nesting = 24;
 inline constexpr std::int64_t tensor_bytes = std::int64_t{64} << 30;
+inline constexpr std::int64_t request_bytes = std::int64_t{256} << 20;
 
 }  // namespace opgraft::limits

@@ -102,4 +102,12 @@ std::string printable(std::string_view text) {
   return quoted.substr(1, quoted.size() - 2) + (text.size() > longest ? "..." : "");
 }
 
+std::string shell_quote(std::string_view word) {
+  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
+  if (!word.empty() && word.find_first_not_of(plain) == std::string_view::npos) return std::string(word);
+  std::string quoted = "'";
+  for (const char character : word) quoted += character == '\'' ? std::string(R"('\'')") : std::string(1, character);
+  return quoted + "'";
+}
+
 }  // namespace opgraft

@@ -31,4 +31,7 @@ std::optional<double> parse_real(std::string_view text);
 /// Text from a file, made fit for a one-line message: control characters escaped, and cut when long.
 std::string printable(std::string_view text);
 
+/// One word of a shell command, in quotes only if it needs them.
+std::string shell_quote(std::string_view word);
+
 }  // namespace opgraft
