@@ -30,3 +30,7 @@ foreach(area IN LISTS areas)
     opgraft_test(${area} ${sources})
   endif()
 endforeach()
+
+if(OPGRAFT_SANITIZE MATCHES "fuzzer-no-link")
+  add_subdirectory(fuzz)
+endif()
