@@ -16,7 +16,8 @@ struct Taps {
 
 class Axis {
  public:
-  Axis(int source, int resized) : last_(source - 1), step_(resized == 0 ? 0 : 1 / (static_cast<double>(resized) / source)) {}
+  Axis(int source, int resized)
+      : last_(source - 1), step_(resized == 0 ? 0 : 1 / (static_cast<double>(resized) / source)) {}
 
   /// Beyond the edge, a column takes the edge pixel whole.
   OPGRAFT_HD Taps column(int index) const { return taps(fminf(fmaxf(position(index), 0), static_cast<float>(last_))); }

@@ -17,7 +17,7 @@ bool fits(const Dims& declared, const Dims& given) {
          std::ranges::equal(declared, given, [](auto wanted, auto extent) { return wanted < 0 || wanted == extent; });
 }
 
-void check_feeds(const std::vector<TensorInfo>& inputs, const Tensors& feeds) {
+void check_feeds(const std::vector<TensorInfo>& inputs, const Tensors& feeds, Runtime runtime) {
   for (const auto& [name, tensor] : feeds) {
     if (std::ranges::count(inputs, name, &TensorInfo::name) != 0) continue;
     std::vector<std::string> names;
@@ -27,7 +27,10 @@ void check_feeds(const std::vector<TensorInfo>& inputs, const Tensors& feeds) {
   for (const auto& [name, type, dims] : inputs) {
     const auto feed = feeds.find(name);
     if (feed == feeds.end()) fail("the input '{}' is missing; it takes {} {}", name, to_string(type), to_string(dims));
-    if (const Tensor& given = feed->second; given.type() != type || !fits(dims, given.dims())) {
+    const Tensor& given = feed->second;
+    // TensorRT 8 turns a model's int64 inputs into int32.
+    const bool narrowed = runtime == Runtime::tensorrt && type == DataType::int32 && given.type() == DataType::int64;
+    if ((given.type() != type && !narrowed) || !fits(dims, given.dims())) {
       fail("the input '{}' takes {} {}, not {} {}", name, to_string(type), to_string(dims), to_string(given.type()),
            to_string(given.dims()));
     }
@@ -78,7 +81,7 @@ const std::vector<TensorInfo>& Session::inputs() const { return impl_->executor-
 const std::vector<TensorInfo>& Session::outputs() const { return impl_->executor->outputs; }
 
 Tensors Session::run(const Tensors& inputs) const {
-  check_feeds(impl_->executor->inputs, inputs);
+  check_feeds(impl_->executor->inputs, inputs, impl_->runtime);
   return impl_->executor->run(inputs);
 }
 

@@ -1,11 +1,10 @@
 #include "runtime/executor.hpp"
 
-#include <cstdlib>
-
 #include "base/fail.hpp"
 #include "opgraft/graph.hpp"
 #include "opgraft/operator_library.hpp"
 #include "runtime/onnxruntime/api.hpp"
+#include "runtime/tensorrt/temporary_folder.hpp"
 
 namespace opgraft::runtime {
 namespace {
@@ -116,31 +115,13 @@ class OnnxRuntimeExecutor : public Executor {
   Owned<OrtMemoryInfo> host_memory_;
 };
 
-class TemporaryFolder {
- public:
-  TemporaryFolder() : path_(std::filesystem::temp_directory_path() / "opgraft-XXXXXX") {
-    if (mkdtemp(path_.data()) == nullptr) fail("cannot create the folder {}", path_);
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-
-  std::filesystem::path path() const { return path_; }
-
- private:
-  std::string path_;
-};
-
 Owned<OrtSession> create_session(const Model& model, const OrtSessionOptions* options) {
   const OrtEnv* environment = onnxruntime::environment();
   if (model.fits_in_bytes()) {
     const std::string bytes = model.to_bytes();
     return make(api().ReleaseSession, api().CreateSessionFromArray, environment, bytes.data(), bytes.size(), options);
   }
-  const TemporaryFolder folder;
+  const trt::TemporaryFolder folder;
   const std::filesystem::path file = folder.path() / "model.onnx";
   model.save(file);
   return make(api().ReleaseSession, api().CreateSession, environment, file.c_str(), options);
