@@ -39,6 +39,9 @@ struct Target {
 /// tensor (the path of a .npy file); without it, the look of the value decides.
 Attribute parse_attribute(std::string_view text);
 
+/// Reads "NAME", or a name with a type and shape, as in "boxes=float32[batch,100,4]". An unknown extent is "?".
+ValueInfo parse_value_info(std::string_view text);
+
 /// Renames tensors everywhere, subgraphs included. All renames happen at once, so two names can be swapped.
 EditReport rename_tensors(Model& model, const Renames& renames, const PluginPaths& plugins = {});
 
@@ -47,6 +50,8 @@ struct ExtractOptions {
   Strings inputs = {};
   /// Tensors that become the outputs; by default the model's own.
   Strings outputs = {};
+  /// Types and shapes, for those of them where inference fails.
+  std::vector<ValueInfo> declare = {};
 };
 /// Keeps only what computes the outputs from the inputs.
 EditReport extract(Model& model, const ExtractOptions& options, const PluginPaths& plugins = {});
@@ -116,7 +121,7 @@ EditReport migrate(Model& model, const PluginPaths& plugins = {});
 
 enum class NmsProvider : std::uint8_t { opgraft, stock };
 /// Chooses whose implementation TensorRT finds for the NMS plugins that both NVIDIA and opgraft have. It sets the
-/// nodes' namespace and nothing else, without tidying. Returns the number of such nodes.
+/// nodes' namespace, unpacking TRT_PluginV2 nodes for opgraft, and does not tidy. Returns the number of such nodes.
 std::size_t set_nms_provider(Model& model, NmsProvider provider);
 
 }  // namespace opgraft

@@ -31,11 +31,13 @@ class Inference {
   /// Learns the outputs of a node whose inputs have been visited. Returns what is wrong with it, if anything.
   std::optional<std::string> visit(const Node& node);
   void define(const std::string& name, const Constant& constant);
+  void assume(const ValueInfo& info) { facts_[info.name] = {info}; }
   /// An empty Fact for a name that is not known.
   const Fact& operator[](const std::string& name) const;
+  /// What the node would give for these inputs: nothing if no rule knows it, an exception if one refuses.
+  std::vector<ValueInfo> infer(const Node& node, InputFacts inputs) const;
 
  private:
-  std::vector<ValueInfo> infer(const Node& node, InputFacts inputs) const;
   std::vector<ValueInfo> infer_body(const Graph& body, const std::vector<ValueInfo>& inputs) const;
   ValueInfo reconcile(const ValueInfo& declared, const ValueInfo& inferred) const;
 

@@ -21,6 +21,8 @@ using Placer = std::function<bool(const Constant&, onnx::TensorProto&)>;
 // Reading takes the message apart: weights are moved, not copied.
 Model read_model(onnx::ModelProto& proto, const Resolver& resolve);
 Constant read_tensor(onnx::TensorProto& proto, const Resolver& resolve);
+/// For one that has no external data.
+Attribute read_attribute(onnx::AttributeProto& proto);
 ValueInfo read_value(onnx::ValueInfoProto& proto);
 
 /// Everything but the main graph's dense initializers, which callers treat in their own ways.

@@ -83,6 +83,26 @@ class Reader {
     return function;
   }
 
+  Attribute attribute(onnx::AttributeProto& proto) {
+    Attribute attribute;
+    OPGRAFT_TAKE(proto, name, attribute.name)
+    if (proto.ref_attr_name().empty()) attribute.value = take_value(proto);
+    if (!std::holds_alternative<std::monostate>(attribute.value)) proto.clear_type();
+    if (proto.type() == onnx::AttributeProto::GRAPHS) {
+      take_all(*proto.mutable_graphs(), attribute.graphs, [&](auto& each) { return graph(each); });
+    } else if (proto.has_g()) {
+      attribute.graphs.push_back(graph(*proto.mutable_g()));
+      proto.clear_g();
+    }
+    if (proto.has_t()) embed(*proto.mutable_t());
+    if (proto.has_sparse_tensor()) embed(*proto.mutable_sparse_tensor());
+    for (auto& each : *proto.mutable_tensors()) embed(each);
+    for (auto& each : *proto.mutable_sparse_tensors()) embed(each);
+    for (auto& each : *proto.mutable_graphs()) embed(each);
+    attribute.extras = proto.SerializeAsString();
+    return attribute;
+  }
+
   // What stays in `extras` takes its external data in, because nothing would copy that to another folder.
   void embed(onnx::GraphProto& proto) {
     const Graph read = graph(proto);
@@ -123,26 +143,6 @@ class Reader {
     take_all(*proto.mutable_attribute(), node.attributes, [&](auto& each) { return attribute(each); });
     node.extras = proto.SerializeAsString();
     return node;
-  }
-
-  Attribute attribute(onnx::AttributeProto& proto) {
-    Attribute attribute;
-    OPGRAFT_TAKE(proto, name, attribute.name)
-    if (proto.ref_attr_name().empty()) attribute.value = take_value(proto);
-    if (!std::holds_alternative<std::monostate>(attribute.value)) proto.clear_type();
-    if (proto.type() == onnx::AttributeProto::GRAPHS) {
-      take_all(*proto.mutable_graphs(), attribute.graphs, [&](auto& each) { return graph(each); });
-    } else if (proto.has_g()) {
-      attribute.graphs.push_back(graph(*proto.mutable_g()));
-      proto.clear_g();
-    }
-    if (proto.has_t()) embed(*proto.mutable_t());
-    if (proto.has_sparse_tensor()) embed(*proto.mutable_sparse_tensor());
-    for (auto& each : *proto.mutable_tensors()) embed(each);
-    for (auto& each : *proto.mutable_sparse_tensors()) embed(each);
-    for (auto& each : *proto.mutable_graphs()) embed(each);
-    attribute.extras = proto.SerializeAsString();
-    return attribute;
   }
 
   AttributeValue take_value(onnx::AttributeProto& proto) const {
@@ -200,6 +200,11 @@ ValueInfo read_value(onnx::ValueInfoProto& proto) {
   }
   value.extras = proto.SerializeAsString();
   return value;
+}
+
+Attribute read_attribute(onnx::AttributeProto& proto) {
+  const Resolver none;
+  return Reader(none).attribute(proto);
 }
 
 Model read_model(onnx::ModelProto& proto, const Resolver& resolve) {

@@ -118,15 +118,6 @@ std::string function_key(const std::string& domain, const std::string& name, con
   return domain + ":" + name + (overload.empty() ? "" : ":" + overload);
 }
 
-std::vector<bool> allow_half(const std::vector<onnx::OpSchema::FormalParameter>& parameters, std::size_t count) {
-  static const onnx::DataType half = onnx::Utils::DataTypeUtils::ToType("tensor(float16)");
-  std::vector<bool> allowed;
-  for (std::size_t i = 0; i < count; ++i) {
-    allowed.push_back(!parameters.empty() && parameters[std::min(i, parameters.size() - 1)].GetTypes().contains(half));
-  }
-  return allowed;
-}
-
 }  // namespace
 
 struct Schemas::Tables {
@@ -197,11 +188,18 @@ std::vector<ValueInfo> Schemas::infer(const Node& node, InputFacts inputs, const
   return outputs;
 }
 
-std::optional<HalfPorts> Schemas::half_ports(const Node& node) const {
+bool Schemas::takes_half(const Node& node, std::size_t input) const {
+  static const onnx::DataType half = onnx::Utils::DataTypeUtils::ToType("tensor(float16)");
   const onnx::OpSchema* schema = tables_->schema(node);
-  if (schema == nullptr) return std::nullopt;
-  return HalfPorts{allow_half(schema->inputs(), node.inputs.size()),
-                   allow_half(schema->outputs(), node.outputs.size())};
+  if (schema == nullptr || schema->inputs().empty()) return false;
+  return schema->inputs()[std::min(input, schema->inputs().size() - 1)].GetTypes().contains(half);
+}
+
+AttributeValue Schemas::default_value(const Node& node, const std::string& attribute) const {
+  const onnx::OpSchema* schema = tables_->schema(node);
+  if (schema == nullptr || !schema->attributes().contains(attribute)) return {};
+  onnx::AttributeProto proto = schema->attributes().at(attribute).default_value;
+  return read_attribute(proto).value;
 }
 
 }  // namespace opgraft::graph

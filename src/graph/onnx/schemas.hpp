@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,12 +18,6 @@ std::int64_t newest_known_opset();
 /// Infers the outputs of a subgraph from its inputs.
 using BodyRule = std::function<std::vector<ValueInfo>(const Graph& body, const std::vector<ValueInfo>& inputs)>;
 
-/// For each input and output of a node, whether its type may be float16.
-struct HalfPorts {
-  std::vector<bool> inputs;
-  std::vector<bool> outputs;
-};
-
 /// The standard operators at the versions that a model imports, and the model's own functions.
 class Schemas {
  public:
@@ -35,8 +28,10 @@ class Schemas {
 
   /// The types and shapes of the node's outputs, without names. Throws if the node or its inputs are wrong.
   std::vector<ValueInfo> infer(const Node& node, InputFacts inputs, const BodyRule& infer_body) const;
-  /// Nothing unless has_standard().
-  std::optional<HalfPorts> half_ports(const Node& node) const;
+  /// Whether a standard operator can take float16 at this input.
+  bool takes_half(const Node& node, std::size_t input) const;
+  /// What a standard operator assumes when the attribute is absent; std::monostate if it assumes nothing.
+  AttributeValue default_value(const Node& node, const std::string& attribute) const;
 
  private:
   struct Tables;

@@ -81,6 +81,12 @@ void rename_in_annotations(Graph& graph, const Renames& renames) {
   graph.extras = proto.SerializeAsString();
 }
 
+std::string reference_of(const Attribute& attribute) {
+  onnx::AttributeProto proto;
+  restore(attribute.extras, proto);
+  return proto.ref_attr_name();
+}
+
 std::optional<std::string> structural_error(const Model& model) {
   Model lenient = model;
   lenient.ir_version = std::min<std::int64_t>(model.ir_version, onnx::IR_VERSION);

@@ -12,6 +12,9 @@ namespace opgraft::graph {
 Strings annotated_names(const Graph& graph);
 void rename_in_annotations(Graph& graph, const Renames& renames);
 
+/// For an attribute written `alpha: float = @slope`, "slope"; otherwise empty.
+std::string reference_of(const Attribute& attribute);
+
 /// The checker stops at its first complaint. This looks past those about a newer IR version and about plugins in the
 /// default domain, so that they do not hide others.
 std::optional<std::string> structural_error(const Model& model);
