@@ -74,7 +74,8 @@ template <auto Function, class Op, class... Arguments>
            std::is_invocable_v<decltype(Function), Arguments...>
 decltype(auto) call_on(Named<Function> /*function*/, [[maybe_unused]] const Op& op, Arguments&&... arguments) {
   if constexpr (std::is_member_function_pointer_v<decltype(Function)>) {
-    return (op.*Function)(std::forward<Arguments>(arguments)...);
+    const auto member = Function;  // GCC wrongly warns of aliasing when a base's member is called directly.
+    return (op.*member)(std::forward<Arguments>(arguments)...);
   } else if constexpr (std::is_invocable_v<decltype(Function), Arguments...>) {
     return Function(std::forward<Arguments>(arguments)...);
   } else {
