@@ -1,0 +1,91 @@
+// Without nvcc this file is compiled as C++, to nothing.
+#ifdef __CUDACC__
+
+#include "nms.hpp"
+#include "queue.cuh"
+#include "suppressor.cuh"
+
+namespace opgraft::nms {
+namespace {
+
+constexpr int scan_block_size = 128;
+
+/// Reads every score once, with a thread for each group, and leaves a key for each group that has a candidate.
+template <class Source>
+__global__ void __launch_bounds__(scan_block_size)
+    scan_groups(const __grid_constant__ Source source, WorkspaceLayout layout, void* memory, int first_image) {
+  const int image = first_image + static_cast<int>(blockIdx.y);
+  const int group = static_cast<int>(blockIdx.x) * scan_block_size + thread_id();
+  const bool exists = group < source.groups();
+  GroupKey key;
+  if (exists) source.visit(image, group, [&](Key candidate) { key.add(candidate); });
+
+  const Workspace workspace = layout.of_image(memory, image);
+  const unsigned live = __ballot_sync(all_lanes, key.value() != 0);
+  if (exists && lane_id() == 0) workspace.live_bits[group / warp_size] = live;
+  if (key.value() != 0) workspace.group_keys[group] = key.value();
+}
+
+struct SharedMemory {
+  Key band[band_capacity];
+  BlockScratch block;
+  union {
+    QueueScratch queue;
+    Tile tile;
+  };
+};
+static_assert(sizeof(SharedMemory) <= 64 * 1024, "sm_75 has no more");
+
+/// A block for each image visits candidates in falling order, and stops as soon as the output is full.
+template <class Source>
+__global__ void __launch_bounds__(block_size)
+    select_detections(const __grid_constant__ Problem<Source> problem, WorkspaceLayout layout, void* memory) {
+  extern __shared__ uint4 shared_bytes[];
+  auto& shared = *reinterpret_cast<SharedMemory*>(shared_bytes);
+  const int image = static_cast<int>(blockIdx.x);
+  const Source& source = problem.source;
+  const Results& results = problem.results;
+  const Workspace workspace = layout.of_image(memory, image);
+
+  Queue<Source> queue(source, image, workspace, shared.band, shared.queue, shared.block);
+  Suppressor suppressor(problem.rules, source.classes, results.capacity, workspace, shared.tile);
+  while (!queue.empty() && !suppressor.done()) {
+    const int count = queue.next_band();
+    for (int first = 0; first < count && !suppressor.done(); first += block_size) {
+      const Key key = first + thread_id() < count ? shared.band[first + thread_id()] : 0;
+      const Candidate candidate = key != 0 ? source.candidate(image, key) : Candidate{};
+      const int slot = suppressor.admit(candidate, min(count - first, block_size));
+      if (slot >= 0) results.write(image, slot, key, candidate);
+    }
+  }
+  for (int slot = suppressor.kept() + thread_id(); slot < results.capacity; slot += block_size) {
+    results.pad(image, slot);
+  }
+  if (thread_id() == 0 && results.counts != nullptr) results.counts[image] = suppressor.kept();
+}
+
+}  // namespace
+
+template <class Source>
+void run(kit::Cuda on, const Problem<Source>& problem) {
+  if (problem.images == 0) return;
+  const int groups = problem.source.groups();
+  const WorkspaceLayout layout(groups, problem.source.classes, problem.results.capacity);
+  void* workspace = on.workspace.take<std::byte>(layout.bytes(problem.images));
+
+  constexpr int max_grid_height = 65535;
+  for (int first = 0; first < problem.images && groups > 0; first += max_grid_height) {
+    const dim3 grid((groups + scan_block_size - 1) / scan_block_size, min(problem.images - first, max_grid_height));
+    scan_groups<<<grid, scan_block_size, 0, on.stream>>>(problem.source, layout, workspace, first);
+  }
+  kit::require(cudaFuncSetAttribute(select_detections<Source>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                    sizeof(SharedMemory)));
+  select_detections<<<problem.images, block_size, sizeof(SharedMemory), on.stream>>>(problem, layout, workspace);
+}
+
+template void run(kit::Cuda, const Problem<HeadSource>&);
+template void run(kit::Cuda, const Problem<ScoreSource>&);
+
+}  // namespace opgraft::nms
+
+#endif
