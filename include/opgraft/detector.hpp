@@ -57,6 +57,7 @@ struct FileDetections {
 };
 
 /// A detector with its pre- and post-processing. Several threads may use one at once.
+/// With TensorRT it lives on the GPU that was current when it was made, which must be the current one of its callers.
 class Detector {
  public:
   /// Opens a Darknet .cfg, an ONNX export, a converted model or an engine built from one.

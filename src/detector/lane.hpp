@@ -1,0 +1,32 @@
+// A lane takes one batch at a time from pixels to a network's outputs. Each concurrent caller has its own.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "opgraft/detector.hpp"
+
+namespace opgraft::detector {
+
+/// The batch sizes that a network is run at.
+struct BatchRange {
+  int min = 1;
+  int max = 1;
+};
+
+class Lane {
+ public:
+  virtual ~Lane() = default;
+
+  /// Takes checked views, no more than the largest batch. The outputs may have further rows, for padding, and last
+  /// until the next run.
+  virtual const Tensors& run(std::span<const ImageView> pictures, cuda::StreamHandle stream) = 0;
+};
+
+/// Prepares the pictures on the CPU. `session` and `info` must outlive the lane.
+std::unique_ptr<Lane> make_host_lane(const Session& session, const DetectorInfo& info, BatchRange batches);
+
+/// Sends 8-bit pixels to the GPU and fetches only the detections. `info` must outlive the lane.
+std::unique_ptr<Lane> make_gpu_lane(const Engine& engine, const DetectorInfo& info, BatchRange batches);
+
+}  // namespace opgraft::detector

@@ -1,0 +1,58 @@
+#include "detector/uploader.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "image/view.hpp"
+
+namespace opgraft::detector {
+namespace {
+
+constexpr std::size_t staging_bytes = std::size_t{16} << 20;
+// Small enough that little is left to transfer after the last piece is staged; large enough to repay a call.
+constexpr std::size_t piece_bytes = std::size_t{256} << 10;
+
+}  // namespace
+
+ImageView Uploader::upload(const ImageView& picture, cuda::StreamHandle stream) {
+  const std::size_t row = image::row_bytes(picture);
+  if (picture.on_gpu && picture.pitch == row) return picture;
+
+  if (const std::size_t bytes = row * picture.height; bytes > picture_.size()) {
+    cuda::synchronize(stream);  // The previous picture may still be in use.
+    picture_ = cuda::Buffer(std::bit_ceil(bytes));
+  }
+  if (!picture.on_gpu && !cuda::is_pinned(picture.pixels)) {
+    upload_pageable(picture, stream);
+  } else if (picture.pitch == row) {
+    cuda::copy(picture_.data(), picture.pixels, row * picture.height, stream);
+  } else {
+    cuda::copy_2d(picture_.data(), row, picture.pixels, picture.pitch, row, picture.height, stream);
+  }
+  return {.pixels = reinterpret_cast<const std::uint8_t*>(picture_.data()),
+          .width = picture.width,
+          .height = picture.height,
+          .pitch = row,
+          .format = picture.format,
+          .on_gpu = true};
+}
+
+/// The GPU reads only pinned memory. It fetches one piece from there while the CPU stages the next.
+void Uploader::upload_pageable(const ImageView& picture, cuda::StreamHandle stream) {
+  const std::size_t row = image::row_bytes(picture);
+  const int piece_rows = static_cast<int>(std::max<std::size_t>(1, piece_bytes / row));
+  for (int first = 0; first < picture.height; first += piece_rows) {
+    const int rows = std::min(piece_rows, picture.height - first);
+    const std::size_t bytes = rows * row;
+    if (staged_ + bytes > staging_.size()) {
+      if (staged_ != 0) cuda::synchronize(stream);
+      if (bytes > staging_.size()) staging_ = cuda::Buffer(std::max(bytes, staging_bytes), cuda::Memory::pinned);
+      rewind();
+    }
+    image::pack_rows(picture, first, rows, staging_.data() + staged_);
+    cuda::copy(picture_.data() + (first * row), staging_.data() + staged_, bytes, stream);
+    staged_ += bytes;
+  }
+}
+
+}  // namespace opgraft::detector
