@@ -1,0 +1,25 @@
+#include "cli/session_options.hpp"
+
+#include <CLI/CLI.hpp>
+
+namespace opgraft::cli {
+
+void add_session_options(CLI::App& command, SessionOptions& options) {
+  command.add_option("--plugin", options.plugins, "An operator library to load; may be repeated")
+      ->type_name("LIBRARY")
+      ->allow_extra_args(false);
+  command.add_option("--threads", options.threads, "ONNX Runtime's threads (default: one per core)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 4096).description(""));
+  command.add_option("--timing-cache", options.build.timing_cache, "Speeds up building an engine; read and updated")
+      ->type_name("FILE");
+}
+
+SessionOptions showing_builds(SessionOptions options, Progress& progress) {
+  options.build.progress = [&progress](const BuildProgress& build) {
+    progress.update(build.total == 0 ? 0 : static_cast<double>(build.done) / build.total, build.phase);
+  };
+  return options;
+}
+
+}  // namespace opgraft::cli
