@@ -1,0 +1,116 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/fail.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/session_options.hpp"
+#include "opgraft/convert.hpp"
+#include "runtime/compare.hpp"
+
+namespace opgraft::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Arguments {
+  fs::path model;
+  std::vector<std::string> inputs;
+  fs::path output;
+  std::vector<std::string> runtimes;
+  SessionOptions options;
+  runtime::Tolerance tolerance;
+};
+
+std::map<std::string, fs::path> parse_inputs(const std::vector<std::string>& inputs) {
+  std::map<std::string, fs::path> files;
+  for (const std::string& input : inputs) {
+    const std::size_t equals = input.find('=');
+    if (equals == std::string::npos) throw CLI::ValidationError("--input", "expected NAME=FILE.npy, not " + input);
+    const std::string name = input.substr(0, equals);
+    if (!files.emplace(name, input.substr(equals + 1)).second) {
+      throw CLI::ValidationError("--input", name + " is given twice");
+    }
+  }
+  return files;
+}
+
+Session open(const fs::path& path, SessionOptions options, const Tensors& inputs) {
+  Progress progress;
+  options = showing_builds(std::move(options), progress);
+  Profile& exact_shapes = options.build.profiles.emplace_back();
+  for (const auto& [name, tensor] : inputs) exact_shapes[name] = {tensor.dims(), tensor.dims(), tensor.dims()};
+  return extension_of(path) == ".cfg" ? Session(convert(path), options) : Session(path, options);
+}
+
+/// An output's name is any text, such as "/head/Concat_output_0"; its file must still be in the folder.
+void save(const Tensors& outputs, const fs::path& folder, const std::map<std::string, fs::path>& input_files) {
+  std::map<fs::path, const Tensor*> files;
+  for (const auto& [name, tensor] : outputs) {
+    std::string stem = name.substr(0, 200);
+    std::ranges::replace(stem, '/', '_');
+    fs::path path = folder / (stem + ".npy");
+    for (int number = 2; !files.emplace(path, &tensor).second; ++number) {
+      path = folder / fmt::format("{}-{}.npy", stem, number);
+    }
+    for (const auto& [input, file] : input_files) refuse_overwriting(file, path);
+  }
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) fail("cannot create the folder {}: {}", folder.string(), error.message());
+  for (const auto& [path, tensor] : files) save_npy(*tensor, path);
+}
+
+void run(Arguments& arguments) {
+  const auto input_files = parse_inputs(arguments.inputs);
+  Tensors inputs;
+  for (const auto& [name, file] : input_files) inputs[name] = load_npy(file);
+
+  std::vector<TensorInfo> declared;
+  std::vector<Tensors> results;
+  do {
+    if (!arguments.runtimes.empty()) arguments.options.runtime = parse_runtime(arguments.runtimes[results.size()]);
+    const Session session = open(arguments.model, arguments.options, inputs);
+    if (results.empty()) declared = session.outputs();
+    results.push_back(session.run(inputs));
+  } while (results.size() < arguments.runtimes.size());
+  if (!arguments.output.empty()) save(results.front(), arguments.output, input_files);
+
+  std::set<std::string> differing;
+  for (const TensorInfo& output : declared) {
+    const Tensor& reference = results.front().at(output.name);
+    fmt::print("{}  {}\n", printable(output.name), runtime::summarize(reference));
+    for (std::size_t i = 1; i < results.size(); ++i) {
+      const auto [agrees, summary] = runtime::compare(reference, results[i].at(output.name), arguments.tolerance);
+      fmt::print("  {} against {}: {}\n", arguments.runtimes[i], arguments.runtimes.front(), summary);
+      if (!agrees) differing.insert(output.name);
+    }
+  }
+  if (!differing.empty()) fail("the runtimes differ in {} of {} outputs", differing.size(), declared.size());
+}
+
+}  // namespace
+
+void add_run_command(CLI::App& app) {
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App& command = *app.add_subcommand("run", "Run any model on .npy files, and compare runtimes");
+  command.add_option("model", arguments->model, "An .onnx, an .engine or a Darknet .cfg")->required();
+  command.add_option("--input", arguments->inputs, "One for each of the model's inputs")
+      ->type_name("NAME=FILE.npy")
+      ->allow_extra_args(false);
+  command.add_option("--output", arguments->output, "Write the first runtime's outputs there, as NAME.npy")
+      ->type_name("DIR");
+  command.add_option("--runtime", arguments->runtimes, "Repeat it to compare the others with the first")
+      ->check(CLI::IsMember({"cpu", "cuda", "tensorrt"}))
+      ->allow_extra_args(false);
+  command.add_option("--atol", arguments->tolerance.absolute, "Absolute tolerance")->capture_default_str();
+  command.add_option("--rtol", arguments->tolerance.relative, "Relative tolerance")->capture_default_str();
+  command.add_flag("--fp16", arguments->options.build.fp16, "Let TensorRT compute in half precision");
+  add_session_options(command, arguments->options);
+  command.callback([arguments] { run(*arguments); });
+}
+
+}  // namespace opgraft::cli

@@ -1,0 +1,98 @@
+#include "inspect/coverage.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "base/fail.hpp"
+#include "graph/names.hpp"
+#include "graph/onnx/schemas.hpp"
+#include "graph/plugins.hpp"
+#include "opgraft/session.hpp"
+#include "runtime/onnxruntime/api.hpp"
+#include "runtime/tensorrt/support.hpp"
+
+namespace opgraft::inspect {
+namespace {
+
+/// ONNX Runtime cannot list its operators. Given a lone node without inputs, it complains first if it lacks that one.
+std::optional<bool> onnxruntime_knows(const Node& node, std::int64_t version, const PluginPaths& plugins) {
+  try {
+    onnxruntime::api();
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  Model probe = Model::create("probe");
+  if (!graph::same_domain(node.domain, "")) probe.set_opset(node.domain, std::max<std::int64_t>(version, 1));
+  probe.graph.nodes.emplace_back(node.op_type, Strings{}, Strings{"y"}).domain = node.domain;
+  probe.graph.outputs.emplace_back("y", DataType::float32);
+  try {
+    SessionOptions options;
+    options.plugins = plugins;
+    options.threads = 1;
+    const Session session(probe, options);
+  } catch (const Error& error) {
+    const std::string_view message = error.what();
+    return message.find("not a registered") == std::string_view::npos &&
+           message.find("No Op registered") == std::string_view::npos;
+  }
+  return true;
+}
+
+std::optional<bool> tensorrt_knows(const Node& node, bool standard, const PluginPaths& plugins) {
+  try {
+    if (trt::has_plugin(node.op_type, node.get<std::string>("plugin_version").value_or("1"),
+                             node.get<std::string>("plugin_namespace").value_or(""), plugins)) {
+      return true;
+    }
+    const std::optional<bool> parsed = trt::parser_supports(node.op_type);
+    return standard ? parsed : parsed.value_or(false);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::string path_of(const op::Operator& op, std::span<const OperatorLibrary> libraries) {
+  for (const OperatorLibrary& library : libraries) {
+    if (std::ranges::count(library.operators(), &op.descriptor()) != 0) return library.path();
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<OperatorUse> operator_uses(Model model, const PluginPaths& plugins) {
+  const std::vector<OperatorLibrary> libraries = OperatorLibrary::builtin_and(plugins);
+  const graph::Schemas schemas(model);
+  const graph::Plugins operators(plugins);
+  std::map<std::pair<std::string, std::string>, OperatorUse> uses;
+
+  graph::for_each_node(model, [&](const Node& node, std::vector<Opset>& /*imports*/) {
+    OperatorUse& use = uses[{node.domain, node.op_type}];
+    use.nodes.push_back(node.name.empty() && !node.outputs.empty() ? node.outputs.front() : node.name);
+    const bool standard = node.is(node.op_type) && graph::is_standard_operator(node.op_type);
+    const auto op = standard ? std::nullopt : operators.find(node);
+    try {
+      if (op && use.problem.empty()) graph::instantiate(*op, node, [](const std::string&) {});
+    } catch (const Error& error) {
+      use.problem = error.what();
+    }
+    if (use.nodes.size() > 1) return;
+
+    use.domain = node.domain;
+    use.name = node.op_type;
+    if (schemas.has_function(node)) {
+      use.source = "function";  // Its body's nodes are judged on their own.
+      return;
+    }
+    if (standard) use.source = "onnx";
+    if (op) use.source = path_of(*op, libraries);
+    use.onnxruntime = standard ? true : onnxruntime_knows(node, model.opset(node.domain), plugins);
+    use.tensorrt = tensorrt_knows(node, standard, plugins);
+  });
+
+  std::vector<OperatorUse> sorted;
+  for (auto& [key, use] : uses) sorted.push_back(std::move(use));
+  return sorted;
+}
+
+}  // namespace opgraft::inspect

@@ -1,0 +1,32 @@
+// Who can run each of a model's operators.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "opgraft/graph.hpp"
+
+namespace opgraft::inspect {
+
+struct OperatorUse {
+  std::string domain;
+  std::string name;
+  Strings nodes;  ///< Each one's name, or that of its first output.
+  /// "onnx", "function", the path of an operator library, or empty.
+  std::string source;
+  /// Nothing where the host is not here to be asked.
+  std::optional<bool> onnxruntime;
+  std::optional<bool> tensorrt;
+  /// Why a library refuses one of the nodes.
+  std::string problem;
+
+  bool runs_nowhere() const {
+    return !problem.empty() || (source.empty() && !onnxruntime.value_or(false) && !tensorrt.value_or(false));
+  }
+};
+
+/// Sorted by domain and name. Subgraphs and functions count.
+std::vector<OperatorUse> operator_uses(Model model, const PluginPaths& plugins);
+
+}  // namespace opgraft::inspect
