@@ -7,3 +7,4 @@ function(opgraft_bench name)
   opgraft_optimize(${name}_bench 1)
 endfunction()
 
+opgraft_bench(pipeline pipeline.cpp)

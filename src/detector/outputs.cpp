@@ -25,7 +25,8 @@ std::vector<T> read_row(const Tensors& outputs, const std::string& name, std::si
 void check_interface(const DetectorInfo& info, std::span<const TensorInfo> inputs,
                      std::span<const TensorInfo> outputs) {
   const DetectorOutputs& names = info.outputs;
-  if (names.count.empty()) fail("the model stops before NMS (--nms none), so it gives no detections; use 'opgraft run'");
+  if (names.count.empty())
+    fail("the model stops before NMS (--nms none), so it gives no detections; use 'opgraft run'");
   if (inputs.size() != 1 || inputs.front().name != info.input || inputs.front().dims.size() != 4) {
     fail("the model was converted with one input, '{}' of rank 4, but has been changed since", info.input);
   }

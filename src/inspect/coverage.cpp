@@ -41,7 +41,7 @@ std::optional<bool> onnxruntime_knows(const Node& node, std::int64_t version, co
 std::optional<bool> tensorrt_knows(const Node& node, bool standard, const PluginPaths& plugins) {
   try {
     if (trt::has_plugin(node.op_type, node.get<std::string>("plugin_version").value_or("1"),
-                             node.get<std::string>("plugin_namespace").value_or(""), plugins)) {
+                        node.get<std::string>("plugin_namespace").value_or(""), plugins)) {
       return true;
     }
     const std::optional<bool> parsed = trt::parser_supports(node.op_type);

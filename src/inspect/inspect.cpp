@@ -9,12 +9,12 @@
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "inspect/coverage.hpp"
 #include "op/attributes.hpp"
 #include "op/operator.hpp"
 #include "opgraft/convert.hpp"
 #include "opgraft/engine.hpp"
 #include "opgraft/operator_library.hpp"
-#include "inspect/coverage.hpp"
 
 namespace opgraft::inspect {
 namespace {
@@ -26,9 +26,7 @@ struct Report {
   Json json;
   std::string text;
 
-  void line(std::string_view label, std::string_view value) {
-    text += fmt::format("{:<12} {}\n", label, value);
-  }
+  void line(std::string_view label, std::string_view value) { text += fmt::format("{:<12} {}\n", label, value); }
 };
 
 std::string qualified(const std::string& domain, const std::string& name) {
@@ -83,8 +81,8 @@ void add_operators(Report& report, const std::vector<OperatorUse>& uses) {
     if (!use.runs_nowhere()) continue;
     const std::string reason = use.problem.empty() ? "no loaded library or host has it; try --plugin" : use.problem;
     unsupported.push_back({{"domain", use.domain}, {"name", use.name}, {"nodes", use.nodes}, {"reason", reason}});
-    complaints += fmt::format("cannot run {} ({}): {}\n", name, printable(fmt::format("{}", fmt::join(use.nodes, ", "))),
-                              reason);
+    complaints +=
+        fmt::format("cannot run {} ({}): {}\n", name, printable(fmt::format("{}", fmt::join(use.nodes, ", "))), reason);
   }
   report.json["operators"] = operators;
   report.json["unsupported"] = unsupported;

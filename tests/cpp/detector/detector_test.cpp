@@ -89,13 +89,15 @@ class DetectorTest : public testing::Test {
     {
       std::vector<std::jthread> threads;
       while (threads.size() < 6) {
-        threads.emplace_back([&] { agreeing += one_by_one(detector) == expected && detector.detect(views) == expected; });
+        threads.emplace_back(
+            [&] { agreeing += one_by_one(detector) == expected && detector.detect(views) == expected; });
       }
     }
     EXPECT_EQ(agreeing, 6);
 
     std::vector<std::filesystem::path> files;
-    for (const Image& image : images) save_image(image, files.emplace_back(folder / (std::to_string(files.size()) + ".png")));
+    for (const Image& image : images)
+      save_image(image, files.emplace_back(folder / (std::to_string(files.size()) + ".png")));
     std::vector<Detections> found;
     detector.detect_files(files, [&](FileDetections& file) { found.push_back(file.detections); });
     EXPECT_TRUE(found == expected);

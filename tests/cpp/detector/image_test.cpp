@@ -66,7 +66,8 @@ TEST(Image, CopiesViewsOfEveryFormat) {
   EXPECT_EQ(pixels(PixelFormat::rgba), (std::vector{1, 2, 3, 5, 6, 7}));
   EXPECT_EQ(pixels(PixelFormat::bgr), (std::vector{3, 2, 1, 7, 6, 5}));
   EXPECT_EQ(pixels(PixelFormat::gray), (std::vector{1, 1, 1, 5, 5, 5}));
-  EXPECT_TRUE(fails_with([&] { Image(ImageView{.pixels = bytes.data(), .width = 2, .height = 1, .pitch = 5}); }, "pitch"));
+  EXPECT_TRUE(
+      fails_with([&] { Image(ImageView{.pixels = bytes.data(), .width = 2, .height = 1, .pitch = 5}); }, "pitch"));
   EXPECT_TRUE(fails_with([] { Image(60'000, 60'000); }, "above the limit"));
 }
 

@@ -1,0 +1,168 @@
+// What the detector adds to its engine: the latency of one frame, and the rate through a folder of photos.
+//
+//   pipeline_bench ENGINE PHOTO_FOLDER > results.json
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <chrono>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "base/fail.hpp"
+#include "detector/preprocessor.hpp"
+#include "opgraft/detector.hpp"
+
+namespace opgraft {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
+
+double seconds_for(const std::function<void()>& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+/// The engine alone, with a real input that is already in place.
+class BareEngine {
+ public:
+  BareEngine(const Engine& engine, const ImageView& gpu_frame) : context_(engine) {
+    const DetectorInfo& info = engine.detector_info().value();
+    detector::Preprocessor preprocessor(info.preprocessing, engine.inputs().front().type, op::Device::cuda);
+    const Dims& smallest = engine.profiles().front().at(info.input).min;
+    std::byte* input = buffers_.emplace_back(smallest.front() * preprocessor.slot_bytes()).data();
+    for (int i = 0; i < smallest.front(); ++i) {
+      preprocessor.run(gpu_frame, input + (i * preprocessor.slot_bytes()), stream_.get());
+    }
+    context_.set_shape(info.input, smallest);
+    context_.bind(info.input, input);
+    for (const auto& [name, type, dims] : engine.outputs()) {
+      context_.bind(name, buffers_.emplace_back(element_count(context_.shape(name)) * size_of(type)).data());
+    }
+    context_.enqueue(stream_.get());
+    stream_.synchronize();
+    graph_.emplace(stream_.get(), [this] { context_.enqueue(stream_.get()); });
+  }
+
+  /// GPU time per replay. They are queued behind a first one, so that no launch latency counts.
+  double seconds() {
+    constexpr int replays = 10;
+    graph_->launch(stream_.get());
+    start_.record(stream_.get());
+    for (int i = 0; i < replays; ++i) graph_->launch(stream_.get());
+    end_.record(stream_.get());
+    end_.synchronize();
+    return end_.milliseconds_since(start_) / 1e3 / replays;
+  }
+
+ private:
+  cuda::Stream stream_;
+  cuda::Event start_;
+  cuda::Event end_;
+  ExecutionContext context_;
+  std::vector<cuda::Buffer> buffers_;
+  std::optional<cuda::Graph> graph_;
+};
+
+Image first_vga_photo(std::span<const fs::path> photos) {
+  for (const fs::path& path : photos) {
+    if (Image image = load_image(path); image.width() == 640 && image.height() == 480) return image;
+  }
+  fail("the folder needs a photo of 640x480");
+}
+
+Json measure_latency(const fs::path& engine, const Detector& detector, const Image& frame) {
+  const cuda::Stream stream;
+  const auto copy_to = [&](const cuda::Buffer& buffer, bool on_gpu) {
+    cuda::copy(buffer.data(), frame.pixels().data(), buffer.size(), stream.get());
+    stream.synchronize();
+    ImageView view = frame;
+    view.pixels = reinterpret_cast<const std::uint8_t*>(buffer.data());
+    view.on_gpu = on_gpu;
+    return view;
+  };
+  const cuda::Buffer pinned(frame.pixels().size(), cuda::Memory::pinned);
+  const cuda::Buffer device(frame.pixels().size());
+  const auto timing = [&](const ImageView& view) {
+    return [&detector, view] { return seconds_for([&] { detector.detect(view); }); };
+  };
+  BareEngine bare(Engine(engine), copy_to(device, true));
+
+  struct Contender {
+    std::string name;
+    std::function<double()> seconds;
+    std::vector<double> samples = {};
+  };
+  std::vector<Contender> contenders{{"engine alone", [&] { return bare.seconds(); }},
+                                    {"frame in ordinary memory", timing(frame)},
+                                    {"frame in pinned memory", timing(copy_to(pinned, false))},
+                                    {"frame on the GPU", timing(copy_to(device, true))}};
+  for (int round = 0; round < 40; ++round) {
+    for (Contender& contender : contenders) {
+      for (int i = 0; i < 10; ++i) contender.samples.push_back(1e6 * contender.seconds());
+    }
+  }
+
+  Json results;
+  for (auto& [name, seconds, samples] : contenders) {
+    std::ranges::sort(samples);
+    const std::size_t count = samples.size();
+    results[name] = {{"median_us", samples[count / 2]},
+                     {"p10_us", samples[count / 10]},
+                     {"p90_us", samples[count * 9 / 10]},
+                     {"times_engine", samples[count / 2] / contenders.front().samples[count / 2]}};
+  }
+  return results;
+}
+
+/// The photos are repeated to make up `count`; each is read and decoded every time.
+Json measure_folder(const Detector& detector, std::span<const fs::path> photos, std::size_t count) {
+  std::vector<fs::path> files;
+  while (files.size() < count) files.push_back(photos[files.size() % photos.size()]);
+  std::size_t detections = 0;
+  std::vector<double> rates;
+  for (int run = 0; run < 3; ++run) {
+    detections = 0;
+    rates.push_back(count / seconds_for([&] {
+                      detector.detect_files(files, [&](FileDetections& file) {
+                        if (!file.error.empty()) fail("{}", file.error);
+                        detections += file.detections.size();
+                      });
+                    }));
+  }
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return {{"images", count},
+          {"images_per_second", rates},
+          {"detections", detections},
+          {"peak_resident_mb", usage.ru_maxrss / 1024}};
+}
+
+Json measure(const fs::path& engine, const fs::path& folder) {
+  const std::vector<fs::path> photos = find_images({&folder, 1});
+  const Detector detector(engine);
+  return {{"gpu", cuda::current_device().name},
+          {"tensorrt", tensorrt_version()},
+          {"cores", std::thread::hardware_concurrency()},
+          {"max_batch", detector.max_batch()},
+          {"latency", measure_latency(engine, detector, first_vga_photo(photos))},
+          {"folders", {measure_folder(detector, photos, 640), measure_folder(detector, photos, 6400)}}};
+}
+
+}  // namespace
+}  // namespace opgraft
+
+int main(int argc, char** argv) {
+  if (argc != 3) {
+    fmt::print(stderr, "usage: pipeline_bench ENGINE PHOTO_FOLDER\n");
+    return 2;
+  }
+  try {
+    fmt::print("{}\n", opgraft::measure(argv[1], argv[2]).dump(2));
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "pipeline_bench: {}\n", error.what());
+    return 1;
+  }
+}
