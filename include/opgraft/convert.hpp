@@ -58,7 +58,7 @@ struct ConvertOptions {
   std::vector<float> mean;       ///< One or three values, on the 0-255 scale.
   std::vector<float> deviation;  ///< Likewise.
 
-  /// Is told, a line at a time, what was recognised and what was assumed.
+  /// Is told, a line at a time, what was recognised. Doubtful assumptions are warnings instead.
   std::function<void(const std::string&)> on_note;
 };
 

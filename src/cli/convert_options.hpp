@@ -8,7 +8,7 @@ class App;
 
 namespace opgraft::cli {
 
-/// Gives a command the flags of `convert`, which fill `options`; it must outlive the parse. Notes go to standard error.
+/// Gives a command the flags of `convert`, which fill `options`; it must outlive the parse.
 void add_convert_options(CLI::App& command, ConvertOptions& options);
 
 }  // namespace opgraft::cli

@@ -1,0 +1,39 @@
+#include <fmt/format.h>
+
+#include "base/files.hpp"
+#include "cli/commands.hpp"
+#include "cli/convert_options.hpp"
+
+namespace opgraft::cli {
+namespace {
+
+struct ConvertCommand {
+  std::string model;
+  std::string output;
+  ConvertOptions options;
+
+  void run() {
+    const std::filesystem::path default_weights = std::filesystem::path(model).replace_extension(".weights");
+    for (const auto& input : {std::filesystem::path(model), default_weights, options.weights, options.names}) {
+      refuse_overwriting(input, output);
+    }
+    // Notes wait for success, so that a refusal stays one line.
+    std::string notes;
+    options.on_note = [&](const std::string& line) { notes += line + '\n'; };
+    convert(model, options).save(output);
+    fmt::print(stderr, "{}wrote {}\n", notes, output);
+  }
+};
+
+}  // namespace
+
+void add_convert_command(CLI::App& app) {
+  const auto command = std::make_shared<ConvertCommand>();
+  CLI::App* parser = app.add_subcommand("convert", "Turn a detector into an ONNX model that gives detections");
+  parser->add_option("model", command->model, "A Darknet .cfg or an .onnx export")->required()->type_name("FILE");
+  parser->add_option("-o,--output", command->output, "The .onnx file to write")->required()->type_name("FILE");
+  add_convert_options(*parser, command->options);
+  parser->callback([command] { command->run(); });
+}
+
+}  // namespace opgraft::cli

@@ -1,0 +1,180 @@
+#include "opgraft/convert.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "convert/checkpoint.hpp"
+#include "convert/darknet/darknet.hpp"
+#include "convert/exports/exports.hpp"
+#include "convert/forms/forms.hpp"
+#include "convert/metadata.hpp"
+#include "convert/names.hpp"
+#include "opgraft/edits.hpp"
+
+namespace opgraft {
+namespace conversion {
+namespace {
+
+void note(const ConvertOptions& options, const std::string& line) {
+  if (options.on_note) options.on_note(line);
+}
+
+Strings default_names(const Network& network, const ConvertOptions& options) {
+  const int classes = network.decoding.classes;
+  Strings names = coco_names(network.info.family == "rfdetr" && classes != 80);
+  if (std::ssize(names) == classes) {
+    note(options, "class names: COCO's, going by their number; --names gives others");
+    return names;
+  }
+  names.clear();
+  for (int number = 0; number < classes; ++number) names.push_back(std::to_string(number));
+  note(options, "class names: none found; --names gives them");
+  return names;
+}
+
+/// The file that the options name, else the model's own names, else a file beside it, else a default.
+void choose_names(Network& network, const ConvertOptions& options, const std::filesystem::path& source) {
+  const int classes = network.decoding.classes;
+  Strings& names = network.info.names;
+  std::filesystem::path file = options.names;
+  if (file.empty() && names.empty() && !source.empty()) file = names_file_beside(source, classes);
+  if (!file.empty()) {
+    names = read_names(file);
+    note(options, fmt::format("class names: {}", file.string()));
+  }
+  if (names.empty()) names = default_names(network, options);
+  if (std::ssize(names) != classes) {
+    fail("the model has {} classes, but {} names {}: give the right list with --names", classes,
+         file.empty() ? "its metadata" : file.string(), names.size());
+  }
+}
+
+/// Refuses options that describe the model, when the model says otherwise.
+void check_description(const Network& network, const ConvertOptions& options) {
+  Floats anchors;
+  for (const Head& head : network.decoding.heads) anchors.insert(anchors.end(), head.anchors.begin(), head.anchors.end());
+  if (!options.anchors.empty() && options.anchors != anchors) {
+    fail("--anchors does not apply: this model {}", anchors.empty() ? "needs none" : "has its own");
+  }
+  if (!options.family.empty() && find_family(options.family).name != network.info.family) {
+    fail("--family {} does not apply: this is a {} model", options.family, printable(network.info.family));
+  }
+  const Preprocessing& input = network.info.preprocessing;
+  if (options.width != 0 && (options.width != input.width || options.height != input.height)) {
+    fail("--size {}x{} does not apply: this model's input is fixed at {}x{}", options.width, options.height,
+         input.width, input.height);
+  }
+}
+
+void change_batch(Model& model, int batch) {
+  const Dimension size = batch == ConvertOptions::dynamic_batch ? Dimension("batch") : Dimension(batch);
+  for (const std::string& warning : set_batch(model, {.batch = size}).warnings) warn("{}", warning);
+}
+
+/// Halves the network, up to and including its heads. The input keeps its type, so that callers need not change.
+void halve(Network& network) {
+  to_fp16(network.model);
+  if (network.decoding.coding == Coding::rows) return;
+  const GraphIndex index(network.model.graph);
+  Decoding halved = network.decoding;
+  for (Head& head : halved.heads) {
+    for (std::string& tensor : head.tensors) {
+      const Node* cast = index.producer(tensor);
+      if (cast == nullptr || !cast->is("Cast") || index.info(cast->input(0)).type != DataType::float16) return;
+      tensor = cast->input(0);
+    }
+  }
+  network.decoding = std::move(halved);
+  cut_at_heads(network);
+}
+
+Model finish(Network network, const Settings& before, const ConvertOptions& options,
+             const std::filesystem::path& source) {
+  check_description(network, options);
+  choose_names(network, options, source);
+  override_preprocessing(network.info.preprocessing, options);
+  const Settings settings = override_settings(before, options, network.info.names);
+  if (!network.decoding.needs_nms && (options.iou || settings.agnostic || settings.diou)) {
+    warn("this model's boxes are final, so --iou, --agnostic and --diou have no effect");
+  }
+
+  if (options.batch) change_batch(network.model, *options.batch);
+  if (options.fp16) halve(network);
+  append_form(network, settings);
+  network.model.set_metadata(DetectorInfo::metadata_key, network.info.to_json());
+  store_recipe(network.model, {network.decoding, network.diou_beta, settings});
+  return std::move(network.model);
+}
+
+/// Takes off what an earlier conversion appended, if the options change it.
+Model convert_again(Model model, DetectorInfo info, const Recipe& recipe, const ConvertOptions& options) {
+  Network network{std::move(model), recipe.decoding, std::move(info), recipe.diou_beta};
+  note(options, fmt::format("{}, converted before", printable(network.info.family)));
+  check_description(network, options);
+  choose_names(network, options, {});
+  if (!options.batch && !options.fp16 &&
+      override_settings(recipe.settings, options, network.info.names) == recipe.settings) {
+    override_preprocessing(network.info.preprocessing, options);
+    network.model.set_metadata(DetectorInfo::metadata_key, network.info.to_json());
+    return std::move(network.model);
+  }
+
+  const GraphIndex index(network.model.graph);
+  for (const std::string& tensor : network.decoding.tensors()) {
+    if (index.defines(tensor)) continue;
+    fail("the model has lost its head '{}' since it was converted: convert the original", printable(tensor));
+  }
+  cut_at_heads(network);
+  ConvertOptions remaining = options;
+  remaining.names.clear();
+  return finish(std::move(network), recipe.settings, remaining, {});
+}
+
+Model convert_onnx(Model model, const ConvertOptions& options, const std::filesystem::path& source) {
+  if (!options.weights.empty()) fail("--weights applies to a Darknet .cfg only");
+  auto info = detector_info(model);
+  if (const auto recipe = load_recipe(model); recipe && info) {
+    return convert_again(std::move(model), std::move(*info), *recipe, options);
+  }
+
+  Export original(std::move(model), options);
+  if (const auto adopted = adopt_nms_plugin(original)) {
+    model = std::move(original.model());
+    if (options.batch) change_batch(model, *options.batch);
+    if (options.fp16) to_fp16(model);
+    model.set_metadata(DetectorInfo::metadata_key, adopted->to_json());
+    return model;
+  }
+  return finish(read_export(original), {}, options, source);
+}
+
+Model convert_darknet(const std::filesystem::path& cfg, ConvertOptions options) {
+  Network network = darknet::read_network(cfg, options);
+  note(options, describe(network));
+  options.batch = options.batch.value_or(1);
+  return finish(std::move(network), {}, options, cfg);
+}
+
+}  // namespace
+}  // namespace conversion
+
+Model convert(const std::filesystem::path& path, const ConvertOptions& options) {
+  conversion::validate(options);
+  const std::string extension = extension_of(path);
+  if (extension == ".cfg") return conversion::convert_darknet(path, options);
+  if (extension == ".pt" || extension == ".pth") conversion::refuse_checkpoint(path);
+  if (extension == ".weights") fail("{} holds only weights: give its .cfg, with --weights if it is elsewhere", path.string());
+  if (extension == ".engine" || extension == ".plan" || extension == ".trt") {
+    fail("{} is an engine, which cannot be changed: convert the model that it was built from", path.string());
+  }
+  return conversion::convert_onnx(Model::load(path), options, path);
+}
+
+Model convert(Model model, const ConvertOptions& options) {
+  conversion::validate(options);
+  return conversion::convert_onnx(std::move(model), options, {});
+}
+
+}  // namespace opgraft

@@ -1,0 +1,137 @@
+#include "convert/names.hpp"
+
+#include <array>
+#include <charconv>
+#include <optional>
+
+#include "base/fail.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace opgraft::conversion {
+namespace {
+
+// An empty entry is a category number that COCO does not use.
+constexpr std::string_view coco_categories =
+    ",person,bicycle,car,motorcycle,airplane,bus,train,truck,boat,traffic light,fire hydrant,,stop sign,parking meter,"
+    "bench,bird,cat,dog,horse,sheep,cow,elephant,bear,zebra,giraffe,,backpack,umbrella,,,handbag,tie,suitcase,frisbee,"
+    "skis,snowboard,sports ball,kite,baseball bat,baseball glove,skateboard,surfboard,tennis racket,bottle,,wine glass,"
+    "cup,fork,knife,spoon,bowl,banana,apple,sandwich,orange,broccoli,carrot,hot dog,pizza,donut,cake,chair,couch,"
+    "potted plant,bed,,dining table,,,toilet,,tv,laptop,mouse,remote,keyboard,cell phone,microwave,oven,toaster,sink,"
+    "refrigerator,,book,clock,vase,scissors,teddy bear,hair drier,toothbrush";
+
+void append_utf8(std::string& text, std::uint32_t code) {
+  constexpr std::array<std::uint32_t, 4> lead{0x00, 0xC0, 0xE0, 0xF0};
+  const int following = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
+  text += static_cast<char>(lead.at(following) | (code >> (6 * following)));
+  for (int i = following - 1; i >= 0; --i) text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3F));
+}
+
+/// Each of these consumes what it reads from the front of `rest`.
+bool take(std::string_view& rest, char expected) {
+  rest = trim(rest);
+  if (!rest.starts_with(expected)) return false;
+  rest.remove_prefix(1);
+  return true;
+}
+
+void take_escape(std::string_view& rest, std::string& value) {
+  const char kind = rest.front();
+  rest.remove_prefix(1);
+  const std::string_view digits = rest.substr(0, kind == 'x' ? 2 : kind == 'u' ? 4 : kind == 'U' ? 8 : 0);
+  std::uint32_t code = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), code, 16);
+  if (error == std::errc()) {
+    append_utf8(value, code);
+    rest.remove_prefix(end - digits.data());
+  } else {
+    value += kind == 'n' ? '\n' : kind == 't' ? '\t' : kind == 'r' ? '\r' : kind;
+  }
+}
+
+/// A quoted string, or the bare word up to the next delimiter.
+std::optional<std::string> take_value(std::string_view& rest) {
+  const char quote = take(rest, '\'') ? '\'' : take(rest, '"') ? '"' : '\0';
+  if (quote == '\0') {
+    const std::string_view word = rest.substr(0, rest.find_first_of(":,]}"));
+    rest.remove_prefix(word.size());
+    return word.empty() ? std::nullopt : std::optional(std::string(trim(word)));
+  }
+  std::string value;
+  while (!rest.empty()) {
+    const char next = rest.front();
+    rest.remove_prefix(1);
+    if (next == quote) return value;
+    if (next == '\\' && !rest.empty()) {
+      take_escape(rest, value);
+    } else {
+      value += next;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string_view without_comment(std::string_view line) {
+  for (std::size_t at = line.find('#'); at != std::string_view::npos; at = line.find('#', at + 1)) {
+    if (at == 0 || line[at - 1] == ' ' || line[at - 1] == '\t') return line.substr(0, at);
+  }
+  return line;
+}
+
+}  // namespace
+
+Strings parse_names(std::string_view text) {
+  Strings names;
+  for (const std::string_view line : split_lines(text)) {
+    if (const std::string_view name = trim(without_comment(line)); !name.empty()) names.emplace_back(name);
+  }
+  return names;
+}
+
+Strings read_names(const std::filesystem::path& path) {
+  Strings names = parse_names(read_text_file(path));
+  if (names.empty()) fail("{} holds no class names", path.string());
+  return names;
+}
+
+Strings parse_names_literal(std::string_view text) {
+  const bool keyed = take(text, '{');
+  if (!keyed && !take(text, '[')) return {};
+  Strings names;
+  while (!take(text, keyed ? '}' : ']')) {
+    if (keyed && (take_value(text) != std::to_string(names.size()) || !take(text, ':'))) return {};
+    auto name = take_value(text);
+    if (!name) return {};
+    names.push_back(std::move(*name));
+    take(text, ',');
+  }
+  return names;
+}
+
+std::filesystem::path names_file_beside(const std::filesystem::path& model, int classes) {
+  std::vector<std::filesystem::path> candidates;
+  std::error_code unreadable;
+  for (const auto& entry : std::filesystem::directory_iterator(model.parent_path() / ".", unreadable)) {
+    if (extension_of(entry.path()) != ".names" || !entry.is_regular_file(unreadable)) continue;
+    candidates.push_back(model.parent_path() / entry.path().filename());
+    if (entry.path().stem() == model.stem()) return candidates.back();
+  }
+  std::erase_if(candidates, [&](const std::filesystem::path& file) {
+    try {
+      return std::ssize(read_names(file)) != classes;
+    } catch (const Error&) {
+      return true;  // Nobody asked for this file, so its faults must not stop the conversion.
+    }
+  });
+  return candidates.size() == 1 ? candidates.front() : std::filesystem::path();
+}
+
+Strings coco_names(bool sparse) {
+  Strings names;
+  for (const std::string_view name : split(coco_categories, ',')) {
+    if (!name.empty() || sparse) names.push_back(name.empty() ? std::to_string(names.size()) : std::string(name));
+  }
+  return names;
+}
+
+}  // namespace opgraft::conversion
