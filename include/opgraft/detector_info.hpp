@@ -8,7 +8,7 @@
 
 namespace opgraft {
 
-class Model;
+struct Model;
 
 /// How a picture of any size is brought to the network's size.
 enum class Fit {

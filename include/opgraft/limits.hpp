@@ -15,5 +15,11 @@ inline constexpr std::int64_t npy_file_bytes = std::int64_t{8} << 30;
 inline constexpr std::int64_t graph_nesting = 24;
 inline constexpr std::int64_t tensor_bytes = std::int64_t{64} << 30;
 inline constexpr std::int64_t request_bytes = std::int64_t{256} << 20;
+inline constexpr std::int64_t network_side = 16'384;
+/// Of a detector's input, with its whole batch.
+inline constexpr std::int64_t network_input_elements = std::int64_t{1} << 28;
+inline constexpr std::int64_t detector_boxes = 20'000'000;
+inline constexpr std::int64_t detector_classes = 100'000;
+inline constexpr std::int64_t detections = 1'000'000;
 
 }  // namespace opgraft::limits

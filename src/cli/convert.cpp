@@ -3,6 +3,7 @@
 #include "base/files.hpp"
 #include "cli/commands.hpp"
 #include "cli/convert_options.hpp"
+#include "convert/darknet/darknet.hpp"
 
 namespace opgraft::cli {
 namespace {
@@ -13,10 +14,9 @@ struct ConvertCommand {
   ConvertOptions options;
 
   void run() {
-    const std::filesystem::path default_weights = std::filesystem::path(model).replace_extension(".weights");
-    for (const auto& input : {std::filesystem::path(model), default_weights, options.weights, options.names}) {
-      refuse_overwriting(input, output);
-    }
+    refuse_overwriting(model, output);
+    refuse_overwriting(options.names, output);
+    if (extension_of(model) == ".cfg") refuse_overwriting(darknet::weights_path(model, options), output);
     // Notes wait for success, so that a refusal stays one line.
     std::string notes;
     options.on_note = [&](const std::string& line) { notes += line + '\n'; };
