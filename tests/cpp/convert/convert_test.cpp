@@ -1,0 +1,108 @@
+#include "opgraft/convert.hpp"
+
+#include "opgraft/session.hpp"
+#include "support/support.hpp"
+
+namespace opgraft {
+namespace {
+
+using test::fails_with;
+
+/// A YOLOX of one 2x2 grid and two classes. Every cell predicts a box of its own size, and only bright cells an object.
+Model tiny_yolox() {
+  Model model = Model::create("tiny");
+  GraphBuilder graph(model);
+  const std::string image = graph.input("images", DataType::float32, {1, 3, 16, 16});
+  const std::string shade = graph.add("AveragePool", {image}, {{"kernel_shape", Ints{8, 8}}, {"strides", Ints{8, 8}}});
+  const auto head = [&](float weight, const Floats& bias) {
+    const Tensor kernel({std::ssize(bias), 3, 1, 1}, Floats(bias.size() * 3, weight));
+    return graph.add("Conv", {shade, graph.constant(kernel), graph.constant(Constant::list(bias))});
+  };
+  const Strings parts{head(0, {0.5F, 0.5F, 0, 0}), graph.add("Sigmoid", {head(10, {-15})}),
+                      graph.add("Sigmoid", {head(0, {-1, 1})})};
+  const std::string planes = graph.add("Concat", parts, {{"axis", std::int64_t{1}}});
+  const std::string columns = graph.add("Reshape", {planes, graph.constant(Constant::list(Ints{1, 7, 4}))});
+  graph.output(graph.add("Transpose", {columns}, {{"perm", Ints{0, 2, 1}}}), "output");
+  tidy(model);
+  return model;
+}
+
+/// What the model finds when only the bottom right cell is bright.
+Tensors detect_corner(const Model& model) {
+  Tensor image(DataType::float32, {1, 3, 16, 16});
+  for (std::size_t i = 0; i < image.size(); ++i) image.values<float>()[i] = i % 16 >= 8 && i / 16 % 16 >= 8 ? 1 : 0;
+  return Session(model).run({{"images", image}});
+}
+
+void expect_the_corner(const Model& model, int classes_found = 1) {
+  const DetectorOutputs names = detector_info(model).value().outputs;
+  const Tensors outputs = detect_corner(model);
+  const Floats boxes = outputs.at(names.boxes).to_vector<float>();
+  EXPECT_EQ(outputs.at(names.count).to_vector<int>(), std::vector<int>{classes_found});
+  EXPECT_EQ(Floats(boxes.begin(), boxes.begin() + 4), (Floats{8, 8, 16, 16}));
+  EXPECT_NEAR(outputs.at(names.scores).to_vector<float>().front(), 0.73106F, 1e-4F);
+  EXPECT_EQ(outputs.at(names.classes).to_vector<int>().front(), 1);
+}
+
+Model with_metadata_edit(Model model, std::string_view key, std::string_view from, std::string_view to) {
+  std::string text = model.find_metadata(key).value();
+  model.set_metadata(key, text.replace(text.find(from), from.size(), to));
+  return model;
+}
+
+TEST(Convert, EveryFormFindsTheSameBox) {
+  for (const NmsForm form : {NmsForm::fused, NmsForm::batched, NmsForm::efficient, NmsForm::onnx}) {
+    for (const bool fuse : {true, false}) expect_the_corner(convert(tiny_yolox(), {.nms = form, .fuse_heads = fuse}));
+  }
+}
+
+TEST(Convert, SaysWhatItRecognised) {
+  Strings notes;
+  const Model model = convert(tiny_yolox(), {.on_note = [&](const std::string& line) { notes.push_back(line); }});
+  EXPECT_EQ(notes.front(), "yolox, 16x16, 2 classes: reading its head");
+  EXPECT_EQ(detector_info(model).value().names, (Strings{"0", "1"}));
+  EXPECT_FALSE(detector_info(tiny_yolox()).has_value());
+}
+
+TEST(Convert, RefusesOptionsOutOfRange) {
+  EXPECT_TRUE(fails_with([] { return convert(tiny_yolox(), {.iou = 2}); }, "--iou"));
+  EXPECT_TRUE(fails_with([] { return convert(tiny_yolox(), {.batch = 0}); }, "--batch"));
+  EXPECT_TRUE(fails_with([] { return convert(tiny_yolox(), {.classes = {"2"}}); }, "no class '2'"));
+}
+
+TEST(Convert, RefusesAHugeInputBeforeRunningIt) {
+  Model model = tiny_yolox();
+  model.graph.inputs.front().shape = Dimensions{1000, 3, 8000, 8000};
+  EXPECT_TRUE(fails_with([&] { return convert(model); }, "limit"));
+}
+
+TEST(ConvertedModel, OfFormatVersion1StillOpensAndTakesNewSettings) {
+  const auto fixture = test::source_dir() / "tests/fixtures/converted_v1.onnx";
+  const Model model = convert(fixture);
+  const DetectorInfo expected{
+      "yolox", "images", {"night", "day"}, {16, 16, 3, Fit::corner, true, 114, {0, 0, 0}, {1, 1, 1}}, {}};
+  EXPECT_EQ(detector_info(model), expected);
+  expect_the_corner(model);
+  expect_the_corner(convert(fixture, {.multi_label = true, .nms = NmsForm::onnx}), 2);
+}
+
+TEST(ConvertedModel, OfANewerReleaseOrDamagedIsRefused) {
+  const Model model = convert(tiny_yolox());
+  for (const char* key : {"opgraft.detector", "opgraft.recipe"}) {
+    const Model newer = with_metadata_edit(model, key, "\"version\":1", "\"version\":2");
+    EXPECT_TRUE(fails_with([&] { return convert(newer); }, "upgrade opgraft"));
+    const Model empty = with_metadata_edit(model, key, "\"width\":", "\"width\":-");
+    EXPECT_TRUE(fails_with([&] { return convert(empty); }, "damaged"));
+    const Model broken = with_metadata_edit(model, key, "{", "[");
+    EXPECT_TRUE(fails_with([&] { return convert(broken); }, "damaged"));
+  }
+}
+
+TEST(DetectorInfo, KeepsAnyTextInNames) {
+  const DetectorInfo info{"yolov8", "in\"put", {"a\\b", "new\nline", "猫"}, {.width = 2, .height = 1}, {}};
+  EXPECT_EQ(DetectorInfo::from_json(info.to_json()), info);
+  EXPECT_EQ(info.to_json().find('\n'), std::string::npos);
+}
+
+}  // namespace
+}  // namespace opgraft
