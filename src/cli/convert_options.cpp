@@ -119,9 +119,10 @@ void add_form_flags(Flags flags, ConvertOptions& options) {
                 {"onnx", NmsForm::onnx},
                 {"none", NmsForm::none}},
                "What follows the network (default fused)");
-  flags.choice("--outputs", options.outputs,
-               {{"detect", OutputStyle::detect}, {"batched", OutputStyle::batched}, {"efficient", OutputStyle::efficient}},
-               "Give the fused operator the output names, types and padding of a classic plugin");
+  flags.choice(
+      "--outputs", options.outputs,
+      {{"detect", OutputStyle::detect}, {"batched", OutputStyle::batched}, {"efficient", OutputStyle::efficient}},
+      "Give the fused operator the output names, types and padding of a classic plugin");
   flags.value("--batch", "N|dynamic", "Batch size (default: the model's)", [&](const std::string& text) {
     options.batch = text == "dynamic" ? ConvertOptions::dynamic_batch : positive(text);
   });
@@ -133,7 +134,8 @@ void add_form_flags(Flags flags, ConvertOptions& options) {
 void add_model_flags(Flags flags, ConvertOptions& options) {
   using Text = const std::string&;
   flags.value("--names", "FILE", "Class names, one per line", [&](Text text) { options.names = text; });
-  flags.value("--weights", "FILE", "Darknet weights (default: beside the cfg)", [&](Text text) { options.weights = text; });
+  flags.value("--weights", "FILE", "Darknet weights (default: beside the cfg)",
+              [&](Text text) { options.weights = text; });
   flags.value("--bn-epsilon", "X", "Darknet's batch-norm epsilon (default 1e-5)",
               [&](Text text) { options.batch_norm_epsilon = real(text); });
   flags.value("--family", "NAME", fmt::format("One of {}", fmt::join(detector_families(), ", ")),
@@ -145,10 +147,12 @@ void add_model_flags(Flags flags, ConvertOptions& options) {
   });
   flags.value("--anchors", "W,H,...", "Anchors in pixels, finest grid first",
               [&](Text text) { options.anchors = reals(text); });
-  flags.choice("--fit", options.fit, {{"stretch", Fit::stretch}, {"letterbox", Fit::letterbox}, {"corner", Fit::corner}},
+  flags.choice("--fit", options.fit,
+               {{"stretch", Fit::stretch}, {"letterbox", Fit::letterbox}, {"corner", Fit::corner}},
                "How a picture is brought to the input size");
   flags.flag("--bgr,!--rgb", "The input's channel order", [&](bool on) { options.bgr = on; });
-  flags.value("--mean", "X[,X,X]", "Subtracted from pixels of 0 to 255", [&](Text text) { options.mean = reals(text); });
+  flags.value("--mean", "X[,X,X]", "Subtracted from pixels of 0 to 255",
+              [&](Text text) { options.mean = reals(text); });
   flags.value("--std", "X[,X,X]", "What they are then divided by", [&](Text text) { options.deviation = reals(text); });
 }
 

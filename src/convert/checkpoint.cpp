@@ -26,7 +26,9 @@ constexpr std::array<Exporter, 5> exporters{{
 }};
 
 std::string for_shell(const std::string& word) {
-  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '/' || c == '.' || c == '_' || c == '-'; };
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '/' || c == '.' || c == '_' || c == '-';
+  };
   if (std::ranges::all_of(word, is_plain)) return word;
   std::string quoted = "'";
   for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
@@ -44,9 +46,10 @@ void refuse_checkpoint(const std::filesystem::path& path) {
     fail("{} is a PyTorch checkpoint: run `{}` {}, then convert the .onnx file", path.string(),
          fmt::format(fmt::runtime(exporter.command), for_shell(path.string())), exporter.where);
   }
-  fail("{} is a PyTorch checkpoint: export it to ONNX with the code that trained it (for Ultralytics, `yolo export "
-       "model={} format=onnx`), then convert the .onnx file",
-       path.string(), for_shell(path.string()));
+  fail(
+      "{} is a PyTorch checkpoint: export it to ONNX with the code that trained it (for Ultralytics, `yolo export "
+      "model={} format=onnx`), then convert the .onnx file",
+      path.string(), for_shell(path.string()));
 }
 
 }  // namespace opgraft::conversion

@@ -54,7 +54,8 @@ void choose_names(Network& network, const ConvertOptions& options, const std::fi
 /// Refuses options that describe the model, when the model says otherwise.
 void check_description(const Network& network, const ConvertOptions& options) {
   Floats anchors;
-  for (const Head& head : network.decoding.heads) anchors.insert(anchors.end(), head.anchors.begin(), head.anchors.end());
+  for (const Head& head : network.decoding.heads)
+    anchors.insert(anchors.end(), head.anchors.begin(), head.anchors.end());
   if (!options.anchors.empty() && options.anchors != anchors) {
     fail("--anchors does not apply: this model {}", anchors.empty() ? "needs none" : "has its own");
   }
@@ -165,7 +166,8 @@ Model convert(const std::filesystem::path& path, const ConvertOptions& options) 
   const std::string extension = extension_of(path);
   if (extension == ".cfg") return conversion::convert_darknet(path, options);
   if (extension == ".pt" || extension == ".pth") conversion::refuse_checkpoint(path);
-  if (extension == ".weights") fail("{} holds only weights: give its .cfg, with --weights if it is elsewhere", path.string());
+  if (extension == ".weights")
+    fail("{} holds only weights: give its .cfg, with --weights if it is elsewhere", path.string());
   if (extension == ".engine" || extension == ".plan" || extension == ".trt") {
     fail("{} is an engine, which cannot be changed: convert the model that it was built from", path.string());
   }

@@ -61,11 +61,13 @@ std::string rows_per_image(TailBuilder& graph, const std::string& images, const 
   Floats padding;
   for (int row = 0; row < count; ++row) padding.insert(padding.end(), {0, 0, 0, 0, 0, -1});
   const std::string rows = graph.concat({detections, graph.floats({count, 6}, std::move(padding))}, 0);
-  const std::string owners = graph.reshape(graph.concat({images, graph.floats({count, 1}, Floats(count, -1))}, 0), {-1});
+  const std::string owners =
+      graph.reshape(graph.concat({images, graph.floats({count, 1}, Floats(count, -1))}, 0), {-1});
 
   const auto integer = [&](std::int64_t value) { return graph.constant(Constant::scalar(value)); };
   const std::string input_shape = graph.add("Shape", {graph.model().graph.required_inputs().front().name});
-  const std::string numbers = graph.add("Range", {integer(0), graph.add("Gather", {input_shape, integer(0)}), integer(1)});
+  const std::string numbers =
+      graph.add("Range", {integer(0), graph.add("Gather", {input_shape, integer(0)}), integer(1)});
   const std::string image = graph.reshape(graph.cast(numbers, DataType::float32), {-1, 1});
 
   // An image ranks its own rows by score, then the padding, and never gets as far as another image's rows.

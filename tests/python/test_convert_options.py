@@ -62,9 +62,7 @@ def test_nms_none_stops_after_decoding(original, out):
     onnx.checker.check_model(out, full_check=True)
 
 
-@pytest.mark.parametrize(
-    ("style", "padding", "class_type"), [("batched", -1, np.float32), ("efficient", 0, np.int32)]
-)
+@pytest.mark.parametrize(("style", "padding", "class_type"), [("batched", -1, np.float32), ("efficient", 0, np.int32)])
 def test_the_fused_operator_can_pass_for_a_classic_one(style, padding, class_type, original, tmp_path):
     fused = convert(original, tmp_path / "fused.onnx", "--outputs", style, "--score", "0.5")
     classic = convert(original, tmp_path / "classic.onnx", "--nms", style, "--score", "0.5")

@@ -94,7 +94,9 @@ class YoloxToy(Toy):
         rows = torch.cat([plane.flatten(2) for plane in planes], 2).permute(0, 2, 1)
         if self.decoded:
             grid = torch.cat([cells(plane).view(-1, 2) for plane in planes])
-            strides = torch.cat([torch.full_like(cells(p).view(-1, 2), s) for p, s in zip(planes, STRIDES, strict=True)])
+            strides = torch.cat(
+                [torch.full_like(cells(p).view(-1, 2), s) for p, s in zip(planes, STRIDES, strict=True)]
+            )
             rows = torch.cat([(rows[..., :2] + grid) * strides, rows[..., 2:4].exp() * strides, rows[..., 4:]], -1)
         return self.after(rows)
 
@@ -122,7 +124,9 @@ class DistanceToy(Toy):
 
     def forward(self, x):
         heads = self.convolve(x)
-        sides, logits, *extra = (torch.cat([part.flatten(2) for part in parts], 2) for parts in zip(*heads, strict=True))
+        sides, logits, *extra = (
+            torch.cat([part.flatten(2) for part in parts], 2) for parts in zip(*heads, strict=True)
+        )
         if self.bins > 1:
             weights = sides.view(sides.shape[0], 4, self.bins, -1).transpose(2, 1).softmax(1)
             sides = self.projection(weights).view(sides.shape[0], 4, -1)

@@ -76,7 +76,8 @@ class DenseReader {
     if (!matched) layout_.channels_first = last_is_longer;
     layout_.count = dims_[layout_.channels_first ? 2 : 1];
     columns_ = dims_[layout_.channels_first ? 1 : 2];
-    if (matched && tail_.cells() * boxes_per_cell_ == layout_.count) proposal_ = propose_decoding(tail_, boxes_per_cell_);
+    if (matched && tail_.cells() * boxes_per_cell_ == layout_.count)
+      proposal_ = propose_decoding(tail_, boxes_per_cell_);
     kind_ = choose_kind();
     layout_.objectness = kind_ != Kind::yolov8;
   }
@@ -90,7 +91,8 @@ class DenseReader {
     if (given_ != nullptr) return given_->kind;
     if (boxes_per_cell_ > 1) return Kind::yolov5;
     if (layout_.channels_first) return Kind::yolov8;
-    original_.refuse("YOLOX, YOLOv6 and a transposed YOLOv8 all give that, and the heads do not say which; give --family");
+    original_.refuse(
+        "YOLOX, YOLOv6 and a transposed YOLOv8 all give that, and the heads do not say which; give --family");
   }
 
   std::optional<Network> fuse() {
@@ -106,7 +108,9 @@ class DenseReader {
     return original_.cut(std::move(decoding), family);
   }
 
-  const Family& lite_family() const { return given_ != nullptr ? original_.family(Kind::yolov5) : find_family("yolov5-lite"); }
+  const Family& lite_family() const {
+    return given_ != nullptr ? original_.family(Kind::yolov5) : find_family("yolov5-lite");
+  }
 
   /// Columns that the names or the heads do not account for are not classes, and only --family lets them be dropped.
   std::int64_t count_classes() const {
@@ -135,7 +139,8 @@ class DenseReader {
     constexpr float rounding = 0.01F;  // Quantisation overshoots a little.
     for (std::int64_t row = 0; row < layout_.count; ++row) {
       for (std::int64_t column = first_column; column < end_column; ++column) {
-        if (const float score = value(row, column); std::isnan(score) || score < -rounding || score > 1 + rounding) return false;
+        if (const float score = value(row, column); std::isnan(score) || score < -rounding || score > 1 + rounding)
+          return false;
       }
     }
     return true;

@@ -76,8 +76,10 @@ bool seems_rtdetr(const Export& original) {
 Network read_rtdetr_rows(Export& original, const Tail& tail, const Dims& dims) {
   const RowTraits traits = examine_rows(original.sample(tail.output));
   if (!traits.normalized) original.refuse("it seems to be RT-DETR, but its boxes are not normalised; give --family");
-  const RowLayout layout{.count = dims[1], .labelled = dims[2] == labelled_columns && traits.labelled, .normalized = true};
-  if (!layout.labelled && !traits.scored) original.refuse("it seems to be RT-DETR, but its scores are not between 0 and 1");
+  const RowLayout layout{
+      .count = dims[1], .labelled = dims[2] == labelled_columns && traits.labelled, .normalized = true};
+  if (!layout.labelled && !traits.scored)
+    original.refuse("it seems to be RT-DETR, but its scores are not between 0 and 1");
   const std::int64_t classes = layout.labelled ? count_labels(original, tail) : dims[2] - 4;
   return cut_final(original, decoded_rows(tail.output, layout, classes), original.family(Kind::detr));
 }
@@ -97,8 +99,11 @@ Network read_labelled_detr(Export& original, const std::int64_t count) {
   const Family& family = original.family(Kind::detr);
   const std::int64_t classes = count_labels(original, {});
   TailBuilder graph(original.model());
-  const auto column = [&](const std::string& name) { return graph.reshape(graph.cast(name, DataType::float32), {0, count, 1}); };
-  const std::string rows = graph.concat({graph.cast("boxes", DataType::float32), column("scores"), column("labels")}, 2);
+  const auto column = [&](const std::string& name) {
+    return graph.reshape(graph.cast(name, DataType::float32), {0, count, 1});
+  };
+  const std::string rows =
+      graph.concat({graph.cast("boxes", DataType::float32), column("scores"), column("labels")}, 2);
   return cut_final(original, decoded_rows(rows, {.count = count, .corners = true, .labelled = true}, classes), family);
 }
 
@@ -160,7 +165,8 @@ Network read_flat_rows(Export& original) {
   // The columns are the image, the corners, the class and only then the score.
   TailBuilder graph(original.model());
   const std::string flat = graph.cast(output, DataType::float32);
-  const std::string rows = rows_per_image(graph, graph.gather(flat, 1, {0}), graph.gather(flat, 1, {1, 2, 3, 4, 6, 5}), count);
+  const std::string rows =
+      rows_per_image(graph, graph.gather(flat, 1, {0}), graph.gather(flat, 1, {1, 2, 3, 4, 6, 5}), count);
   return cut_final(original, decoded_rows(rows, {.count = count, .corners = true, .labelled = true}, classes),
                    family_with_nms(original, find_family("yolov7")));
 }
@@ -182,8 +188,10 @@ std::optional<Network> read_detr(Export& original) {
     boxes = find_output(outputs, "pred_boxes", 3);
     logits = find_output(outputs, find_output(outputs, "logits", 3) != nullptr ? "logits" : "pred_logits", 3);
   }
-  if (boxes == nullptr || logits == nullptr || boxes->dims[2] != 4 || boxes->dims[1] != logits->dims[1]) return std::nullopt;
-  if (outputs.size() > 2 && given == nullptr) original.refuse("that is more than RF-DETR's boxes; --family rfdetr keeps those alone");
+  if (boxes == nullptr || logits == nullptr || boxes->dims[2] != 4 || boxes->dims[1] != logits->dims[1])
+    return std::nullopt;
+  if (outputs.size() > 2 && given == nullptr)
+    original.refuse("that is more than RF-DETR's boxes; --family rfdetr keeps those alone");
   return read_logit_detr(original, *boxes, *logits);
 }
 

@@ -52,8 +52,9 @@ void Export::find_input() {
   std::vector<ValueInfo> inputs = graph.required_inputs();
   std::erase_if(inputs, [](const ValueInfo& input) { return input.name == target_sizes; });
   if (inputs.size() != 1 || !is_image(inputs.front())) {
-    fail("the model is no detector that opgraft can read: it must take one float image [B,3,H,W], but its inputs are {}",
-         list_values(graph.required_inputs()));
+    fail(
+        "the model is no detector that opgraft can read: it must take one float image [B,3,H,W], but its inputs are {}",
+        list_values(graph.required_inputs()));
   }
 
   ValueInfo& image = *std::ranges::find(graph.inputs, inputs.front().name, &ValueInfo::name);

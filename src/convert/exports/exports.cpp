@@ -50,7 +50,8 @@ Network recognise(Export& original) {
   const std::string output = main_output(original, original.measure(original.outputs()));
   if (output.empty() && has_nms) original.refuse("it has its own NMS, with outputs in no layout that opgraft knows");
   if (output.empty()) return read_raw_heads(original);
-  if (const Dims dims = original.dims(output); std::ranges::min(dims) < 1 || std::ranges::max(dims) > limits::detector_boxes) {
+  if (const Dims dims = original.dims(output);
+      std::ranges::min(dims) < 1 || std::ranges::max(dims) > limits::detector_boxes) {
     original.refuse(fmt::format("a detector has 1 to {} boxes", limits::detector_boxes));
   }
 

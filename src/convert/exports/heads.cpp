@@ -25,9 +25,9 @@ Names content_dependent(const Export& original) {
 
 /// DFL takes the mean of its softmax with a convolution, which belongs to the decode.
 bool is_projection(const GraphIndex& index, const Node& convolution) {
-  const Node* source = producer_behind(
-      index, convolution.input(0),
-      {"Transpose", "Reshape", "Cast", "QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"});
+  const Node* source =
+      producer_behind(index, convolution.input(0),
+                      {"Transpose", "Reshape", "Cast", "QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"});
   return source != nullptr && source->is("Softmax");
 }
 
@@ -42,10 +42,10 @@ bool is_convolution(const GraphIndex& index, const std::string& value, int depth
 
 /// Clip, Where and the like are missing: they could differ from a decode only where no random probe lands.
 bool is_smooth(const Node& node) {
-  return is_one_of(node, {"Reshape", "Transpose", "Concat", "Split",     "Slice",     "Squeeze", "Unsqueeze",
-                          "Flatten", "Identity",  "Cast",   "Expand",    "Tile",      "Gather",  "ScatterND",
-                          "Sigmoid", "Exp",       "Softmax", "Add",      "Sub",       "Mul",     "Div",
-                          "Pow",     "Neg",       "MatMul", "ReduceSum", "Conv"});
+  return is_one_of(
+      node, {"Reshape", "Transpose", "Concat", "Split",  "Slice",     "Squeeze", "Unsqueeze", "Flatten", "Identity",
+             "Cast",    "Expand",    "Tile",   "Gather", "ScatterND", "Sigmoid", "Exp",       "Softmax", "Add",
+             "Sub",     "Mul",       "Div",    "Pow",    "Neg",       "MatMul",  "ReduceSum", "Conv"});
 }
 
 bool is_ranking(const Node& node) {
@@ -142,9 +142,9 @@ std::optional<Decoding> propose_decoding(const Tail& tail, int boxes_per_cell) {
 void note_fallback(const Export& original, const Tail& tail) {
   const ConvertOptions& options = original.options();
   if (!options.on_note || !options.fuse_heads) return;
-  options.on_note(fmt::format("the model's own decoding stays, since it {}",
-                              tail.obstacle.empty() ? "differs from the standard one"
-                                                    : fmt::format("contains {}", printable(tail.obstacle))));
+  options.on_note(fmt::format(
+      "the model's own decoding stays, since it {}",
+      tail.obstacle.empty() ? "differs from the standard one" : fmt::format("contains {}", printable(tail.obstacle))));
 }
 
 }  // namespace opgraft::conversion

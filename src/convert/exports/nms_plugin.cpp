@@ -8,8 +8,12 @@
 namespace opgraft::conversion {
 namespace {
 
-bool is_batched(const Node& node) { return node.op_type == "BatchedNMS_TRT" || node.op_type == "BatchedNMSDynamic_TRT"; }
-bool is_efficient(const Node& node) { return node.op_type == "EfficientNMS_TRT" || node.op_type == "EfficientIdxNMS_TRT"; }
+bool is_batched(const Node& node) {
+  return node.op_type == "BatchedNMS_TRT" || node.op_type == "BatchedNMSDynamic_TRT";
+}
+bool is_efficient(const Node& node) {
+  return node.op_type == "EfficientNMS_TRT" || node.op_type == "EfficientIdxNMS_TRT";
+}
 
 void refuse_other_settings(const Node& node, const ConvertOptions& options) {
   const NmsForm own = is_batched(node) ? NmsForm::batched : NmsForm::efficient;
@@ -53,7 +57,8 @@ std::optional<DetectorInfo> adopt_nms_plugin(Export& original) {
   const Strings& outputs = node->outputs;
   const auto is_output = [&](const std::string& name) { return original.index().is_output(name); };
   if (outputs.size() < 4 || !std::all_of(outputs.begin(), outputs.begin() + 4, is_output)) {
-    original.refuse(fmt::format("it goes on after its {} node, so it takes no NMS; build or run it as it is", node->op_type));
+    original.refuse(
+        fmt::format("it goes on after its {} node, so it takes no NMS; build or run it as it is", node->op_type));
   }
   const ConvertOptions& options = original.options();
   refuse_other_settings(*node, options);

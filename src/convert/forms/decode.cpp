@@ -39,7 +39,9 @@ class Decoder {
     records_ = graph_.concat(heads, 1);
   }
 
-  std::string columns(std::int64_t first, std::int64_t count) { return graph_.slice(records_, 2, first, first + count); }
+  std::string columns(std::int64_t first, std::int64_t count) {
+    return graph_.slice(records_, 2, first, first + count);
+  }
   std::string times(const std::string& a, const std::string& b) { return graph_.add("Mul", {a, b}); }
   bool activated() const { return decoding_.activated || decoding_.coding == Coding::rows; }
   std::string sigmoid(const std::string& value) { return activated() ? value : graph_.add("Sigmoid", {value}); }

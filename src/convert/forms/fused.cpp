@@ -12,8 +12,7 @@ void set_flag(Node& node, std::string_view name, bool value) { node.set(name, st
 bool detect_can_read(const Decoding& decoding) {
   int anchors = 0;
   for (const Head& head : decoding.heads) anchors += head.boxes_per_cell();
-  return decoding.heads.size() <= most_heads && anchors <= most_anchors &&
-         (decoding.activated || decoding.class_activation != Activation::none);
+  return decoding.heads.size() <= most_heads && anchors <= most_anchors;
 }
 
 void describe_rows(Node& node, const RowLayout& rows, const Preprocessing& input) {
@@ -29,13 +28,16 @@ const char* box_coding(Coding coding) {
   return coding == Coding::grid_exp ? "yolox" : "distances";
 }
 
+const char* activation(Activation of_classes) {
+  if (of_classes == Activation::none) return "objectness_only";
+  return of_classes == Activation::softmax ? "softmax" : "sigmoid";
+}
+
 void describe_heads(Node& node, const Decoding& decoding) {
   node.set("layout", decoding.heads.front().tensors.size() == 1 ? "heads" : "split_heads");
   node.set("box_coding", box_coding(decoding.coding));
   set_flag(node, "objectness", decoding.has_objectness());
-  if (!decoding.activated) {
-    node.set("activation", decoding.class_activation == Activation::softmax ? "softmax" : "sigmoid");
-  }
+  if (!decoding.activated) node.set("activation", activation(decoding.class_activation));
   if (decoding.bins > 1) node.set("distance_bins", std::int64_t{decoding.bins});
 
   Floats strides;

@@ -26,12 +26,13 @@ DetectorOutputs append_onnx_nms(TailBuilder& graph, const Network& network, cons
     best = graph.add("ArgMax", {scores}, {{"axis", std::int64_t{2}}});
     scores = graph.add("GatherElements", {scores, best}, {{"axis", std::int64_t{2}}});
   }
-  const std::string chosen = choose(graph, decoded.boxes, graph.transpose(scores, {0, 2, 1}), threshold, settings,
-                                    network.decoding.needs_nms);
+  const std::string chosen =
+      choose(graph, decoded.boxes, graph.transpose(scores, {0, 2, 1}), threshold, settings, network.decoding.needs_nms);
 
   const std::string row = graph.gather(chosen, 1, {0, 2});
   const std::string box = graph.add("GatherND", {decoded.boxes, row});
-  const std::string score = graph.add("GatherND", {graph.reshape(scores, {0, 0, 0, 1}), graph.gather(chosen, 1, {0, 2, 1})});
+  const std::string score =
+      graph.add("GatherND", {graph.reshape(scores, {0, 0, 0, 1}), graph.gather(chosen, 1, {0, 2, 1})});
   const std::string label = settings.agnostic ? graph.add("GatherND", {best, row}) : graph.gather(chosen, 1, {1});
   const std::string rows =
       rows_per_image(graph, graph.cast(graph.gather(chosen, 1, {0}), DataType::float32),
@@ -40,7 +41,8 @@ DetectorOutputs append_onnx_nms(TailBuilder& graph, const Network& network, cons
   const std::string classes = graph.reshape(graph.slice(rows, 2, 5, 6), {0, -1});
   const std::string used = graph.cast(graph.add("Greater", {classes, graph.scalar(-1)}), DataType::float32);
   const DetectorOutputs values{graph.cast(graph.sum(used, 1), DataType::int32), graph.slice(rows, 2, 0, 4),
-                               graph.reshape(graph.slice(rows, 2, 4, 5), {0, -1}), graph.cast(classes, DataType::int32)};
+                               graph.reshape(graph.slice(rows, 2, 4, 5), {0, -1}),
+                               graph.cast(classes, DataType::int32)};
   const DetectorOutputs names = output_names(OutputStyle::detect);
   declare_outputs(graph, values, names, settings.max_detections, DataType::int32);
   return names;

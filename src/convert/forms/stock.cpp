@@ -53,8 +53,8 @@ DetectorOutputs append_stock_nms(TailBuilder& graph, const Network& network, con
   const DetectorOutputs names = output_names(batched ? OutputStyle::batched : OutputStyle::efficient);
   const DetectorOutputs values{graph.unique_name(names.count), graph.unique_name(names.boxes),
                                graph.unique_name(names.scores), graph.unique_name(names.classes)};
-  Node node = batched ? batched_nms(decoded, classes, candidates, settings.iou, keep)
-                      : efficient_nms(candidates, settings);
+  Node node =
+      batched ? batched_nms(decoded, classes, candidates, settings.iou, keep) : efficient_nms(candidates, settings);
   node.name = "nms";
   node.domain = "TRT";
   node.inputs = {graph.reshape(decoded.boxes, {0, decoded.count, 1, 4}), candidates.scores};

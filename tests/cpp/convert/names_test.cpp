@@ -8,7 +8,9 @@ namespace {
 
 TEST(Names, FilesAreReadAsPeopleSaveThem) {
   const test::ScratchDir folder;
-  for (const char* text : {"cat\nhot dog\n", "cat\r\nhot dog", "\xEF\xBB\xBF" "cat\rhot dog\r",
+  for (const char* text : {"cat\nhot dog\n", "cat\r\nhot dog",
+                           "\xEF\xBB\xBF"
+                           "cat\rhot dog\r",
                            "# pets\n\n\tcat\t# first\n  hot dog  \n\n\n"}) {
     write_file(folder / "a.names", text);
     EXPECT_EQ(read_names(folder / "a.names"), (Strings{"cat", "hot dog"})) << text;
@@ -18,7 +20,8 @@ TEST(Names, FilesAreReadAsPeopleSaveThem) {
 }
 
 TEST(Names, LiteralsMayBePythonOrJson) {
-  EXPECT_EQ(parse_names_literal(R"({0: 'a, b: c}', 1: "hen's", 2: 'x\'\\y'})"), (Strings{"a, b: c}", "hen's", "x'\\y"}));
+  EXPECT_EQ(parse_names_literal(R"({0: 'a, b: c}', 1: "hen's", 2: 'x\'\\y'})"),
+            (Strings{"a, b: c}", "hen's", "x'\\y"}));
   EXPECT_EQ(parse_names_literal(R"({"0": "\u732b", "1": "caf\xe9"})"), (Strings{"猫", "café"}));
   EXPECT_EQ(parse_names_literal("[640, 480]"), (Strings{"640", "480"}));
 }
