@@ -59,8 +59,15 @@ struct DeformablePool {
     const std::int64_t bins = rois.dim(0) * out_size[0] * out_size[1];
     require(bins <= 1 << 30, "there must be at most 2^30 bins, not ", bins);
     return {{out_size[0], out_size[1], spatial_scale, sampling_ratio, gamma},
-            features.data(), rois.data(), offsets.data(), pooled.data(),
-            extent(0), extent(1), extent(2), extent(3), static_cast<int>(bins)};
+            features.data(),
+            rois.data(),
+            offsets.data(),
+            pooled.data(),
+            extent(0),
+            extent(1),
+            extent(2),
+            extent(3),
+            static_cast<int>(bins)};
   }
 };
 OPGRAFT_OP(DeformablePool);

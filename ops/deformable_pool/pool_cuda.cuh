@@ -105,8 +105,8 @@ __device__ void pool(const Problem<T>& problem, int block, int first_channel, co
 
 /// The first `pool_blocks` blocks pool `ready`, the slab that ends at `next_channel`. The others fill `next`.
 template <class T>
-__global__ void __launch_bounds__(threads)
-    slab_kernel(const Problem<T> problem, int pool_blocks, int next_channel, const Channels<T>* ready, Channels<T>* next) {
+__global__ void __launch_bounds__(threads) slab_kernel(const Problem<T> problem, int pool_blocks, int next_channel,
+                                                       const Channels<T>* ready, Channels<T>* next) {
   __shared__ Tile<T> tile;
   const int block = blockIdx.x;
   if (block < pool_blocks) {

@@ -75,7 +75,8 @@ struct Problem : Settings {
     return features + ((std::int64_t{image} * channels + channel) * plane_size());
   }
   OPGRAFT_HD T& output(int bin, int channel) const {
-    return pooled[((std::int64_t{bin / bins_per_roi()} * channels + channel) * bins_per_roi()) + (bin % bins_per_roi())];
+    return pooled[((std::int64_t{bin / bins_per_roi()} * channels + channel) * bins_per_roi()) +
+                  (bin % bins_per_roi())];
   }
 
   /// A RoI that names no image has no samples.
@@ -105,7 +106,8 @@ struct Problem : Settings {
     const float origin = fmaf(from, spatial_scale, -0.5F);
     const float size = fmaf(to, spatial_scale, -0.5F) - origin;
     const float bin_size = size / static_cast<float>(cells);
-    const float count = sampling_ratio > 0 ? static_cast<float>(sampling_ratio) : fminf(fmaxf(ceilf(bin_size), 0), 0x1p30F);
+    const float count =
+        sampling_ratio > 0 ? static_cast<float>(sampling_ratio) : fminf(fmaxf(ceilf(bin_size), 0), 0x1p30F);
 
     Samples along;
     along.start = fmaf(static_cast<float>(cell), bin_size, fmaf(gamma * size, offset, origin));

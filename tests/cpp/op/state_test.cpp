@@ -1,0 +1,56 @@
+#include <fstream>
+#include <sstream>
+
+#include "harness.hpp"
+
+namespace opgraft::op {
+namespace {
+
+/// Engines in the field hold bytes like these. The file must never change.
+std::string state_v1() {
+  std::ostringstream bytes;
+  bytes << std::ifstream(test::source_dir() / "tests/cpp/op/fixtures/state_v1.bin", std::ios::binary).rdbuf();
+  return bytes.str();
+}
+
+auto loading(const std::string& bytes, std::string_view name = "Echo") {
+  return [=] { Instance::deserialize(find_operator(name), bytes); };
+}
+
+TEST(State, TheFirstFormatStillOpens) {
+  const Instance echo = Instance::deserialize(find_operator("Echo"), state_v1());
+  EXPECT_EQ(run(echo, Device::cpu, {{{Type::float32, {0}}}})[0].values, (Numbers{-0x1p40, 7, 8, 50, -200}));
+  EXPECT_EQ(echo.serialize(), state_v1());
+}
+
+TEST(State, KeepsAFloatExactly) {
+  const Operator add = find_operator("Test_Add_TRT");
+  const Attributes attributes{{"alpha", Floats{2.1F}}};
+  EXPECT_EQ(Instance::deserialize(add, Instance(add, attributes).serialize()).attributes(), attributes);
+}
+
+TEST(State, AnAttributeThatCameLaterTakesItsDefault) {
+  std::string older = state_v1();
+  older.resize(older.find("gains") - 4);
+  older[older.find("big") - 8] = 4;
+  EXPECT_EQ(Instance::deserialize(find_operator("Echo"), older).attributes().at("gains"), Value(Floats{}));
+}
+
+TEST(State, WhatIsNewerOrForeignIsRefused) {
+  const auto edited = [](std::size_t position, char byte) { return state_v1().replace(position, 1, 1, byte); };
+  EXPECT_TRUE(fails_with(loading(edited(4, 2)), "Echo: its saved state has format 2 and this opgraft reads 1"));
+  EXPECT_TRUE(fails_with(loading(edited(0, 'X')), "was not written by opgraft"));
+  EXPECT_TRUE(fails_with(loading(edited(state_v1().find("gains"), 'r')), "sets 'rains', an attribute that this build"));
+  EXPECT_TRUE(fails_with(loading(state_v1(), "Zoom"), "belongs to version 1 of sample::Echo"));
+  EXPECT_TRUE(fails_with(loading(state_v1() + "xy"), "has 2 bytes too many"));
+}
+
+TEST(State, EveryTruncationIsRefused) {
+  const std::string whole = state_v1();
+  for (std::size_t size = 4; size < whole.size(); ++size) {
+    EXPECT_TRUE(fails_with(loading(whole.substr(0, size)), "is cut short")) << size;
+  }
+}
+
+}  // namespace
+}  // namespace opgraft::op
