@@ -31,7 +31,7 @@ struct Target {
   std::string op;
   /// Values for an operator that a library declares are checked, and converted to the declared kind.
   std::vector<Attribute> attributes = {};
-  /// The plugin's version, for an operator that no library declares.
+  /// The plugin's version. A library that has only another supplies that one.
   std::string version = "1";
 };
 
@@ -104,7 +104,8 @@ struct CollapseOptions {
   Strings outputs = {};
   /// ... or a pattern, whose inputs and outputs are the boundary of each match. See parse_pattern().
   std::optional<Model> pattern = {};
-  /// Attribute name to the constant that gives its value: a tensor of the model, or an input of the pattern.
+  /// Attribute name to the constant that gives its value: a tensor of the model, or an input or constant of the
+  /// pattern.
   Renames lift = {};
 };
 /// Replaces a subgraph, or each match of a pattern, with one node.

@@ -119,6 +119,12 @@ struct Attribute {
 
   Attribute();
   Attribute(std::string attribute_name, AttributeValue attribute_value);
+  // Out of line, because Graph is not complete here.
+  Attribute(const Attribute& other);
+  Attribute(Attribute&& other) noexcept;
+  Attribute& operator=(const Attribute& other);
+  Attribute& operator=(Attribute&& other) noexcept;
+  ~Attribute();
 };
 
 struct Node {

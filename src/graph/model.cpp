@@ -39,6 +39,11 @@ Dims ValueInfo::dims() const {
 }
 
 Attribute::Attribute() = default;
+Attribute::Attribute(const Attribute& other) = default;
+Attribute::Attribute(Attribute&& other) noexcept = default;
+Attribute& Attribute::operator=(const Attribute& other) = default;
+Attribute& Attribute::operator=(Attribute&& other) noexcept = default;
+Attribute::~Attribute() = default;
 Attribute::Attribute(std::string attribute_name, AttributeValue attribute_value)
     : name(std::move(attribute_name)), value(std::move(attribute_value)) {}
 

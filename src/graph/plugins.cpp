@@ -1,10 +1,8 @@
 #include "graph/plugins.hpp"
 
-#include <algorithm>
-
 #include "base/fail.hpp"
 #include "graph/names.hpp"
-#include "library/find_operator.hpp"
+#include "opgraft/operator_library.hpp"
 
 namespace opgraft::graph {
 namespace {
@@ -34,32 +32,40 @@ void mark_as_plugin(Node& node, const std::string& domain, std::string_view vers
 
 // A library that the user named is loaded at once, so that a wrong path is an error whatever the model holds.
 Plugins::Plugins(PluginPaths paths) : paths_(std::move(paths)) {
-  if (!paths_.empty()) libraries();
+  if (!paths_.empty()) load();
 }
 
-const std::vector<OperatorLibrary>& Plugins::libraries() const {
-  if (libraries_.empty()) libraries_ = OperatorLibrary::builtin_and(paths_);
-  return libraries_;
+void Plugins::load() const {
+  const std::vector<OperatorLibrary> libraries = OperatorLibrary::builtin_and(paths_);
+  by_name_.emplace();
+  for (auto library = libraries.rbegin(); library != libraries.rend(); ++library) {
+    for (const opgraft_operator* descriptor : library->operators()) {
+      const op::Operator op(*descriptor);
+      for (const op::Name& spelling : op.onnx_names()) by_name_->emplace(spelling.name, Spelling{spelling.domain, op});
+    }
+  }
+}
+
+std::optional<op::Operator> Plugins::find(const Node& node, const std::optional<std::string>& domain) const {
+  if (!by_name_) load();
+  const std::string version = node.get<std::string>("plugin_version").value_or("1");
+  std::optional<op::Operator> found;
+  for (auto [entry, end] = by_name_->equal_range(node.op_type); entry != end; ++entry) {
+    const Spelling& spelling = entry->second;
+    if (domain && !same_domain(*domain, spelling.domain)) continue;
+    if (std::to_string(spelling.op.version()) == version) return spelling.op;
+    if (!found) found = spelling.op;
+  }
+  return found;
 }
 
 std::optional<op::Operator> Plugins::find(const Node& node) const {
-  if (auto found = find_operator(libraries(), same_domain(node.domain, "") ? "" : node.domain, node.op_type)) {
-    return found;
-  }
+  if (const auto found = find(node, node.domain)) return found;
   const auto space = node.get<std::string>("plugin_namespace");
-  return space ? find_operator(libraries(), *space, node.op_type) : std::nullopt;
+  return space ? find(node, space) : std::nullopt;
 }
 
-std::optional<op::Operator> Plugins::find_by_name(std::string_view name) const {
-  // The user's libraries come last in the list, and first here.
-  for (auto library = libraries().rbegin(); library != libraries().rend(); ++library) {
-    for (const opgraft_operator* descriptor : library->operators()) {
-      const op::Operator op(*descriptor);
-      if (std::ranges::count(op.onnx_names(), name, &op::Name::name) != 0) return op;
-    }
-  }
-  return std::nullopt;
-}
+std::optional<op::Operator> Plugins::find_by_name(const Node& node) const { return find(node, std::nullopt); }
 
 std::optional<op::Value> plugin_value(const AttributeValue& value) {
   if (const auto* integer = std::get_if<std::int64_t>(&value)) return Ints{*integer};

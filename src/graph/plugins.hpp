@@ -1,6 +1,7 @@
 // Nodes whose operators come from operator libraries.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,7 +9,6 @@
 
 #include "graph/facts.hpp"
 #include "op/instance.hpp"
-#include "opgraft/operator_library.hpp"
 
 namespace opgraft::graph {
 
@@ -23,16 +23,22 @@ class Plugins {
  public:
   explicit Plugins(PluginPaths paths);
 
-  /// By the node's domain, or else its plugin_namespace.
+  /// By the node's domain, or else its plugin_namespace. Of several versions, the one that the node asks for.
   std::optional<op::Operator> find(const Node& node) const;
-  /// The first operator with this name or alias, whatever its domain.
-  std::optional<op::Operator> find_by_name(std::string_view name) const;
+  /// The same in any domain. The user's libraries come before the built-in one.
+  std::optional<op::Operator> find_by_name(const Node& node) const;
 
  private:
-  const std::vector<OperatorLibrary>& libraries() const;
+  struct Spelling {
+    std::string domain;
+    op::Operator op;
+  };
+
+  void load() const;
+  std::optional<op::Operator> find(const Node& node, const std::optional<std::string>& domain) const;
 
   PluginPaths paths_;
-  mutable std::vector<OperatorLibrary> libraries_;
+  mutable std::optional<std::multimap<std::string, Spelling>> by_name_;
 };
 
 /// An attribute as operators receive it; nothing for a subgraph and the like.

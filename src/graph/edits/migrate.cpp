@@ -58,7 +58,7 @@ class Migration {
     if (const auto op = plugins_.find(node)) return *op;
     // Exporters put these plugins in whatever domain they like, and TensorRT goes by name and namespace alone.
     const std::string space = node.get<std::string>("plugin_namespace").value_or("");
-    if (const auto op = plugins_.find_by_name(node.op_type); op && space.empty()) return *op;
+    if (const auto op = plugins_.find_by_name(node); op && space.empty()) return *op;
     if (std::ranges::count(removed_in_11, node.op_type) != 0) {
       fail("TensorRT 11 removed this plugin, and no loaded library has it");
     }
@@ -73,7 +73,7 @@ class Migration {
     if (version != std::to_string(op.version()))
       fail("it asks for version {}, not {}", printable(version), op.version());
 
-    const graph::ResolvedTarget target({op.domain() + "::" + op.name()}, *model_, plugins_);
+    const graph::ResolvedTarget target({op.domain() + "::" + op.name(), {}, version}, *model_, plugins_);
     Strings dropped;
     std::erase_if(node.attributes, [&](const Attribute& attribute) {
       if (!target.takes(attribute.name)) dropped.push_back(attribute.name);

@@ -68,7 +68,8 @@ ResolvedTarget::ResolvedTarget(const Target& target, const Model& model, const P
   if (is_plugin_) {
     if (is_standard_operator(op_type_))
       fail("a plugin cannot be named {}: TensorRT would run ONNX's operator", op_type_);
-    declaration_ = wanted.domain ? plugins.find(lookup) : plugins.find_by_name(op_type_);
+    lookup.set("plugin_version", target.version);
+    declaration_ = wanted.domain ? plugins.find(lookup) : plugins.find_by_name(lookup);
     if (declaration_ && !wanted.domain) {
       domain_ = declaration_->domain();
       op_type_ = declaration_->name();

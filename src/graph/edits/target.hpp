@@ -24,6 +24,7 @@ class ResolvedTarget {
 
   /// Empty unless a loaded library has the operator.
   const std::optional<op::Operator>& declaration() const { return declaration_; }
+  const std::string& domain() const { return domain_; }
   /// For messages: "domain::Name".
   std::string label() const;
   /// Whether a node's attribute of this name would reach the operator.
