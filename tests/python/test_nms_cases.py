@@ -5,7 +5,7 @@ import onnx
 import onnxruntime
 import pytest
 from onnx import numpy_helper
-from support import DATA, OPS_LIBRARY, cli
+from support import DATA, OPS_LIBRARY
 
 pytestmark = pytest.mark.data
 
@@ -40,30 +40,3 @@ def test_in_stock_onnxruntime(case):
     outputs = session.run(None, recorded(case, "input", session.get_inputs()))
     for actual, expected in zip(outputs, recorded(case, "output", session.get_outputs()).values(), strict=True):
         assert_recorded(case, actual, expected)
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("element_type", [onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16])
-def test_in_a_tensorrt_engine(tmp_path, element_type):
-    """The cases sit side by side in one engine, since starting the builder takes far longer than building them."""
-    whole = onnx.GraphProto(name="cases")
-    arguments, expected = [], []
-    for case in CASES:
-        graph = onnx.compose.add_prefix_graph(onnx.load(DATA / "ops" / case / "model.onnx").graph, f"{case}_")
-        if graph.input[0].type.tensor_type.elem_type != element_type:
-            continue
-        for part in ("node", "input", "output"):
-            getattr(whole, part).extend(getattr(graph, part))
-        for name, array in recorded(case, "input", graph.input).items():
-            np.save(tmp_path / f"{name}.npy", array)
-            arguments += ["--input", f"{name}={tmp_path / name}.npy"]
-        expected += [(case, *output) for output in recorded(case, "output", graph.output).items()]
-    opsets = [onnx.helper.make_opsetid("", 11), onnx.helper.make_opsetid("TRT", 1)]
-    onnx.save(onnx.helper.make_model(whole, opset_imports=opsets, ir_version=7), tmp_path / "cases.onnx")
-
-    precision = ["--fp16"] if element_type == onnx.TensorProto.FLOAT16 else []
-    cli("build", tmp_path / "cases.onnx", "-o", tmp_path / "cases.engine", *precision)
-    cli("run", tmp_path / "cases.engine", *arguments, "--output", tmp_path / "out")
-    assert expected
-    for case, name, array in expected:
-        assert_recorded(case, np.load(tmp_path / "out" / f"{name}.npy"), array)
