@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/fail.hpp"
+#include "base/files.hpp"
 #include "detector/lane_pool.hpp"
 #include "detector/outputs.hpp"
 #include "detector/pipeline.hpp"
@@ -35,6 +36,14 @@ bool asks_for_changes(const ConvertOptions& o) {
          !o.mean.empty() || !o.deviation.empty();
 }
 
+/// A model that carries its DetectorInfo runs as it is, even one that was put together by hand.
+Model load_or_convert(const std::filesystem::path& path, const ConvertOptions& options) {
+  if (extension_of(path) == ".onnx" && !asks_for_changes(options)) {
+    if (Model model = Model::load(path); detector_info(model)) return model;
+  }
+  return convert(path, options);
+}
+
 }  // namespace
 
 struct Detector::Impl {
@@ -52,7 +61,7 @@ struct Detector::Impl {
       return;
     }
 
-    const Model model = convert(path, options.convert);
+    const Model model = load_or_convert(path, options.convert);
     info = detector_info(model).value();
     SessionOptions session_options = options.session;
     if (session_options.runtime == Runtime::tensorrt) {
