@@ -95,7 +95,7 @@ Box outline_of(const Box& box, const Style& style, const Image& image) {
 
 void draw_outline(Image& image, const Box& outline, const Colour& colour, const Style& style) {
   paint(image, outline, colour, [&](float x, float y) {
-    const float outside = distance_to_rounded(outline, 1.5F * style.line, x, y);
+    const float outside = distance_to_rounded(outline, style.line, x, y);
     return std::max(outside, -style.line - outside);
   });
 }
@@ -111,7 +111,7 @@ Box place_label(const Box& outline, image::Point size, float line, const Image& 
   std::vector<Box> places;
   for (const float wanted_x : {outline.x1, outline.x2 - size.x}) {
     const float x = std::max(0.F, std::min(wanted_x, static_cast<float>(image.width()) - size.x));
-    for (const float y : {outline.y1 + line - size.y, outline.y1, outline.y2 - size.y}) {
+    for (const float y : {outline.y1 + (2 * line) - size.y, outline.y1, outline.y2 - size.y}) {
       if (y >= 0) places.push_back({x, y, x + size.x, y + size.y});
     }
   }
@@ -158,7 +158,7 @@ void draw_detections(Image& image, std::span<const Detection> detections) {
   for (std::size_t i = detections.size(); i-- > 0;) {
     const Box& label = labels[i];
     const Colour& colour = colour_of(detections[i]);
-    paint(image, label, colour, [&](float x, float y) { return distance_to_rounded(label, 1.5F * style.line, x, y); });
+    paint(image, label, colour, [&](float x, float y) { return distance_to_rounded(label, style.line, x, y); });
     draw_text(image, texts[i], {label.x1 + margin, label.y1 + margin + style.capital - 0.5F}, readable_on(colour),
               style.capital);
   }

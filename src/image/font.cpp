@@ -13,7 +13,7 @@ namespace {
 // "x,y", or an arc "x,y,x radius,y radius,from,to" around a centre, in degrees. "/" lifts the pen.
 constexpr float capital_height = 14;
 constexpr float letter_gap = 3.9F;
-constexpr float space_width = 3.6F;
+constexpr float space_width = 4.8F;
 constexpr std::string_view missing_glyph = "0,0 0,14 8,14 8,0 0,0";
 constexpr auto glyphs = std::to_array<std::string_view>({
     "! 0,14 0,4.5 / 0,.3,.2,.2,0,360",

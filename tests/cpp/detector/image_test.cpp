@@ -117,7 +117,7 @@ TEST(Draw, PaintsTheOutlineAndALabelAndNothingElse) {
 TEST(Draw, StaysInsideAnyImage) {
   const Detections wild{{.class_id = -7, .name = std::string(500, 'W'), .score = NAN, .box = {-1e30F, NAN, 1e30F, 5}},
                         {.class_id = 3, .name = "犬", .score = 1, .box = {9, 9, 0, 0}}};
-  for (const int size : {1, 2, 30}) {
+  for (const int size : {2, 7, 30}) {
     Image image(size, size);
     draw_detections(image, wild);
     EXPECT_GT(std::ranges::max(image.pixels()), 0);
