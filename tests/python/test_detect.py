@@ -43,7 +43,10 @@ def folder(tmp_path):
 @pytest.mark.parametrize("model", DARKNET_NAMES)
 def test_darknet_models_reproduce_the_reference(model):
     names = DATA / f"darknet/{DARKNET_NAMES[model]}.names"
-    results = assert_reproduces_reference(f"darknet/{model}", DATA / f"darknet/{model}.cfg", "--names", names)
+    cfg = DATA / f"darknet/{model}.cfg"
+    # The reference came from OpenCV, whose [region] layer has already suppressed at an IoU of 0.4.
+    iou = ["--iou", 0.4] if "[region]" in cfg.read_text() else []
+    results = assert_reproduces_reference(f"darknet/{model}", cfg, "--names", names, *iou)
     found = [detection for detections in results for detection in detections]
     assert found
     assert all(detection["name"] == names.read_text().splitlines()[detection["class"]] for detection in found)

@@ -62,10 +62,14 @@ def test_run_keeps_outputs_in_the_folder_and_off_its_inputs(tmp_path):
 def test_run_compares_runtimes(tmp_path):
     twice = ["--runtime", "cpu", "--runtime", "cpu"]
     assert "cpu against cpu: equal" in cli("run", save(tmp_path, ADD), *feeds(tmp_path, a=A, b=A), *twice).stdout
-    # Without a seed, each session draws other numbers.
-    noisy = save(tmp_path, "g () => (float[64] y) { y = RandomUniform<shape = [64]>() }")
-    assert "DIFFERS in" in cli("run", noisy, *twice, status=1).stdout
-    assert "agrees within" in cli("run", noisy, *twice, "--atol", 1).stdout
+    # Dropout draws from one generator per process, so the second run keeps other elements.
+    noisy = save(
+        tmp_path,
+        "g (float[64] x) => (float[64] y) <float ratio = {0.5}, bool on = {1}> { y = Dropout(x, ratio, on) }",
+    )
+    arguments = ["run", noisy, *feeds(tmp_path, x=np.ones(64, np.float32)), *twice]
+    assert "DIFFERS in" in cli(*arguments, status=1).stdout
+    assert "agrees within 2" in cli(*arguments, "--atol", 2).stdout
 
 
 @pytest.mark.gpu
