@@ -56,18 +56,15 @@ inline constexpr Method<void(ProgressMonitor* monitor)> set_progress_monitor{{Pe
 }  // namespace config_method
 
 namespace profile_method {
-inline constexpr PerMajor set_bound{2, 2, 2};
-}
+inline constexpr Method<bool(const char* input, ProfileBound, const Extents<std::int64_t>&)> set_bound{{2, 2, 2}};
+inline constexpr Method<bool(const char* input, ProfileBound, Extents<std::int32_t>)> set_bound_8{set_bound.slot};
+}  // namespace profile_method
 
-/// TensorRT 8 takes the extents by value.
 inline bool set_profile_bound(Handle profile, const char* input, ProfileBound bound,
                               const std::vector<std::int64_t>& shape) {
-  if (profile.major() == Major::v8) {
-    constexpr Method<bool(const char*, ProfileBound, Extents<std::int32_t>)> method{profile_method::set_bound};
-    return profile.call(method, input, bound, to_extents<std::int32_t>(shape));
-  }
-  constexpr Method<bool(const char*, ProfileBound, const Extents<std::int64_t>&)> method{profile_method::set_bound};
-  return profile.call(method, input, bound, to_extents<std::int64_t>(shape));
+  return profile.major() == Major::v8
+             ? profile.call(profile_method::set_bound_8, input, bound, to_extents<std::int32_t>(shape))
+             : profile.call(profile_method::set_bound, input, bound, to_extents<std::int64_t>(shape));
 }
 
 namespace timing_cache_method {
