@@ -1,22 +1,10 @@
-#include <algorithm>
-#include <cctype>
-
+#include "base/text.hpp"
 #include "opgraft/engine.hpp"
 #include "opgraft/operator_library.hpp"
 #include "runtime/tensorrt/profiles.hpp"
 
 namespace opgraft {
 namespace {
-
-std::string shell_word(std::string_view text) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || std::string_view("_-+=:,./@%").find(letter) != std::string_view::npos;
-  };
-  if (std::all_of(text.begin(), text.end(), is_plain)) return std::string(text);
-  std::string word = "'";
-  for (const char letter : text) word += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-  return word + "'";
-}
 
 std::string optimum_shapes(const Profile& profile) {
   std::string shapes;
@@ -31,12 +19,12 @@ std::string optimum_shapes(const Profile& profile) {
 }  // namespace
 
 std::string trtexec_command(const std::filesystem::path& engine, const BuildOptions& options) {
-  std::string command = "trtexec " + shell_word("--loadEngine=" + engine.string());
+  std::string command = "trtexec " + shell_quote("--loadEngine=" + engine.string());
   // Newer releases prefer --staticPlugins, but this is the spelling that all of them take.
   for (const OperatorLibrary& library : OperatorLibrary::builtin_and(options.plugins)) {
-    command += ' ' + shell_word("--plugins=" + library.path().string());
+    command += ' ' + shell_quote("--plugins=" + library.path().string());
   }
-  if (!options.profiles.empty()) command += ' ' + shell_word("--shapes=" + optimum_shapes(options.profiles.front()));
+  if (!options.profiles.empty()) command += ' ' + shell_quote("--shapes=" + optimum_shapes(options.profiles.front()));
   return command;
 }
 

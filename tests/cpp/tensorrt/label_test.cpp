@@ -1,0 +1,43 @@
+#include "runtime/tensorrt/label.hpp"
+
+#include <random>
+
+#include "support/support.hpp"
+
+namespace opgraft::test {
+namespace {
+
+using trt::Label;
+
+TEST(Label, OfTheFirstReleaseIsRead) {
+  EXPECT_EQ(Label::find(R"(opgraft-engine:1:10.16.1:7:{"a":1})"), (Label{"10.16.1", R"({"a":1})"}));
+}
+
+TEST(Label, IsFoundAmongOtherBytes) {
+  std::mt19937 random(5);
+  const auto noise = [&] {
+    std::string bytes(random() % 300, '\0');
+    for (char& byte : bytes) byte = static_cast<char>(random());
+    return bytes;
+  };
+  for (int trial = 0; trial < 100; ++trial) {
+    const Label label{"8.5.3", noise()};
+    EXPECT_EQ(Label::find(noise() + label.text() + noise()), label);
+    EXPECT_EQ(Label::find(noise()), std::nullopt);
+  }
+}
+
+TEST(Label, TheFullestWins) {
+  const Label brief{"8.5.3", "{}"};
+  const Label full{"8.5.3", R"({"names":["opgraft-engine:9:"]})"};
+  EXPECT_EQ(Label::find(brief.text() + full.text() + brief.text()), full);
+}
+
+TEST(Label, ACutOneIsIgnoredAndANewerOneRefused) {
+  const std::string text = Label{"8.5.3", "{}"}.text();
+  for (std::size_t size = 0; size < text.size(); ++size) EXPECT_EQ(Label::find(text.substr(0, size)), std::nullopt);
+  EXPECT_TRUE(fails_with([] { Label::find("opgraft-engine:2:anything"); }, "a newer opgraft"));
+}
+
+}  // namespace
+}  // namespace opgraft::test
