@@ -19,7 +19,7 @@
 
 namespace opgraft {
 
-class Model;
+struct Model;
 
 /// The version of the TensorRT that this process uses, such as "10.16.1".
 std::string tensorrt_version();
