@@ -2,3 +2,5 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 
+add_executable(build_and_infer myselu/build_and_infer.cpp)
+target_link_libraries(build_and_infer PRIVATE opgraft::opgraft)
