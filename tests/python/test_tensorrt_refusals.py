@@ -19,7 +19,7 @@ def using(version):
 
 
 def plan_of_8_5(body=b""):
-    return b"ptrt" + struct.pack("<IQQ", 0, 232, 64 + len(body)) + bytes(40) + body
+    return b"ptrt" + struct.pack("<IQQ", 0, 232, 40 + len(body)) + bytes(40) + body
 
 
 def plan_of(*version, body=b""):

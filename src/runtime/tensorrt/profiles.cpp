@@ -100,7 +100,7 @@ std::vector<Profile> trt::complete_profiles(std::span<const ValueInfo> inputs, s
       }
     }
   }
-  if (profiles.front().empty()) profiles.clear();
+  if (profiles.front().empty()) profiles.resize(1);
   return profiles;
 }
 

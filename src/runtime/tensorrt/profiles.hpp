@@ -10,7 +10,7 @@
 namespace opgraft::trt {
 
 /// Checks the user's profiles against a model's inputs. In the result, each profile has a range for exactly the inputs
-/// whose shape is dynamic; a model without any needs no profile.
+/// whose shape is dynamic; a model without any gets one empty profile, since data-dependent shapes need one.
 std::vector<Profile> complete_profiles(std::span<const ValueInfo> inputs, std::vector<Profile> profiles);
 
 /// Such as "1x3x640x640".

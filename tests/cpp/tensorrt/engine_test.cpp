@@ -67,7 +67,8 @@ TEST_F(EngineGpu, RunsADynamicBatchFromTwoContextsOnTwoThreads) {
 
 TEST_F(EngineGpu, RunsOnDevicePointersInEachProfile) {
   const Strings shapes{"x=1x2x3x4", "x=2x2x3x4:3x2x3x4:6x2x3x4"};
-  const Engine engine = engine_of(negotiated(DataType::float32, {"batch", 2, 3, 4}), {.profiles = parse_profiles(shapes)});
+  const Engine engine =
+      engine_of(negotiated(DataType::float32, {"batch", 2, 3, 4}), {.profiles = parse_profiles(shapes)});
   ASSERT_EQ(engine.profiles(), parse_profiles(shapes));
   EXPECT_TRUE(fails_with([&] { ExecutionContext(engine, 2); }, "no profile 2"));
 
@@ -119,7 +120,9 @@ TEST_F(EngineGpu, GivesEachContextItsOwnStateAndReplaysAGraph) {
   const Engine engine = engine_of(counter());
   ExecutionContext first(engine);
   ExecutionContext second(engine);
-  const auto runs = [](ExecutionContext& context) { return context.run({{"x", ramp({1})}}).at("y").to_vector<std::int32_t>()[0]; };
+  const auto runs = [](ExecutionContext& context) {
+    return context.run({{"x", ramp({1})}}).at("y").to_vector<std::int32_t>()[0];
+  };
   EXPECT_EQ(runs(first), 1);
   EXPECT_EQ(runs(first), 2);
   EXPECT_EQ(runs(second), 1);
@@ -139,10 +142,12 @@ TEST_F(EngineGpu, ComputesShapesAndUsesWorkspaceAndWeights) {
 }
 
 TEST_F(EngineGpu, ReturnsAnOutputWhoseShapeDependsOnTheData) {
-  const Model model =
-      model_of(Node("NonZero", {"x"}, {"y"}), {ValueInfo("x", DataType::float32, {4})}, {ValueInfo("y", DataType::int64)});
+  const Model model = model_of(Node("NonZero", {"x"}, {"y"}), {ValueInfo("x", DataType::float32, {4})},
+                               {ValueInfo("y", DataType::int64)});
   ExecutionContext context(engine_of(model));
-  const auto non_zero = [&](Floats x) { return context.run({{"x", Tensor({4}, std::move(x))}}).at("y").to_vector<std::int64_t>(); };
+  const auto non_zero = [&](Floats x) {
+    return context.run({{"x", Tensor({4}, std::move(x))}}).at("y").to_vector<std::int64_t>();
+  };
   EXPECT_EQ(non_zero({0, 1, 0, 1}), (Ints{1, 3}));
   EXPECT_EQ(non_zero({1, 1, 1, 0}), (Ints{0, 1, 2}));
   EXPECT_EQ(non_zero({0, 0, 0, 0}), Ints{});
@@ -179,7 +184,8 @@ TEST_F(EngineGpu, NamesTheNodeThatItCannotBuild) {
   Model unknown = counter();
   unknown.graph.nodes.front().op_type = "Unheard";
   EXPECT_TRUE(fails_with([&] { engine_of(unknown); }, "no layer or plugin for node 0 (Unheard)"));
-  EXPECT_TRUE(fails_with([&] { engine_of(negotiated(DataType::float32, {1, 1, 1, 1}, -1)); }, "'gain' must be above 0"));
+  EXPECT_TRUE(
+      fails_with([&] { engine_of(negotiated(DataType::float32, {1, 1, 1, 1}, -1)); }, "'gain' must be above 0"));
   EXPECT_TRUE(fails_with([&] { engine_of(negotiated(DataType::float32, {1, 1})); }, "Negotiated: "));
 }
 

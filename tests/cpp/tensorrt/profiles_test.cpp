@@ -26,7 +26,7 @@ TEST(Profiles, ADynamicBatchHasADefault) {
   const std::vector<Profile> expected{{{"image", {{1, 3, 8}, {4, 3, 8}, {8, 3, 8}}}}};
   EXPECT_EQ(trt::complete_profiles(inputs, {}), expected);
   EXPECT_EQ(trt::complete_profiles(inputs, parse({"fixed=2"})), expected);
-  EXPECT_TRUE(trt::complete_profiles(std::span(inputs).last(1), {}).empty());
+  EXPECT_EQ(trt::complete_profiles(std::span(inputs).last(1), {}), std::vector<Profile>(1));
 }
 
 TEST(Profiles, AreCheckedAgainstTheModel) {

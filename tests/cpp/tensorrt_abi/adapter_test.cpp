@@ -156,7 +156,8 @@ TEST(State, EachV3ContextHasItsOwn) {
   const auto original = own(probe<Major::v11>("Counter").create("", nullptr, Phase::build));
   const auto input = range(desc<std::int64_t>({1}));
   ASSERT_EQ(build_of(*original).configure(&input, 1, &input, 1), 0);
-  auto loaded = own(probe<Major::v11>("Counter").create("", runtime_of(*original).fields_to_serialize(), Phase::runtime));
+  auto loaded =
+      own(probe<Major::v11>("Counter").create("", runtime_of(*original).fields_to_serialize(), Phase::runtime));
   const auto first = own(runtime_of(*loaded).attach(nullptr));
   const auto second = own(runtime_of(*loaded).attach(nullptr));
   loaded.reset();

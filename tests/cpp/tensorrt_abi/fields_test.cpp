@@ -46,12 +46,10 @@ TEST(Fields, AnIntegerMayComeInAnyWidth) {
 
 TEST(Fields, ABadOneIsRefusedByName) {
   const std::int64_t value = 7;
-  for (const trt::Field& field : {trt::Field{"start", nullptr, FieldType::int32, 1},
-                                  trt::Field{"start", &value, FieldType::int32, -1},
-                                  trt::Field{"start", &value, FieldType::int32, 2},
-                                  trt::Field{"start", &value, FieldType::float16, 1},
-                                  trt::Field{"start", &value, FieldType::dims, 1},
-                                  trt::Field{"start", "seven", FieldType::chars, 6}}) {
+  for (const trt::Field& field :
+       {trt::Field{"start", nullptr, FieldType::int32, 1}, trt::Field{"start", &value, FieldType::int32, -1},
+        trt::Field{"start", &value, FieldType::int32, 2}, trt::Field{"start", &value, FieldType::float16, 1},
+        trt::Field{"start", &value, FieldType::dims, 1}, trt::Field{"start", "seven", FieldType::chars, 6}}) {
     Fields fields{field};
     const std::string message = complaint([&] { return own(probe<Major::v8>("Counter").create("", fields.get())); });
     EXPECT_NE(message.find("Counter"), std::string::npos) << message;

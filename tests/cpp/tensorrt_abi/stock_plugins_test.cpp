@@ -58,14 +58,11 @@ TEST_P(StockV2, BatchedNmsGoesThroughItsLifecycle) {
 
     const std::array<std::int32_t, 5> numbers{1, -1, 3, 50, 20};
     const float threshold = 0.5F;
-    Fields fields{{"shareLocation", &numbers[0], FieldType::int32, 1},
-                  {"backgroundLabelId", &numbers[1], FieldType::int32, 1},
-                  {"numClasses", &numbers[2], FieldType::int32, 1},
-                  {"topK", &numbers[3], FieldType::int32, 1},
-                  {"keepTopK", &numbers[4], FieldType::int32, 1},
-                  {"scoreThreshold", &threshold, FieldType::float32, 1},
-                  {"iouThreshold", &threshold, FieldType::float32, 1},
-                  {"isNormalized", &numbers[0], FieldType::int32, 1}};
+    Fields fields{
+        {"shareLocation", &numbers[0], FieldType::int32, 1}, {"backgroundLabelId", &numbers[1], FieldType::int32, 1},
+        {"numClasses", &numbers[2], FieldType::int32, 1},    {"topK", &numbers[3], FieldType::int32, 1},
+        {"keepTopK", &numbers[4], FieldType::int32, 1},      {"scoreThreshold", &threshold, FieldType::float32, 1},
+        {"iouThreshold", &threshold, FieldType::float32, 1}, {"isNormalized", &numbers[0], FieldType::int32, 1}};
     const auto plugin = own(creator.create("nms", fields.get()));
     ASSERT_NE(plugin, nullptr);
     EXPECT_EQ(trt::V2Stamp::decode(plugin->stamp()).kind, trt::V2Kind::dynamic_ext);
@@ -78,9 +75,12 @@ TEST_P(StockV2, BatchedNmsGoesThroughItsLifecycle) {
     const std::array shapes{calculator.shape({2, 100, 1, 4}, true), calculator.shape({2, 100, 3}, true)};
     EXPECT_EQ(calculator.values(plugin->output_shape(1, shapes.data(), 2, calculator.builder)), (Shape{2, 20, 4}));
 
-    std::array tensors{desc<std::int32_t>({2, 100, 1, 4}),  desc<std::int32_t>({2, 100, 3}),
-                       desc<std::int32_t>({2, 1}, ElementType::int32), desc<std::int32_t>({2, 20, 4}),
-                       desc<std::int32_t>({2, 20}),         desc<std::int32_t>({2, 20})};
+    std::array tensors{desc<std::int32_t>({2, 100, 1, 4}),
+                       desc<std::int32_t>({2, 100, 3}),
+                       desc<std::int32_t>({2, 1}, ElementType::int32),
+                       desc<std::int32_t>({2, 20, 4}),
+                       desc<std::int32_t>({2, 20}),
+                       desc<std::int32_t>({2, 20})};
     EXPECT_TRUE(plugin->supports_format(2, tensors.data(), 2, 4));
     std::vector<trt::TensorRange<std::int32_t>> ranges;
     for (const auto& tensor : tensors) ranges.push_back(range(tensor));
@@ -115,7 +115,8 @@ TEST_P(StockV3, CreatorsDescribeThemselves) {
     EXPECT_TRUE(names_of(*creator.field_names()).contains("spatial_scale"));
 
     for (void* each : registry.list()) {
-      const bool is_v2 = std::string_view(static_cast<trt::Versioned*>(each)->interface_info().kind) == trt::creator_v2_kind;
+      const bool is_v2 =
+          std::string_view(static_cast<trt::Versioned*>(each)->interface_info().kind) == trt::creator_v2_kind;
       const char* name =
           is_v2 ? static_cast<trt::CreatorV2<Major::v10>*>(each)->name() : static_cast<trt::CreatorV3*>(each)->name();
       EXPECT_TRUE(trt::is_stock_plugin(registry.major(), name)) << name;

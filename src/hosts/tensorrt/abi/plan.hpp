@@ -27,9 +27,10 @@ struct PlanHeader {
       return PlanHeader{Version{byte(24), byte(25), byte(26)}, std::nullopt};
     }
     if (!start.starts_with("ptrt")) return std::nullopt;
-    std::uint64_t stated = 0;
-    std::memcpy(&stated, start.data() + 16, sizeof stated);
-    return PlanHeader{std::nullopt, stated};
+    // The count is of the bytes that follow it.
+    std::uint64_t rest = 0;
+    std::memcpy(&rest, start.data() + 16, sizeof rest);
+    return PlanHeader{std::nullopt, 24 + rest};
   }
 };
 

@@ -14,7 +14,8 @@ using namespace nvinfer1;
 void* probe_creator(std::string_view name, auto name_of) {
   void* library = dlopen((opgraft::test::build_dir() / "tests/libtensorrt_probes.so").c_str(), RTLD_LAZY);
   reinterpret_cast<void (*)()>(dlsym(library, "opgraft_tensorrt_run_on_cpu"))();
-  const auto list = reinterpret_cast<void** (*)(std::int32_t, std::int32_t*)>(dlsym(library, "opgraft_tensorrt_creators"));
+  const auto list =
+      reinterpret_cast<void** (*)(std::int32_t, std::int32_t*)>(dlsym(library, "opgraft_tensorrt_creators"));
   std::int32_t count = 0;
   void** creators = list(NV_TENSORRT_MAJOR, &count);
   while (count > 0 && name_of(creators[count - 1]) != name) --count;
@@ -68,8 +69,10 @@ Interface& as(Base* object) {
 TEST(TensorRtHeaders, AClientRunsOurV3Plugin) {
   auto& creator = as<IPluginCreatorV3One>(static_cast<IPluginCreatorInterface*>(
       probe_creator("Counter", [](void* each) { return static_cast<IPluginCreatorV3One*>(each)->getPluginName(); })));
-  const std::unique_ptr<IPluginV3> built(&as<IPluginV3>(creator.createPlugin("counter", &fields, TensorRTPhase::kBUILD)));
-  EXPECT_STREQ(as<IPluginV3OneCore>(built->getCapabilityInterface(PluginCapabilityType::kCORE)).getPluginName(), "Counter");
+  const std::unique_ptr<IPluginV3> built(
+      &as<IPluginV3>(creator.createPlugin("counter", &fields, TensorRTPhase::kBUILD)));
+  EXPECT_STREQ(as<IPluginV3OneCore>(built->getCapabilityInterface(PluginCapabilityType::kCORE)).getPluginName(),
+               "Counter");
   EXPECT_EQ(as<IPluginV3OneBuild>(built->getCapabilityInterface(PluginCapabilityType::kBUILD)).getNbTactics(), 3);
 
   const auto runtime_of = [](IPluginV3& plugin) -> IPluginV3OneRuntime& {

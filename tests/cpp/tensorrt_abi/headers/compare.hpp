@@ -35,7 +35,8 @@ std::string passing() {
 
 template <class Result, class... Parameters>
 std::string summary(int slot) {
-  return "slot " + std::to_string(slot) + ": " + passing<Result>() + " (" + (std::string() + ... + (passing<Parameters>() + " ")) + ")";
+  return "slot " + std::to_string(slot) + ": " + passing<Result>() + " (" +
+         (std::string() + ... + (passing<Parameters>() + " ")) + ")";
 }
 
 /// The Itanium ABI stores a virtual function's offset in the first word of a pointer to it, on x86-64 with 1 added.
@@ -87,6 +88,6 @@ int slot_count() {
 
 #define SAME_CALL(ours, theirs) EXPECT_EQ(summary(ours), summary(theirs))
 #define SAME_VALUE(ours, theirs) EXPECT_EQ(static_cast<std::int64_t>(ours), static_cast<std::int64_t>(theirs))
-#define SAME_MEMBER(Ours, our_member, Theirs, their_member)           \
+#define SAME_MEMBER(Ours, our_member, Theirs, their_member)              \
   EXPECT_EQ(offsetof(Ours, our_member), offsetof(Theirs, their_member)); \
   EXPECT_EQ(sizeof(Ours::our_member), sizeof(Theirs::their_member))

@@ -33,7 +33,8 @@ TEST(TensorRtHeaders, Builder) {
   SAME_CALL(builder_method::create_config, &VBuilder::createBuilderConfig);
   SAME_CALL(builder_method::create_network, &VBuilder::createNetworkV2);
   SAME_CALL(builder_method::create_profile, &VBuilder::createOptimizationProfile);
-  SAME_CALL(builder_method::build_plan, (overload<real::INetworkDefinition&, real::IBuilderConfig&>(&VBuilder::buildSerializedNetwork)));
+  SAME_CALL(builder_method::build_plan,
+            (overload<real::INetworkDefinition&, real::IBuilderConfig&>(&VBuilder::buildSerializedNetwork)));
   SAME_CALL(config_method::set_flag, &VBuilderConfig::setFlag);
   SAME_CALL(config_method::add_profile, &VBuilderConfig::addOptimizationProfile);
   SAME_CALL(config_method::set_tactic_sources, &VBuilderConfig::setTacticSources);

@@ -140,10 +140,16 @@ TEST(TensorRtHeaders, PluginV2) {
   SAME_CALL(&Ours::attach, &Theirs::attachToContext);
   SAME_CALL(&Ours::detach, &Theirs::detachFromContext);
   SAME_CALL(&Ours::supports_format, &Theirs::supportsFormatCombination);
-  SAME_CALL(&Ours::output_shape, (overload<std::int32_t, const real::DimsExprs*, std::int32_t, real::IExprBuilder&>(&Theirs::getOutputDimensions)));
-  SAME_CALL(&Ours::configure, (overload<const DynamicPluginTensorDesc*, std::int32_t, const DynamicPluginTensorDesc*, std::int32_t>(&Theirs::configurePlugin)));
-  SAME_CALL(&Ours::workspace_size, (overload<const PluginTensorDesc*, std::int32_t, const PluginTensorDesc*, std::int32_t>(&Theirs::getWorkspaceSize)));
-  SAME_CALL(&Ours::enqueue, (overload<const PluginTensorDesc*, const PluginTensorDesc*, const void* const*, void* const*, void*, cudaStream_t>(&Theirs::enqueue)));
+  SAME_CALL(&Ours::output_shape, (overload<std::int32_t, const real::DimsExprs*, std::int32_t, real::IExprBuilder&>(
+                                     &Theirs::getOutputDimensions)));
+  SAME_CALL(&Ours::configure,
+            (overload<const DynamicPluginTensorDesc*, std::int32_t, const DynamicPluginTensorDesc*, std::int32_t>(
+                &Theirs::configurePlugin)));
+  SAME_CALL(&Ours::workspace_size,
+            (overload<const PluginTensorDesc*, std::int32_t, const PluginTensorDesc*, std::int32_t>(
+                &Theirs::getWorkspaceSize)));
+  SAME_CALL(&Ours::enqueue, (overload<const PluginTensorDesc*, const PluginTensorDesc*, const void* const*,
+                                      void* const*, void*, cudaStream_t>(&Theirs::enqueue)));
 }
 
 TEST(TensorRtHeaders, CreatorV2) {
