@@ -8,3 +8,7 @@ function(opgraft_bench name)
 endfunction()
 
 opgraft_bench(pipeline pipeline.cpp)
+add_library(nms_bench MODULE nms/bridge.cpp)
+set_target_properties(nms_bench PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+target_link_libraries(nms_bench PRIVATE opgraft opgraft_op opgraft_internal fmt::fmt nlohmann_json::nlohmann_json)
+opgraft_optimize(nms_bench 0)

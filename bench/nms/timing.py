@@ -1,0 +1,69 @@
+"""Interleaved timing. Every figure is microseconds for one call: the median, with the 10th and 90th percentiles."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+Work = Callable[[], object]
+Row = dict[str, Any]
+
+ROUNDS = 21
+
+
+def interleave(samplers: Mapping[str, Callable[[], float]]) -> dict[str, dict[str, float]]:
+    rounds = [[sample() for sample in samplers.values()] for _ in range(ROUNDS)]
+    percentiles = np.percentile(rounds, [50, 10, 90], axis=0).T.round(2).tolist()
+    return {
+        name: dict(zip(("median", "p10", "p90"), figures, strict=True))
+        for name, figures in zip(samplers, percentiles, strict=True)
+    }
+
+
+def graph_sampler(work: Work, calls: int) -> Callable[[], float]:
+    graph = torch.cuda.CUDAGraph()
+    stream = torch.cuda.Stream()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        work()
+        stream.synchronize()
+        graph.capture_begin()
+        for _ in range(calls):
+            work()
+        graph.capture_end()
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))  # type: ignore[no-untyped-call]
+
+    def sample() -> float:
+        graph.replay()  # It keeps the GPU busy while the host submits the timed replay.
+        start.record()
+        graph.replay()
+        end.record()
+        end.synchronize()
+        return float(start.elapsed_time(end)) * 1000 / calls
+
+    return sample
+
+
+def time_on_gpu(contenders: Mapping[str, Work]) -> dict[str, dict[str, float]]:
+    """Short work is repeated inside its CUDA graph, so that launching the graph does not count."""
+    samplers = {}
+    for name, work in contenders.items():
+        once = graph_sampler(work, 1)
+        calls = min(20, int(1000 / once()))
+        samplers[name] = graph_sampler(work, calls) if calls > 1 else once
+    return interleave(samplers)
+
+
+def time_on_cpu(contenders: Mapping[str, Work]) -> dict[str, dict[str, float]]:
+    def sampler(work: Work) -> Callable[[], float]:
+        def sample() -> float:
+            work()
+            start = time.perf_counter()
+            work()
+            return (time.perf_counter() - start) * 1e6
+
+        return sample
+
+    return interleave({name: sampler(work) for name, work in contenders.items()})
