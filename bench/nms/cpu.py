@@ -49,9 +49,13 @@ def with_standard_nms(network: Network, decode: onnx.ModelProto, setting: Settin
 def with_detect(network: Network, decode: onnx.ModelProto, setting: Setting) -> onnx.ModelProto:
     outputs = [helper.make_empty_tensor_value_info(name) for name in network.detect_node.output]
     attributes = network.detect_attributes(setting)
-    node = helper.make_node("Detect", network.detect_node.input, network.detect_node.output, domain="opgraft", **attributes)
+    node = helper.make_node(
+        "Detect", network.detect_node.input, network.detect_node.output, domain="opgraft", **attributes
+    )
     graph = helper.make_graph([node], "detect", decode.graph.input, outputs)
-    return helper.make_model(graph, opset_imports=[*decode.opset_import, helper.make_opsetid("opgraft", 1)], ir_version=8)
+    return helper.make_model(
+        graph, opset_imports=[*decode.opset_import, helper.make_opsetid("opgraft", 1)], ir_version=8
+    )
 
 
 def cpu_detect(*networks: Network) -> Iterator[Row]:

@@ -32,7 +32,9 @@ def whole_engines(network: Network) -> Iterator[Row]:
         row: Row = {"work": network.title, "setting": setting.name, "times": time_on_gpu(jobs)}
         # The plugins' engines decode in fp16, which has steps of half a pixel here.
         row["agreement"] = {
-            title: share_in_common(jobs["opgraft Detect"].outputs, jobs[f"NVIDIA {title}"].outputs, pixels=2, score=0.01)
+            title: share_in_common(
+                jobs["opgraft Detect"].outputs, jobs[f"NVIDIA {title}"].outputs, pixels=2, score=0.01
+            )
             for title in ("EfficientNMS", "BatchedNMS")
         }
         yield row

@@ -17,8 +17,14 @@ def plugins(setting: Setting, rows: int, classes: int) -> dict[str, tuple[str, A
     batched |= {"topK": min(1000, rows), "keepTopK": setting.keep}
     efficient = {"background_class": -1, "score_activation": 0, "box_coding": 0, "max_output_boxes": setting.keep}
     return {
-        "BatchedNMS": ("BatchedNMSDynamic_TRT", batched | {"scoreThreshold": setting.score, "iouThreshold": setting.iou}),
-        "EfficientNMS": ("EfficientNMS_TRT", efficient | {"score_threshold": setting.score, "iou_threshold": setting.iou}),
+        "BatchedNMS": (
+            "BatchedNMSDynamic_TRT",
+            batched | {"scoreThreshold": setting.score, "iouThreshold": setting.iou},
+        ),
+        "EfficientNMS": (
+            "EfficientNMS_TRT",
+            efficient | {"score_threshold": setting.score, "iou_threshold": setting.iou},
+        ),
     }
 
 

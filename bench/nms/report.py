@@ -47,7 +47,9 @@ def draw_chart(sections: Mapping[str, list[Row]], machine: str, path: Path) -> N
     panels += [("NMS alone", row) for row in sections.get("drop-ins", []) if row["work"] == "batch 1, fp16"]
     if not panels:
         return
-    chart, grid = plt.subplots(len(panels) // 2, 2, figsize=(10, len(panels) + 0.4), layout="constrained", squeeze=False)
+    chart, grid = plt.subplots(
+        len(panels) // 2, 2, figsize=(10, len(panels) + 0.4), layout="constrained", squeeze=False
+    )
     for axes, (title, row) in zip(grid.flat, panels, strict=True):
         times = {name: time for name, time in medians(row).items() if name.split()[0] in COLOURS}
         bars = axes.barh(list(times), list(times.values()), color=[COLOURS[name.split()[0]] for name in times])

@@ -33,6 +33,11 @@ void DetectAttributes::validate() {
           "' needs heads, but the layout is '", layout_name, "'");
   require(distance_bins == 1 || coding == BoxCoding::distances, "distance_bins needs box_coding 'distances'");
   source.decoder = {coding, *activation == "none", distance_bins, {box_scale[0], box_scale[1]}};
+  require(bin_values.empty() || std::cmp_equal(bin_values.size(), *distance_bins), "bin_values has ", bin_values.size(),
+          " values for ", distance_bins, " bins");
+  for (int bin = 0; bin < distance_bins; ++bin) {
+    source.decoder.bin_values[bin] = bin_values.empty() ? static_cast<float>(bin) : bin_values[bin];
+  }
   rules = {.overlap = {.threshold = iou_threshold, .diou_exponent = diou_exponent},
            .suppress = suppress && iou_threshold < 1,
            .agnostic = agnostic};

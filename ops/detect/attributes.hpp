@@ -24,7 +24,8 @@ struct DetectAttributes {
   Attr<"anchors", List<float>> anchors;
   Attr<"anchor_counts", List<int>, Positive, AtMost<nms::HeadSource::max_anchors>> anchor_counts;
   Attr<"scale_xy", List<float>> scale_xy;
-  Attr<"distance_bins", int, Positive, AtMost<1024>> distance_bins = 1;
+  Attr<"distance_bins", int, Positive, AtMost<nms::BoxDecoder::max_bins>> distance_bins = 1;
+  Attr<"bin_values", List<float>> bin_values;
   Attr<"box_scale", std::array<float, 2>, Positive> box_scale{1.F, 1.F};
 
   Attr<"score_threshold", float, AtLeast<0>> score_threshold = 0.25F;

@@ -42,10 +42,13 @@ struct Size {
 };
 
 struct BoxDecoder {
+  static constexpr int max_bins = 64;
+
   BoxCoding coding = BoxCoding::center;
   bool activated = true;  ///< The model has applied the sigmoids.
   int distance_bins = 1;
   Size scale;
+  float bin_values[max_bins] = {};  // NOLINT(modernize-avoid-c-arrays): std::array is not for device code
 
   OPGRAFT_HD Box operator()(Values channels, const Head& head, int cell, Size anchor) const {
     const Box box = decode(distance_bins > 1 ? mean_distances(channels) : read(channels), head, cell, anchor);
@@ -109,7 +112,7 @@ struct BoxDecoder {
       for (int i = 0; i < group_size; ++i) {
         const float weight = exponential(group[i] - peak);
         total += weight;
-        moment += weight * static_cast<float>(first + i);
+        moment += weight * bin_values[first + i];
       }
     }
     return moment / total;

@@ -41,6 +41,9 @@ void randomize(DetectorCase& c, Random& random) {
   }
   if (random.one_in(4)) std::tie(c.scale_x, c.scale_y) = std::pair(2.F, 0.5F);
   c.score = c.activation == "softmax" ? 0.1137F : random.among({0.F, 0.3137F, 0.8137F});
+  if (c.bins > 1 && c.images == 2) {
+    for (int bin = 0; bin < c.bins; ++bin) c.bin_values.push_back(static_cast<float>(bin * bin) / 8);
+  }
   c.keep = random.among({1, 33, 200});
   c.multi_label = random.one_in(2);
   c.agnostic = random.one_in(4);

@@ -78,6 +78,7 @@ op::Attributes DetectorCase::attributes() const {
           {"anchor_counts", anchor_counts},
           {"scale_xy", scales},
           {"distance_bins", Ints{bins}},
+          {"bin_values", bin_values},
           {"box_scale", Floats{scale_x, scale_y}},
           {"score_threshold", Floats{score}},
           {"iou_threshold", Floats{iou}},
@@ -130,7 +131,7 @@ Corners DetectorCase::decode(const std::vector<float>& record, int row) const {
   const auto side = [&](int i) {
     double mean = bins == 1 ? record[i] : 0;
     const auto shares = softmax(&record[i * bins], bins);
-    for (int bin = 0; bin < bins; ++bin) mean += bin * shares[bin];
+    for (int bin = 0; bin < bins; ++bin) mean += (bin_values.empty() ? bin : bin_values[bin]) * shares[bin];
     return mean;
   };
   Corners box{};

@@ -25,6 +25,7 @@ struct DetectorCase {
   std::vector<Grid> grids{};  ///< A decoded output has one, of height 1.
   float scale_x = 1;
   float scale_y = 1;
+  op::Floats bin_values{};
 
   float score = 0.3137F;
   float iou = 0.4371F;
