@@ -38,7 +38,7 @@ class Constant {
 
   template <class T>
   static Constant scalar(T value) {
-    return Tensor({}, std::vector<T>{value});
+    return Tensor(Dims(), std::vector<T>{value});
   }
   /// A tensor of rank 1, as in `Constant::list(Ints{0, -1, 4})`.
   template <class T>

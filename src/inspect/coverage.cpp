@@ -7,6 +7,7 @@
 #include "graph/names.hpp"
 #include "graph/onnx/schemas.hpp"
 #include "graph/plugins.hpp"
+#include "opgraft/operator_library.hpp"
 #include "opgraft/session.hpp"
 #include "runtime/onnxruntime/api.hpp"
 #include "runtime/tensorrt/support.hpp"

@@ -65,7 +65,6 @@ constexpr std::array<EfficientLayout, 3> efficient_layouts{{
 Node read_efficient(const std::string& plugin, const State& state) {
   const auto* layout = std::ranges::find(efficient_layouts, state.size(), &EfficientLayout::length);
   if (layout == efficient_layouts.end()) refuse_length(plugin, state);
-  if (state.integer(12) >= 0) fail("it limits the boxes of each class, as only the TensorFlow variants do");
   Node node("EfficientNMS_TRT", {}, {}, {{"iou_threshold", state.real(0)}, {"score_threshold", state.real(4)}});
   // One plugin class serves both names.
   if (state.flag(layout->onnx_indices) != 0) {
@@ -74,6 +73,7 @@ Node read_efficient(const std::string& plugin, const State& state) {
     node.set("center_point_box", state.integer(layout->coding));
     return node;
   }
+  if (state.integer(12) >= 0) fail("it limits the boxes of each class, as only the TensorFlow variants do");
   node.set("max_output_boxes", state.integer(8));
   node.set("background_class", state.integer(layout->background));
   node.set("score_activation", state.flag(layout->sigmoid));
