@@ -15,32 +15,30 @@
 namespace opgraft::inspect {
 namespace {
 
-/// ONNX Runtime cannot list its operators. Given a lone node without inputs, it complains first if it lacks that one.
-std::optional<bool> onnxruntime_knows(const Node& node, std::int64_t version, const PluginPaths& plugins) {
+bool has_onnxruntime() {
   try {
     onnxruntime::api();
+    return true;
   } catch (const Error&) {
-    return std::nullopt;
+    return false;
   }
+}
+
+/// ONNX Runtime cannot list its operators. Given a lone node without inputs, it complains first if it lacks that one.
+bool onnxruntime_knows(const Node& node, std::int64_t version, const PluginPaths& plugins) {
   Model probe = Model::create("probe");
   if (!graph::same_domain(node.domain, "")) probe.set_opset(node.domain, std::max<std::int64_t>(version, 1));
   probe.graph.nodes.emplace_back(node.op_type, Strings{}, Strings{"y"}).domain = node.domain;
   probe.graph.outputs.emplace_back("y", DataType::float32);
-  try {
-    SessionOptions options;
-    options.plugins = plugins;
-    options.threads = 1;
-    const Session session(probe, options);
-  } catch (const Error& error) {
-    const std::string_view message = error.what();
-    return message.find("not a registered") == std::string_view::npos &&
-           message.find("No Op registered") == std::string_view::npos;
-  }
-  return true;
+  const std::string refusal = onnxruntime_refusal(probe, plugins);
+  return refusal.find("not a registered") == std::string::npos && refusal.find("No Op registered") == std::string::npos;
 }
 
-std::optional<bool> tensorrt_knows(const Node& node, bool standard, const PluginPaths& plugins) {
+std::optional<bool> tensorrt_knows(const Node& node, const std::optional<op::Operator>& op, bool standard,
+                                   const PluginPaths& plugins) {
   try {
+    // `opgraft build` points a node of any spelling at the operator's own name.
+    if (op) return trt::has_plugin(op->name(), std::to_string(op->version()), op->domain(), plugins);
     if (trt::has_plugin(node.op_type, node.get<std::string>("plugin_version").value_or("1"),
                         node.get<std::string>("plugin_namespace").value_or(""), plugins)) {
       return true;
@@ -60,6 +58,18 @@ std::string path_of(const op::Operator& op, std::span<const OperatorLibrary> lib
 }
 
 }  // namespace
+
+std::string onnxruntime_refusal(const Model& model, const PluginPaths& plugins) {
+  SessionOptions options;
+  options.plugins = plugins;
+  options.threads = 1;
+  try {
+    const Session session(model, options);
+    return {};
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
 
 std::vector<OperatorUse> operator_uses(Model model, const PluginPaths& plugins) {
   const std::vector<OperatorLibrary> libraries = OperatorLibrary::builtin_and(plugins);
@@ -87,8 +97,8 @@ std::vector<OperatorUse> operator_uses(Model model, const PluginPaths& plugins) 
     }
     if (standard) use.source = "onnx";
     if (op) use.source = path_of(*op, libraries);
-    use.onnxruntime = standard ? true : onnxruntime_knows(node, model.opset(node.domain), plugins);
-    use.tensorrt = tensorrt_knows(node, standard, plugins);
+    if (has_onnxruntime()) use.onnxruntime = standard || onnxruntime_knows(node, model.opset(node.domain), plugins);
+    use.tensorrt = tensorrt_knows(node, op, standard, plugins);
   });
 
   std::vector<OperatorUse> sorted;

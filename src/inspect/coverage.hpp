@@ -26,6 +26,9 @@ struct OperatorUse {
   }
 };
 
+/// Why ONNX Runtime cannot open the model, or nothing. Unlike a verdict by name, this covers types and opsets.
+std::string onnxruntime_refusal(const Model& model, const PluginPaths& plugins);
+
 /// Sorted by domain and name. Subgraphs and functions count.
 std::vector<OperatorUse> operator_uses(Model model, const PluginPaths& plugins);
 

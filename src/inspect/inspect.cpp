@@ -89,7 +89,7 @@ void add_operators(Report& report, const std::vector<OperatorUse>& uses) {
   if (!complaints.empty()) report.text += '\n' + complaints;
 }
 
-void add_model(Report& report, Model model, const PluginPaths& plugins) {
+void add_model(Report& report, const Model& model, const PluginPaths& plugins) {
   report.json["kind"] = "model";
   Strings opsets;
   for (const Opset& opset : model.opsets) {
@@ -101,7 +101,11 @@ void add_model(Report& report, Model model, const PluginPaths& plugins) {
   add_values(report, "input", model.graph.required_inputs());
   add_values(report, "output", model.graph.outputs);
   add_detector(report, detector_info(model));
-  add_operators(report, operator_uses(std::move(model), plugins));
+  add_operators(report, operator_uses(model, plugins));
+  const std::string refusal = onnxruntime_refusal(model, plugins);
+  report.json["onnxruntime_error"] = refusal.empty() ? Json() : Json(refusal);
+  if (!refusal.empty() && report.json["unsupported"].empty())
+    report.text += "\nit does not open on the CPU: " + refusal + '\n';
 }
 
 void add_engine(Report& report, const Engine& engine) {

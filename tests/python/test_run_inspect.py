@@ -130,11 +130,17 @@ def test_inspect_finds_the_nodes_that_nothing_can_run(tmp_path):
     assert "cannot run acme::Mystery (p)" in cli("inspect", model).stdout
 
 
+def test_inspect_reports_a_type_that_onnxruntime_lacks(tmp_path):
+    model = save(tmp_path, "g (bfloat16[2] x) => (bfloat16[2] y) { y = Erf(x) }")
+    assert "Erf" in inspect(model)["onnxruntime_error"]
+    assert "does not open on the CPU" in cli("inspect", model).stdout
+
+
 def test_inspect_shows_a_detector():
     report = inspect(DEMO / "shapes.cfg")
     assert [each["name"] for each in report["outputs"]] == ["num_detections", "boxes", "scores", "classes", "indices"]
     assert report["detector"]["names"] == (DEMO / "shapes.names").read_text().split()
-    assert report["unsupported"] == []
+    assert (report["unsupported"], report["onnxruntime_error"]) == ([], None)
 
 
 @pytest.mark.gpu
