@@ -40,7 +40,7 @@ opgraft_module(convert LINK ${json})
 opgraft_module(image HOT LINK JPEG::JPEG PNG::PNG)
 opgraft_module(detector HOT LINK ${json})
 opgraft_module(inspect LINK onnxruntime_headers ${json})
-opgraft_module(check LINK ${cudart} ${json})
+opgraft_module(check LINK ${json})
 opgraft_module(serve LINK ${json})
 opgraft_module(scaffold)
 
@@ -50,3 +50,15 @@ set_target_properties(opgraft_cli PROPERTIES OUTPUT_NAME opgraft)
 target_link_libraries(opgraft_cli PRIVATE opgraft opgraft_internal fmt::fmt CLI11::CLI11 indicators::indicators ${json})
 target_compile_definitions(opgraft_cli PRIVATE CLI11_COMPILE)
 opgraft_optimize(opgraft_cli 0)
+
+# The process in which `opgraft check` loads a plugin library. It stands in for libnvinfer, hence the exports.
+opgraft_sources(worker_sources check_worker)
+add_executable(opgraft_check_worker ${worker_sources})
+set_target_properties(opgraft_check_worker PROPERTIES
+  OUTPUT_NAME check-worker RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/opgraft INSTALL_RPATH "$ORIGIN;$ORIGIN/.."
+  UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+target_link_libraries(opgraft_check_worker PRIVATE opgraft opgraft_op opgraft_internal fmt::fmt ${CMAKE_DL_LIBS})
+target_link_options(opgraft_check_worker PRIVATE LINKER:--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/check_worker/exports.list)
+target_compile_definitions(opgraft_check_worker PRIVATE OPGRAFT_SANITIZED=$<BOOL:${OPGRAFT_SANITIZE}>)
+opgraft_optimize(opgraft_check_worker 0)
+add_dependencies(opgraft_cli opgraft_check_worker)

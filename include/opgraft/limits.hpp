@@ -23,4 +23,7 @@ inline constexpr std::int64_t detector_boxes = 20'000'000;
 inline constexpr std::int64_t detector_classes = 100'000;
 inline constexpr std::int64_t detections = 1'000'000;
 
+/// All the tensors and the workspace of one enqueue in `opgraft check`.
+inline constexpr std::int64_t check_run_bytes = std::int64_t{4} << 30;
+
 }  // namespace opgraft::limits

@@ -69,6 +69,9 @@ constexpr Version first_supported(Major major) {
   return {static_cast<std::int32_t>(major), major == Major::v8 ? 5 : 0, 0};
 }
 
+/// The release that began to load plugin libraries through functions that they export.
+inline constexpr Version first_with_entry_points{8, 6, 0};
+
 /// Such as "libnvinfer_plugin.so.10" for the stem "nvinfer_plugin".
 inline std::string soname(std::string_view stem, Major major) {
   return "lib" + std::string(stem) + ".so." + std::to_string(static_cast<std::int32_t>(major));

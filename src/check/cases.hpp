@@ -1,0 +1,20 @@
+// Decides which plugins to check, and with which attributes and inputs.
+#pragma once
+
+#include <vector>
+
+#include "check/protocol.hpp"
+
+namespace opgraft::check {
+
+struct Case {
+  PluginDescription plugin;
+  /// Has no inputs if nobody said what the plugin takes.
+  Example example;
+};
+
+/// From the model's nodes if there is a model; otherwise from the options, or else from the operators' own examples.
+std::vector<Case> choose_cases(const std::vector<PluginDescription>& plugins,
+                               const CheckOptions& options);
+
+}  // namespace opgraft::check

@@ -1,0 +1,196 @@
+#include "opgraft/check.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <mutex>
+#include <thread>
+
+#include "base/text.hpp"
+#include "check/cases.hpp"
+#include "check/elf.hpp"
+#include "check/wire.hpp"
+#include "check/worker.hpp"
+#include "opgraft/descriptor.h"
+
+namespace opgraft {
+namespace check {
+namespace {
+
+struct Step {
+  std::size_t subject;
+  Task task;
+  WorkerResult result;
+};
+
+std::vector<trt::Major> majors_to_play(const std::filesystem::path& path, const LibraryFile& file, int requested) {
+  if (requested == 0 && file.exported.contains(OPGRAFT_LIBRARY_SYMBOL)) {
+    return {trt::majors_newest_first.rbegin(), trt::majors_newest_first.rend()};
+  }
+  std::vector<std::string> names = file.needed;
+  names.push_back(file.soname);
+  for (const std::string& name : names) {
+    const std::size_t suffix = name.find(".so.");
+    if (requested != 0 || !name.starts_with("libnvinfer") || suffix == std::string::npos) continue;
+    requested = static_cast<int>(parse_integer(split(std::string_view(name).substr(suffix + 4), '.')[0]).value_or(0));
+  }
+  if (requested == 0) {
+    fail("{} does not link TensorRT; if it is a plugin library, say which version it is for with --tensorrt",
+         path.string());
+  }
+  const std::optional<trt::Major> major = trt::known_major(requested);
+  if (!major) fail("TensorRT {} is not supported; 8, 10 and 11 are", requested);
+  return {*major};
+}
+
+Device device_for(const PluginDescription& plugin, bool has_gpu) {
+  if (has_gpu && plugin.runs_on_cuda) return Device::cuda;
+  return plugin.runs_on_cpu ? Device::cpu : Device::none;
+}
+
+WorkerResult run_step(const Task& task, const CheckOptions& options) {
+  if (task.job > Job::attributes && task.example.inputs.empty()) {
+    return {{CheckOutcome::skipped, needs_example}};
+  }
+  WorkerResult result = run_worker(task, options);
+  if (task.job != Job::round_trip || result.verdict.handover.empty()) return result;
+  Task reload = task;
+  reload.job = Job::reload;
+  reload.handover = std::move(result.verdict.handover);
+  return run_worker(reload, options);
+}
+
+void run_steps(std::vector<Step>& steps, const CheckOptions& options) {
+  std::atomic<std::size_t> next = 0;
+  std::mutex progress_mutex;
+  std::size_t done = 0;
+  const auto work = [&] {
+    for (std::size_t index = next++; index < steps.size(); index = next++) {
+      steps[index].result = run_step(steps[index].task, options);
+      const std::scoped_lock lock(progress_mutex);
+      if (options.progress) options.progress(++done, steps.size());
+    }
+  };
+  const unsigned jobs = options.jobs != 0 ? options.jobs : std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
+  std::vector<std::future<void>> threads(std::min<std::size_t>(jobs, steps.size()));
+  for (std::future<void>& thread : threads) thread = std::async(std::launch::async, work);
+  for (std::future<void>& thread : threads) thread.get();
+}
+
+bool is_same_fault(const WorkerResult& first, const WorkerResult& second) {
+  return first.verdict.advice.expected == second.verdict.advice.expected ||
+         (first.verdict.text == second.verdict.text && method_of(first.last_call) == method_of(second.last_call));
+}
+
+// One fault can stop many checks. The check that is about it reports it, or else the first to meet it.
+const Step& reporter_of(const Step& step, const std::vector<Step>& steps) {
+  const auto owns_its_fault = [](const Step& each) { return each.task.job == each.result.verdict.advice.owner; };
+  if (owns_its_fault(step)) return step;
+  const Step* first = nullptr;
+  for (const Step& other : steps) {
+    const bool failed = other.task.job != Job::trace && other.result.verdict.outcome == CheckOutcome::failed;
+    if (!failed || other.subject != step.subject || !is_same_fault(other.result, step.result)) continue;
+    if (owns_its_fault(other)) return other;
+    if (first == nullptr) first = &other;
+  }
+  return *first;
+}
+
+CheckResult result_of(const Step& step, const std::vector<Step>& steps) {
+  const Verdict& verdict = step.result.verdict;
+  const std::string name(name_of(step.task.job));
+  if (verdict.outcome != CheckOutcome::failed) return {name, verdict.outcome, verdict.text};
+  if (const Step& reporter = reporter_of(step, steps); &reporter != &step) {
+    return {name, CheckOutcome::skipped, fmt::format("stopped by the fault that {} reports", name_of(reporter.task.job))};
+  }
+  return {name, CheckOutcome::failed, "", {step.result.last_call, verdict.advice.expected, verdict.text, verdict.advice.fix}};
+}
+
+class Checker {
+ public:
+  Checker(const std::filesystem::path& library, const CheckOptions& options) : options_(options), report_{library} {}
+
+  CheckReport run() {
+    for (const std::string& name : options_.checks) {
+      if (std::ranges::find(check_names, name) == check_names.end()) {
+        fail("there is no check named {}; the checks are {}", printable(name), fmt::join(check_names, ", "));
+      }
+    }
+    const LibraryFile file = read_library_file(report_.library);
+    const std::vector<trt::Major> majors = majors_to_play(report_.library, file, options_.tensorrt);
+    const bool ours = file.exported.contains(OPGRAFT_LIBRARY_SYMBOL);
+    for (const trt::Major major : majors) {
+      add_subject({}, task_for(major), Job::discoverable, Job::entry_points);
+    }
+    for (const trt::Major major : majors) {
+      // An opgraft library gives TensorRT 10 and 11 the same V3 objects.
+      if (majors.size() == 1 || major != trt::Major::v10) add_plugins(major, ours);
+    }
+
+    run_steps(steps_, options_);
+    for (const Step& step : steps_) {
+      CheckSubject& subject = report_.subjects[step.subject];
+      if (step.task.job != Job::trace) {
+        subject.results.push_back(result_of(step, steps_));
+        continue;
+      }
+      subject.trace = step.result.trace;
+      if (step.result.verdict.outcome != CheckOutcome::passed) subject.trace.push_back("Stopped: " + step.result.verdict.text);
+    }
+    return report_;
+  }
+
+ private:
+  Task task_for(trt::Major major) const {
+    return {.library = std::filesystem::absolute(report_.library).string(), .major = major, .model = options_.model.string()};
+  }
+
+  void add_subject(CheckSubject subject, Task task, Job first, Job last) {
+    subject.tensorrt = static_cast<int>(task.major);
+    for (task.job = first; task.job <= last; task.job = static_cast<Job>(static_cast<int>(task.job) + 1)) {
+      if (options_.checks.empty() || std::ranges::find(options_.checks, name_of(task.job)) != options_.checks.end()) {
+        steps_.push_back({report_.subjects.size(), task});
+      }
+    }
+    task.job = Job::trace;
+    if (options_.trace && !subject.plugin.empty()) steps_.push_back({report_.subjects.size(), task});
+    report_.subjects.push_back(std::move(subject));
+  }
+
+  void add_plugins(trt::Major major, bool ours) {
+    const Verdict described = run_worker(task_for(major), options_).verdict;
+    if (described.outcome == CheckOutcome::failed) {
+      // The same crash is then a finding of the library's own checks.
+      if (options_.checks.empty()) return;
+      fail("cannot list the plugins of {}: {}", report_.library.string(), described.text);
+    }
+    const auto library = Wire::decode<LibraryDescription>(described.handover);
+    for (const Case& each : choose_cases(library.plugins, options_)) {
+      Task task = task_for(major);
+      task.plugin = each.plugin.identity;
+      task.aliases = each.plugin.aliases;
+      task.example = each.example;
+      task.has_cpu_kernel = each.plugin.runs_on_cpu;
+      task.device = device_for(each.plugin, library.has_gpu);
+      CheckSubject subject{.plugin = task.plugin.name, .interface = each.plugin.interface, .example = to_string(each.example)};
+      if (task.plugin.version != "1") subject.plugin += " version " + task.plugin.version;
+      if (task.device != Device::none) subject.device = task.device == Device::cuda ? "cuda" : "cpu";
+      add_subject(std::move(subject), std::move(task), Job::identity, ours ? Job::cuda_vs_cpu : Job::shapes);
+    }
+  }
+
+  const CheckOptions& options_;
+  CheckReport report_;
+  std::vector<Step> steps_;
+};
+
+}  // namespace
+}  // namespace check
+
+CheckReport check_library(const std::filesystem::path& library, const CheckOptions& options) {
+  return check::Checker(library, options).run();
+}
+
+}  // namespace opgraft

@@ -1,0 +1,107 @@
+#include "check/worker.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "base/locate.hpp"
+#include "base/text.hpp"
+#include "check/child.hpp"
+#include "check/wire.hpp"
+
+namespace opgraft::check {
+namespace {
+
+std::vector<Entry> read_journal(std::string_view journal) {
+  std::vector<Entry> entries;
+  while (journal.size() >= sizeof(std::size_t)) {
+    const auto size = Wire::decode<std::size_t>(journal);
+    journal.remove_prefix(sizeof size);
+    if (size > journal.size()) break;  // The worker was stopped in mid-write.
+    entries.push_back(Wire::decode<Entry>(journal.substr(0, size)));
+    journal.remove_prefix(size);
+  }
+  return entries;
+}
+
+// Assertion macros spread one message over a few lines.
+std::string last_words(std::string_view printed) {
+  constexpr std::size_t max_lines = 3;
+  constexpr std::size_t max_length = 400;
+  std::string words;
+  std::size_t count = 0;
+  for (const std::string_view line : split_lines(printed)) {
+    if (trim(line).empty() || count++ >= max_lines) continue;
+    words += words.empty() ? "" : " | ";
+    words += trim(line);
+  }
+  std::ranges::replace_if(words, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
+  return words.size() > max_length ? words.substr(0, max_length) + "..." : words;
+}
+
+// Format negotiation, with the questions about output types that come in between, becomes one line.
+std::vector<std::string> trace_of(std::span<const Entry> entries) {
+  std::vector<std::string> lines;
+  std::size_t questions = 0;
+  for (const Entry& entry : entries) {
+    if (entry.kind == Entry::Kind::phase) lines.push_back(entry.text);
+    if (lines.empty()) continue;  // The checker's own questions come before the first phase.
+    if (entry.kind == Entry::Kind::result && questions == 0 && !entry.text.empty()) lines.back() += " -> " + entry.text;
+    if (entry.kind != Entry::Kind::call) continue;
+    if (method_of(entry.text) == "supportsFormatCombination") {
+      if (questions++ == 0) lines.emplace_back();
+      lines.back() = fmt::format("  {}, {} times", entry.text.substr(0, entry.text.find('(')), questions);
+    } else if (questions == 0 || method_of(entry.text) == "clone") {
+      questions = 0;
+      lines.push_back("  " + entry.text);
+    }
+  }
+  return lines;
+}
+
+// Without these caches, glibc soils every new block, and its count of bytes in use is exact.
+std::vector<std::string> worker_environment(const CheckOptions& options) {
+  std::vector<std::string> environment{"GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0"};
+  if (!options.use_gpu) environment.emplace_back("CUDA_VISIBLE_DEVICES=");
+  return environment;
+}
+
+// A plugin that stops for want of a GPU or of a library has not been shown to be wrong.
+void excuse_missing_resources(const Task& task, std::string_view words, Verdict& verdict) {
+  const bool wants_gpu = task.device == Device::none && to_lower(words).find("cuda") != std::string::npos;
+  const bool wants_library = words.find("symbol lookup error") != std::string_view::npos;
+  if (verdict.outcome != CheckOutcome::failed || task.job < Job::identity || (!wants_gpu && !wants_library)) return;
+  verdict = {.outcome = CheckOutcome::skipped,
+             .text = wants_library ? "the plugin needs a library that is missing" : "the plugin needs a GPU",
+             .quote = true};
+}
+
+}  // namespace
+
+WorkerResult run_worker(const Task& task, const CheckOptions& options) {
+  const ChildResult child = run_child(install_prefix() / "lib/opgraft/check-worker", Wire::encode(task),
+                                      worker_environment(options), options.time_limit);
+  const std::vector<Entry> entries = read_journal(child.journal);
+  if (!entries.empty() && entries.back().kind == Entry::Kind::error) {
+    fail("cannot check {}: {}", task.plugin.name.empty() ? task.library : task.plugin.name, entries.back().text);
+  }
+  const auto call = std::find_if(entries.rbegin(), entries.rend(),
+                                 [](const Entry& entry) { return entry.kind == Entry::Kind::call; });
+  if (call == entries.rend()) fail("the check worker {}: {}", child.abnormal_end, last_words(child.printed));
+
+  WorkerResult result{.last_call = call->text};
+  if (entries.back().kind == Entry::Kind::verdict) {
+    result.verdict = Wire::decode<Verdict>(entries.back().text);
+  } else {
+    const std::string end = child.abnormal_end.empty() ? "ended the process" : child.abnormal_end;
+    const bool inside = call == entries.rbegin();
+    result.verdict = {CheckOutcome::failed, inside ? "it " + end : "it returned, and what followed " + end, call->advice,
+                      true};
+  }
+  const std::string words = last_words(std::string_view(child.printed).substr(std::min(call->printed, child.printed.size())));
+  excuse_missing_resources(task, words, result.verdict);
+  if (result.verdict.quote && !words.empty()) result.verdict.text += ": " + words;
+  if (task.job == Job::trace) result.trace = trace_of(entries);
+  return result;
+}
+
+}  // namespace opgraft::check
