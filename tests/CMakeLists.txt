@@ -34,3 +34,7 @@ endforeach()
 if(OPGRAFT_SANITIZE MATCHES "fuzzer-no-link")
   add_subdirectory(fuzz)
 endif()
+
+if(OPGRAFT_BUILD_TOOLS)
+  add_subdirectory(faulty_plugin)
+endif()

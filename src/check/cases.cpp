@@ -28,8 +28,8 @@ std::vector<PluginDescription> chosen_plugins(std::vector<PluginDescription> plu
     return !options.plugins.empty() &&
            std::ranges::none_of(options.plugins, [&](const std::string& name) { return has_name(plugin, name); });
   });
-  const bool one_name =
-      std::ranges::all_of(plugins, [&](const auto& plugin) { return plugin.identity.name == plugins[0].identity.name; });
+  const bool one_name = std::ranges::all_of(
+      plugins, [&](const auto& plugin) { return plugin.identity.name == plugins[0].identity.name; });
   if (!one_name && options.plugins.empty() && options.model.empty() &&
       (!options.inputs.empty() || !options.attributes.empty())) {
     fail("inputs and attributes belong to one plugin: choose it with --name, from {}", fmt::join(names, ", "));
@@ -87,8 +87,7 @@ void add_declared(const PluginDescription& plugin, const CheckOptions& options, 
 
 }  // namespace
 
-std::vector<Case> choose_cases(const std::vector<PluginDescription>& plugins,
-                               const CheckOptions& options) {
+std::vector<Case> choose_cases(const std::vector<PluginDescription>& plugins, const CheckOptions& options) {
   if (plugins.empty()) return {};
   std::vector<Case> cases;
   for (PluginDescription& plugin : chosen_plugins(plugins, options)) {

@@ -14,7 +14,6 @@ struct Case {
 };
 
 /// From the model's nodes if there is a model; otherwise from the options, or else from the operators' own examples.
-std::vector<Case> choose_cases(const std::vector<PluginDescription>& plugins,
-                               const CheckOptions& options);
+std::vector<Case> choose_cases(const std::vector<PluginDescription>& plugins, const CheckOptions& options);
 
 }  // namespace opgraft::check

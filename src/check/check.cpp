@@ -103,9 +103,13 @@ CheckResult result_of(const Step& step, const std::vector<Step>& steps) {
   const std::string name(name_of(step.task.job));
   if (verdict.outcome != CheckOutcome::failed) return {name, verdict.outcome, verdict.text};
   if (const Step& reporter = reporter_of(step, steps); &reporter != &step) {
-    return {name, CheckOutcome::skipped, fmt::format("stopped by the fault that {} reports", name_of(reporter.task.job))};
+    return {name, CheckOutcome::skipped,
+            fmt::format("stopped by the fault that {} reports", name_of(reporter.task.job))};
   }
-  return {name, CheckOutcome::failed, "", {step.result.last_call, verdict.advice.expected, verdict.text, verdict.advice.fix}};
+  return {name,
+          CheckOutcome::failed,
+          "",
+          {step.result.last_call, verdict.advice.expected, verdict.text, verdict.advice.fix}};
 }
 
 class Checker {
@@ -137,14 +141,17 @@ class Checker {
         continue;
       }
       subject.trace = step.result.trace;
-      if (step.result.verdict.outcome != CheckOutcome::passed) subject.trace.push_back("Stopped: " + step.result.verdict.text);
+      if (step.result.verdict.outcome != CheckOutcome::passed)
+        subject.trace.push_back("Stopped: " + step.result.verdict.text);
     }
     return report_;
   }
 
  private:
   Task task_for(trt::Major major) const {
-    return {.library = std::filesystem::absolute(report_.library).string(), .major = major, .model = options_.model.string()};
+    return {.library = std::filesystem::absolute(report_.library).string(),
+            .major = major,
+            .model = options_.model.string()};
   }
 
   void add_subject(CheckSubject subject, Task task, Job first, Job last) {
@@ -174,7 +181,8 @@ class Checker {
       task.example = each.example;
       task.has_cpu_kernel = each.plugin.runs_on_cpu;
       task.device = device_for(each.plugin, library.has_gpu);
-      CheckSubject subject{.plugin = task.plugin.name, .interface = each.plugin.interface, .example = to_string(each.example)};
+      CheckSubject subject{
+          .plugin = task.plugin.name, .interface = each.plugin.interface, .example = to_string(each.example)};
       if (task.plugin.version != "1") subject.plugin += " version " + task.plugin.version;
       if (task.device != Device::none) subject.device = task.device == Device::cuda ? "cuda" : "cpu";
       add_subject(std::move(subject), std::move(task), Job::identity, ours ? Job::cuda_vs_cpu : Job::shapes);

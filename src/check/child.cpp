@@ -74,17 +74,12 @@ std::vector<char*> merged_environment(std::vector<std::string>& replacements) {
 std::string describe_signal(int signal) {
   switch (signal) {
     case SIGSEGV:
-    case SIGBUS:
-      return "crashed on an invalid memory access";
-    case SIGABRT:
-      return "aborted the process";
-    case SIGFPE:
-      return "crashed on an integer division by zero";
+    case SIGBUS: return "crashed on an invalid memory access";
+    case SIGABRT: return "aborted the process";
+    case SIGFPE: return "crashed on an integer division by zero";
     case SIGILL:
-    case SIGTRAP:
-      return "crashed on a trap or an illegal instruction";
-    default:
-      return fmt::format("was killed by signal {}", signal);
+    case SIGTRAP: return "crashed on a trap or an illegal instruction";
+    default: return fmt::format("was killed by signal {}", signal);
   }
 }
 

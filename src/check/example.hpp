@@ -4,12 +4,12 @@
 
 #include <cstdint>
 #include <map>
-#include "opgraft/tensor.hpp"
 #include <string>
 #include <string_view>
 #include <tuple>
 #include <variant>
 #include <vector>
+#include "opgraft/tensor.hpp"
 
 namespace opgraft::check {
 

@@ -40,8 +40,9 @@ enum class Job : std::int32_t {
 };
 
 inline constexpr std::array<std::string_view, 16> check_names{
-    "discoverable", "entry-points", "identity", "attributes", "fields-copied", "clones",         "resources", "round-trip",
-    "formats",      "stream",       "capture",  "workspace",  "empty-tensors", "arbitrary-data", "shapes",    "cuda-vs-cpu"};
+    "discoverable",  "entry-points",   "identity", "attributes", "fields-copied", "clones",
+    "resources",     "round-trip",     "formats",  "stream",     "capture",       "workspace",
+    "empty-tensors", "arbitrary-data", "shapes",   "cuda-vs-cpu"};
 
 constexpr std::string_view name_of(Job check) { return check_names.at(static_cast<std::size_t>(check)); }
 
@@ -73,7 +74,9 @@ struct Task {
   /// What an earlier job left for this one.
   std::string handover;
 
-  auto members() { return std::tie(job, library, major, model, plugin, aliases, example, device, has_cpu_kernel, handover); }
+  auto members() {
+    return std::tie(job, library, major, model, plugin, aliases, example, device, has_cpu_kernel, handover);
+  }
 };
 
 struct DeclaredField {

@@ -51,7 +51,8 @@ std::string row_of(const Columns& columns, std::size_t row) {
   std::vector<std::string> notes;
   for (const CheckSubject* subject : columns) {
     const CheckResult& result = subject->results.at(row);
-    text += fmt::format("{:{}}", result.outcome == CheckOutcome::failed ? "FAILED" : word_for(result.outcome), cell_width);
+    text +=
+        fmt::format("{:{}}", result.outcome == CheckOutcome::failed ? "FAILED" : word_for(result.outcome), cell_width);
     if (!result.note.empty() && std::ranges::find(notes, result.note) == notes.end()) notes.push_back(result.note);
   }
   return fmt::format("{}{}", text, fmt::join(notes, "; "));
@@ -72,13 +73,15 @@ void add_table(std::string& text, const Columns& columns, const CheckReport& rep
   const std::vector<CheckResult>& results = columns[0]->results;
   std::map<std::string, std::size_t> repeats;
   for (std::size_t row = 0; row < results.size(); ++row) {
-    const bool skipped = std::ranges::all_of(
-        columns, [&](const CheckSubject* subject) { return subject->results.at(row).outcome == CheckOutcome::skipped; });
+    const bool skipped = std::ranges::all_of(columns, [&](const CheckSubject* subject) {
+      return subject->results.at(row).outcome == CheckOutcome::skipped;
+    });
     if (skipped) ++repeats[row_of(columns, row)];
   }
   std::erase_if(repeats, [](const auto& entry) { return entry.second <= max_repeats; });
   for (std::size_t row = 0; row < results.size(); ++row) {
-    if (const std::string cells = row_of(columns, row); !repeats.contains(cells)) add_line(text, results[row].check, cells);
+    if (const std::string cells = row_of(columns, row); !repeats.contains(cells))
+      add_line(text, results[row].check, cells);
   }
   for (const auto& [cells, count] : repeats) add_line(text, fmt::format("{} checks", count), cells);
   text += '\n';
@@ -101,8 +104,10 @@ nlohmann::ordered_json json_of(const CheckSubject& subject) {
         nlohmann::ordered_json{{"check", result.check}, {"outcome", word_for(result.outcome)}, {"note", result.note}});
     if (result.outcome != CheckOutcome::failed) continue;
     const CheckFinding& finding = result.finding;
-    entry["finding"] = {
-        {"called", finding.called}, {"expected", finding.expected}, {"happened", finding.happened}, {"fix", finding.fix}};
+    entry["finding"] = {{"called", finding.called},
+                        {"expected", finding.expected},
+                        {"happened", finding.happened},
+                        {"fix", finding.fix}};
   }
   return {{"plugin", subject.plugin},   {"interface", subject.interface}, {"tensorrt", subject.tensorrt},
           {"example", subject.example}, {"device", subject.device},       {"results", results},
@@ -113,7 +118,8 @@ nlohmann::ordered_json json_of(const CheckSubject& subject) {
 
 std::size_t CheckReport::count(CheckOutcome outcome) const {
   std::size_t total = 0;
-  for (const CheckSubject& subject : subjects) total += std::ranges::count(subject.results, outcome, &CheckResult::outcome);
+  for (const CheckSubject& subject : subjects)
+    total += std::ranges::count(subject.results, outcome, &CheckResult::outcome);
   return total;
 }
 
@@ -121,7 +127,8 @@ std::string to_string(const CheckReport& report) {
   std::string text;
   for (const CheckSubject& subject : report.subjects) {
     if (subject.trace.empty()) continue;
-    text += fmt::format("Trace of {}, {}\n  {}\n\n", subject.plugin, heading_of(subject), fmt::join(subject.trace, "\n  "));
+    text +=
+        fmt::format("Trace of {}, {}\n  {}\n\n", subject.plugin, heading_of(subject), fmt::join(subject.trace, "\n  "));
   }
   for (const Columns& columns : tables_of(report)) add_table(text, columns, report);
   for (const CheckSubject& subject : report.subjects) add_findings(text, subject, report);

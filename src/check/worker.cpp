@@ -94,10 +94,11 @@ WorkerResult run_worker(const Task& task, const CheckOptions& options) {
   } else {
     const std::string end = child.abnormal_end.empty() ? "ended the process" : child.abnormal_end;
     const bool inside = call == entries.rbegin();
-    result.verdict = {CheckOutcome::failed, inside ? "it " + end : "it returned, and what followed " + end, call->advice,
-                      true};
+    result.verdict = {CheckOutcome::failed, inside ? "it " + end : "it returned, and what followed " + end,
+                      call->advice, true};
   }
-  const std::string words = last_words(std::string_view(child.printed).substr(std::min(call->printed, child.printed.size())));
+  const std::string words =
+      last_words(std::string_view(child.printed).substr(std::min(call->printed, child.printed.size())));
   excuse_missing_resources(task, words, result.verdict);
   if (result.verdict.quote && !words.empty()) result.verdict.text += ": " + words;
   if (task.job == Job::trace) result.trace = trace_of(entries);

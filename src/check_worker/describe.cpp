@@ -63,7 +63,8 @@ std::vector<std::string> guess_examples(const op::Operator& op) {
   for (int attempt = 0; attempt < attempts; ++attempt) {
     std::string text;
     for (const opgraft_port& port : op.inputs()) {
-      if (port.kind == OPGRAFT_PORT_REQUIRED || port.kind == OPGRAFT_PORT_VARIADIC) text += ' ' + guess_shape(port.rank, attempt);
+      if (port.kind == OPGRAFT_PORT_REQUIRED || port.kind == OPGRAFT_PORT_VARIADIC)
+        text += ' ' + guess_shape(port.rank, attempt);
     }
     if (text.find("N@") != std::string::npos) text += " N=1..70";
     if (accepts(op, attributes, parse_example(text))) return {text + assignments};
@@ -104,7 +105,8 @@ void describe_library(const Task& task) {
     described.insert(described.end(), names.begin(), names.end());
   }
   for (const FoundCreator& found : creators) {
-    if (std::ranges::find(described, found.identity) == described.end()) description.plugins.push_back(describe(found, library));
+    if (std::ranges::find(described, found.identity) == described.end())
+      description.plugins.push_back(describe(found, library));
   }
   if (!task.model.empty()) add_model_nodes(task, !operators.empty(), description.plugins);
   pass({}, Wire::encode(description));

@@ -20,24 +20,15 @@ std::int64_t divide(std::int64_t first, std::int64_t second, bool up) {
 std::int64_t apply(trt::Operation operation, std::int64_t first, std::int64_t second) {
   std::int64_t result = 0;
   switch (operation) {
-    case trt::Operation::sum:
-      return __builtin_add_overflow(first, second, &result) ? undefined : result;
-    case trt::Operation::product:
-      return __builtin_mul_overflow(first, second, &result) ? undefined : result;
-    case trt::Operation::subtract:
-      return __builtin_sub_overflow(first, second, &result) ? undefined : result;
-    case trt::Operation::max:
-      return std::max(first, second);
-    case trt::Operation::min:
-      return std::min(first, second);
-    case trt::Operation::equal:
-      return first == second ? 1 : 0;
-    case trt::Operation::less:
-      return first < second ? 1 : 0;
-    case trt::Operation::floor_divide:
-      return divide(first, second, false);
-    case trt::Operation::ceil_divide:
-      return divide(first, second, true);
+    case trt::Operation::sum: return __builtin_add_overflow(first, second, &result) ? undefined : result;
+    case trt::Operation::product: return __builtin_mul_overflow(first, second, &result) ? undefined : result;
+    case trt::Operation::subtract: return __builtin_sub_overflow(first, second, &result) ? undefined : result;
+    case trt::Operation::max: return std::max(first, second);
+    case trt::Operation::min: return std::min(first, second);
+    case trt::Operation::equal: return first == second ? 1 : 0;
+    case trt::Operation::less: return first < second ? 1 : 0;
+    case trt::Operation::floor_divide: return divide(first, second, false);
+    case trt::Operation::ceil_divide: return divide(first, second, true);
   }
   return undefined;
 }

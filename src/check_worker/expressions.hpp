@@ -53,10 +53,12 @@ class Expressions final : trt::ExpressionBuilderImpl<E> {
     ShapeAnswer answer{.took_constant = std::ranges::any_of(nodes_, &Node::misread)};
     for (const trt::SymbolicExtents<E>& output : outputs) {
       const std::string name = "output " + std::to_string(answer.outputs.size());
-      if (output.rank < 0 || output.rank > trt::max_rank) return {.problem = name + " has rank " + std::to_string(output.rank)};
+      if (output.rank < 0 || output.rank > trt::max_rank)
+        return {.problem = name + " has rank " + std::to_string(output.rank)};
       SampledShape& shape = answer.outputs.emplace_back();
       for (std::int32_t axis = 0; axis < output.rank; ++axis) {
-        const auto node = std::ranges::find_if(nodes_, [&](const Node& own) { return &own.facade == output.extent[axis]; });
+        const auto node =
+            std::ranges::find_if(nodes_, [&](const Node& own) { return &own.facade == output.extent[axis]; });
         if (node == nodes_.end()) {
           return {.problem = name + " has no expression from this call for axis " + std::to_string(axis)};
         }

@@ -36,7 +36,8 @@ std::size_t room_for(const OwnedField& field, const Fields& fields) {
 }
 
 std::size_t loan_size(const Fields& fields) {
-  std::size_t size = sizeof(trt::FieldList) + fields.size() * sizeof(trt::Field) + round_up(layer.size() + 1, alignment);
+  std::size_t size =
+      sizeof(trt::FieldList) + fields.size() * sizeof(trt::Field) + round_up(layer.size() + 1, alignment);
   for (const OwnedField& field : fields) size += round_up(field.name.size() + 1, alignment) + room_for(field, fields);
   return size + alignment;
 }

@@ -40,14 +40,12 @@ const char* usual_fix(Job owner) {
       return "keep code that runs at load time from needing a GPU, a logger or another library's static objects";
     case Job::attributes:
       return "give each attribute a default or return null without it; never assert on what a model holds";
-    case Job::clones:
-      return "copy every member in clone, and keep no pointer into the original";
+    case Job::clones: return "copy every member in clone, and keep no pointer into the original";
     case Job::resources:
       return "free each resource once, from its one owner; many objects are destroyed without being initialized";
     case Job::round_trip:
       return "write and read the same members in the same order, and count each of them in the size";
-    case Job::formats:
-      return "return false for whatever is not supported, instead of asserting";
+    case Job::formats: return "return false for whatever is not supported, instead of asserting";
     case Job::shapes:
       return "at build time a dynamic extent is not a constant, and is -1 in a descriptor; also see that the inputs "
              "given to the checker are those the plugin takes";
@@ -62,7 +60,10 @@ const char* usual_fix(Job owner) {
 void begin_phase(std::string_view title) { write_entry(Entry::Kind::phase, std::string(title)); }
 
 void begin_call(Job owner, const std::string& call) {
-  write_entry(Entry::Kind::call, call, expectation && owner != Job::resources ? *expectation : Advice{owner, std::string(method_of(call)) + " returns", usual_fix(owner)});
+  write_entry(Entry::Kind::call, call,
+              expectation && owner != Job::resources
+                  ? *expectation
+                  : Advice{owner, std::string(method_of(call)) + " returns", usual_fix(owner)});
   soil_stack();
 }
 
@@ -97,7 +98,8 @@ void give_up(std::string reason) {
 void find_fault(std::string happened) { conclude({CheckOutcome::failed, std::move(happened), expectation.value()}); }
 
 void find_double_free() {
-  conclude({CheckOutcome::failed, "it freed the same memory twice",
+  conclude({CheckOutcome::failed,
+            "it freed the same memory twice",
             {Job::resources, "each resource is released once", usual_fix(Job::resources)}});
 }
 

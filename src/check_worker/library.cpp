@@ -44,7 +44,8 @@ Library::Library(const Task& task) : major_(task.major), path_(task.library) {
 
 void Library::provide(const std::string& soname) {
   for (const std::filesystem::path& packages : site_packages()) {
-    for (const char* folder : {"tensorrt_libs", "tensorrt_lean_libs", "tensorrt", "nvidia/cu13/lib", "nvidia/cuda_runtime/lib", "nvidia/cublas/lib", "nvidia/cudnn/lib"}) {
+    for (const char* folder : {"tensorrt_libs", "tensorrt_lean_libs", "tensorrt", "nvidia/cu13/lib",
+                               "nvidia/cuda_runtime/lib", "nvidia/cublas/lib", "nvidia/cudnn/lib"}) {
       if (dlopen((packages / folder / soname).c_str(), RTLD_LAZY) != nullptr) return;
     }
   }
@@ -104,7 +105,8 @@ Creators Library::all_creators() const {
   }
   Creators found = registered();
   for (const FoundCreator& other : exports(entry_point()) ? listed() : Creators()) {
-    const bool known = std::ranges::any_of(found, [&](const FoundCreator& entry) { return entry.object == other.object; });
+    const bool known =
+        std::ranges::any_of(found, [&](const FoundCreator& entry) { return entry.object == other.object; });
     if (!known && find_creator(found, other.identity) == nullptr) found.push_back(other);
   }
   return found;

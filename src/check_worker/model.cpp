@@ -60,7 +60,8 @@ Example example_of(const Node& node, const Scope& scope) {
       const ValueInfo& info = graph.info(name);
       if (!info.shape) return {.attributes = example.attributes};
       input.type = info.type;
-      for (const Dimension& dimension : *info.shape) input.extents.push_back(extent_of(dimension, input.extents.size()));
+      for (const Dimension& dimension : *info.shape)
+        input.extents.push_back(extent_of(dimension, input.extents.size()));
     }
     example.add_input(std::move(input));
   }

@@ -10,7 +10,8 @@ namespace opgraft::check {
 Pages::Pages(std::size_t size) {
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   const std::size_t usable = round_up(size, page);
-  void* const start = usable < size ? MAP_FAILED : mmap(nullptr, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* const start =
+      usable < size ? MAP_FAILED : mmap(nullptr, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) fail("cannot allocate {} bytes", size);
   mapping_ = {static_cast<std::byte*>(start), usable + 2 * page};
   if (mprotect(&mapping_[page], usable, PROT_READ | PROT_WRITE) != 0) fail("cannot allocate {} bytes", size);

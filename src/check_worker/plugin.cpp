@@ -10,7 +10,8 @@ int plugins_made = 0;
 
 }  // namespace
 
-Plugin::Plugin(std::shared_ptr<const Loan> loan) : label_('p' + std::to_string(plugins_made++)), loan_(std::move(loan)) {}
+Plugin::Plugin(std::shared_ptr<const Loan> loan)
+    : label_('p' + std::to_string(plugins_made++)), loan_(std::move(loan)) {}
 
 void Plugin::restart_labels() { plugins_made = 0; }
 

@@ -50,7 +50,8 @@ class PluginOfV2 final : public Plugin {
                  {Job::round_trip, "serialize writes exactly getSerializationSize bytes",
                   "count every member that serialize writes in getSerializationSize"});
     }
-    return {{"", trt::FieldType::bytes, static_cast<std::int32_t>(size), {reinterpret_cast<char*>(bytes.data()), size}}};
+    return {
+        {"", trt::FieldType::bytes, static_cast<std::int32_t>(size), {reinterpret_cast<char*>(bytes.data()), size}}};
   }
 
   std::optional<Types> output_types(const Types& inputs) override {
@@ -80,7 +81,8 @@ class PluginOfV2 final : public Plugin {
 
   bool supports(std::int32_t position, const Ports& ports) override {
     const auto descs = descs_of<E>(ports);
-    begin(Job::formats, fmt::format("supportsFormatCombination({}, {})", position, to_string(ports.all[position].encoding)));
+    begin(Job::formats,
+          fmt::format("supportsFormatCombination({}, {})", position, to_string(ports.all[position].encoding)));
     const bool supported = dynamic().supports_format(position, descs.data(), ports.input_count, ports.output_count());
     end_call();
     return supported;
@@ -98,8 +100,8 @@ class PluginOfV2 final : public Plugin {
     for (Port& port : largest.all) port.dims = port.max;
     const auto descs = descs_of<E>(largest);
     begin(Job::workspace, fmt::format("getWorkspaceSize({})", to_string(largest)));
-    const std::size_t size =
-        dynamic().workspace_size(descs.data(), ports.input_count, descs.data() + ports.input_count, ports.output_count());
+    const std::size_t size = dynamic().workspace_size(descs.data(), ports.input_count, descs.data() + ports.input_count,
+                                                      ports.output_count());
     end_call(std::to_string(size));
     return size;
   }
@@ -195,7 +197,8 @@ class CreatorOfV2 final : public Creator {
 }  // namespace
 
 std::unique_ptr<Creator> wrap_v2_creator(trt::Major major, void* creator) {
-  return trt::visit(major, [&]<trt::Major M>() -> std::unique_ptr<Creator> { return std::make_unique<CreatorOfV2<M>>(creator); });
+  return trt::visit(
+      major, [&]<trt::Major M>() -> std::unique_ptr<Creator> { return std::make_unique<CreatorOfV2<M>>(creator); });
 }
 
 }  // namespace opgraft::check

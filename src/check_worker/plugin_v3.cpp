@@ -39,7 +39,8 @@ class PluginOfV3 final : public Plugin {
     begin(Job::round_trip, "getFieldsToSerialize");
     const trt::FieldList* list = runtime().fields_to_serialize();
     if (list == nullptr) {
-      find_fault("it returned null", {Job::round_trip, "a list of fields to serialize", "return a list, even an empty one"});
+      find_fault("it returned null",
+                 {Job::round_trip, "a list of fields to serialize", "return a list, even an empty one"});
     }
     Fields fields = copy_of(*list);
     end_call(names_of(fields));
@@ -58,22 +59,26 @@ class PluginOfV3 final : public Plugin {
     Expressions<E> expressions(inputs);
     std::vector<trt::SymbolicExtents<E>> outputs(std::max(build().output_count(), 0));
     begin(Job::shapes, fmt::format("getOutputShapes({})", to_string(inputs)));
-    const int status = build().output_shapes(expressions.inputs(), expressions.input_count(), nullptr, 0, outputs.data(),
-                                             outputs.size(), expressions.builder());
-    const ShapeAnswer answer = status == 0 ? expressions.read(outputs) : ShapeAnswer{.problem = fmt::format("it returned {}", status)};
+    const int status = build().output_shapes(expressions.inputs(), expressions.input_count(), nullptr, 0,
+                                             outputs.data(), outputs.size(), expressions.builder());
+    const ShapeAnswer answer =
+        status == 0 ? expressions.read(outputs) : ShapeAnswer{.problem = fmt::format("it returned {}", status)};
     end_call(to_string(answer.outputs));
     return answer;
   }
 
   bool supports(std::int32_t position, const Ports& ports) override {
     const auto ranges = ranges_of<E>(ports);
-    begin(Job::formats, fmt::format("supportsFormatCombination({}, {})", position, to_string(ports.all[position].encoding)));
+    begin(Job::formats,
+          fmt::format("supportsFormatCombination({}, {})", position, to_string(ports.all[position].encoding)));
     const bool supported = build().supports_format(position, ranges.data(), ports.input_count, ports.output_count());
     end_call();
     return supported;
   }
 
-  std::int32_t combination_limit() override { return ask("getFormatCombinationLimit", &trt::BuildV3::combination_limit); }
+  std::int32_t combination_limit() override {
+    return ask("getFormatCombinationLimit", &trt::BuildV3::combination_limit);
+  }
 
   int configure(const Ports& ports) override {
     const auto ranges = ranges_of<E>(ports);
@@ -85,8 +90,8 @@ class PluginOfV3 final : public Plugin {
   std::size_t workspace_size(const Ports& ports) override {
     const auto ranges = ranges_of<E>(ports);
     begin(Job::workspace, fmt::format("getWorkspaceSize({})", to_string(ports)));
-    const std::size_t size =
-        build().workspace_size(ranges.data(), ports.input_count, ranges.data() + ports.input_count, ports.output_count());
+    const std::size_t size = build().workspace_size(ranges.data(), ports.input_count, ranges.data() + ports.input_count,
+                                                    ports.output_count());
     end_call(std::to_string(size));
     return size;
   }
@@ -118,8 +123,8 @@ class PluginOfV3 final : public Plugin {
     if (const int status = end_call_with(runtime().set_tactic(tactic)); status != 0) return status;
     const auto descs = descs_of<E>(ports);
     begin(Job::shapes, fmt::format("onShapeChange({})", to_string(ports)));
-    return end_call_with(
-        runtime().on_shape_change(descs.data(), ports.input_count, descs.data() + ports.input_count, ports.output_count()));
+    return end_call_with(runtime().on_shape_change(descs.data(), ports.input_count, descs.data() + ports.input_count,
+                                                   ports.output_count()));
   }
 
   int enqueue(const Ports& ports, std::span<void* const> tensors, void* workspace, CUstream_st* stream) override {

@@ -7,8 +7,15 @@ namespace {
 
 const char* format_name(trt::TensorFormat format) {
   using enum trt::TensorFormat;
-  constexpr std::array<std::pair<trt::TensorFormat, const char*>, 9> names{
-      {{chw2, "chw2"}, {hwc8, "hwc8"}, {chw4, "chw4"}, {chw16, "chw16"}, {chw32, "chw32"}, {dhwc8, "dhwc8"}, {cdhw32, "cdhw32"}, {hwc, "hwc"}, {hwc16, "hwc16"}}};
+  constexpr std::array<std::pair<trt::TensorFormat, const char*>, 9> names{{{chw2, "chw2"},
+                                                                            {hwc8, "hwc8"},
+                                                                            {chw4, "chw4"},
+                                                                            {chw16, "chw16"},
+                                                                            {chw32, "chw32"},
+                                                                            {dhwc8, "dhwc8"},
+                                                                            {cdhw32, "cdhw32"},
+                                                                            {hwc, "hwc"},
+                                                                            {hwc16, "hwc16"}}};
   for (const auto& [known, name] : names) {
     if (known == format) return name;
   }

@@ -204,13 +204,14 @@ std::optional<std::string> difference(const Values& actual, const Values& expect
     const std::vector<double> wanted = expected[output].to_vector<double>();
     const std::size_t element = size_of(actual[output].type());
     const auto show = [&](const Tensor& tensor, std::size_t index, double value) {
-      const bool unwritten = element > 1 && std::ranges::count(tensor.bytes().subspan(index * element, element), untouched) == static_cast<std::ptrdiff_t>(element);
+      const bool unwritten = element > 1 && std::ranges::count(tensor.bytes().subspan(index * element, element),
+                                                               untouched) == static_cast<std::ptrdiff_t>(element);
       return unwritten ? "unwritten" : fmt::format("{:.7g}", value);
     };
     for (std::size_t index = 0; index < wanted.size(); ++index) {
       if (is_close(got[index], wanted[index], actual[output].type())) continue;
-      return fmt::format("element {} of output {} is {}, not {}", index, output, show(actual[output], index, got[index]),
-                         show(expected[output], index, wanted[index]));
+      return fmt::format("element {} of output {} is {}, not {}", index, output,
+                         show(actual[output], index, got[index]), show(expected[output], index, wanted[index]));
     }
   }
   return std::nullopt;

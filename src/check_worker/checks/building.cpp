@@ -42,8 +42,8 @@ void require_shapes_agree(Host& host, const ShapeAnswer& answer, const std::vect
       Dims symbolic;
       for (const SampledExtent& extent : answer.outputs.at(output)) symbolic.push_back(extent.values[index]);
       if (symbolic == concrete[output]) continue;
-      find_fault(fmt::format("{}the expression for output {} gives [{}], but constant inputs give {}", at(points[index]),
-                             output, fmt::join(symbolic, ","), opgraft::to_string(concrete[output])),
+      find_fault(fmt::format("{}the expression for output {} gives [{}], but constant inputs give {}",
+                             at(points[index]), output, fmt::join(symbolic, ","), opgraft::to_string(concrete[output])),
                  {Job::shapes, "one shape rule for constant and dynamic inputs",
                   "build each extent from the inputs' expressions, never from a literal -1"});
     }

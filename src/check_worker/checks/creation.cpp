@@ -19,7 +19,8 @@ void check_identity_of(Host& host, const Identity& identity) {
   const std::unique_ptr<Plugin> plugin = found != nullptr ? found->creator->create(host.attributes()) : nullptr;
   if (!plugin) find_fault("there is no plugin for " + to_string(identity));
   require_identity(found->creator->identity(), identity, "the creator, against what it is registered as,");
-  if (std::max({identity.name.size(), identity.version.size(), identity.name_space.size()}) >= trt::max_identity_bytes) {
+  if (std::max({identity.name.size(), identity.version.size(), identity.name_space.size()}) >=
+      trt::max_identity_bytes) {
     find_fault(fmt::format("one of the three is longer than {} bytes", trt::max_identity_bytes - 1));
   }
   require_identity(plugin->identity(), identity, "the new plugin");
@@ -55,7 +56,8 @@ OwnedField converted(const OwnedField& field, To (*convert)(From)) {
 
 /// Another value that is probably valid too.
 OwnedField altered(const OwnedField& field) {
-  if (field.type == trt::FieldType::float32) return converted(field, +[](float value) { return value == 0 ? 0.25F : value / 2; });
+  if (field.type == trt::FieldType::float32)
+    return converted(field, +[](float value) { return value == 0 ? 0.25F : value / 2; });
   if (field.type != trt::FieldType::int32) return field;
   return converted(field, +[](std::int32_t value) { return value == 0 ? 1 : std::max(value, 1) - 1; });
 }
@@ -92,12 +94,14 @@ void check_omitted(Host& host, const StateComparison& states, const OwnedField& 
   set_dirt(usual_dirt);
   const std::string call = "creator createPlugin, without " + field.name;
   blame(call);
-  if (!soiled || states.difference(*soiled, *first)) find_fault("the plugin holds whatever was in uninitialised memory");
+  if (!soiled || states.difference(*soiled, *first))
+    find_fault("the plugin holds whatever was in uninitialised memory");
 
   host.creator().create(with(host.attributes(), altered(field)));
   const std::optional<std::string> second = state_of(host, rest);
   blame(call);
-  if (!second || states.difference(*second, *first)) find_fault("the plugin holds the value of the plugin made before it");
+  if (!second || states.difference(*second, *first))
+    find_fault("the plugin holds the value of the plugin made before it");
 }
 
 // An exporter writes 1 as an integer and 1.0 as a float, and the parser passes on whichever it finds.
@@ -105,16 +109,20 @@ void check_mistyped(Host& host, const StateComparison& states, const OwnedField&
   const bool is_float = field.type == trt::FieldType::float32;
   if (!is_float && field.type != trt::FieldType::int32) return;
   const OwnedField integers =
-      is_float ? converted(field, +[](float value) { return static_cast<std::int32_t>(std::fmax(1.0F, std::fmin(value, 1e6F))); })
-               : field;
+      is_float
+          ? converted(
+                field, +[](float value) { return static_cast<std::int32_t>(std::fmax(1.0F, std::fmin(value, 1e6F))); })
+          : field;
   const OwnedField floats = converted(integers, +[](std::int32_t value) { return static_cast<float>(value); });
 
   expect(Job::attributes,
-         fmt::format("{} given as {} is converted, ignored or cleanly refused", field.name, is_float ? "an integer" : "a float"),
+         fmt::format("{} given as {} is converted, ignored or cleanly refused", field.name,
+                     is_float ? "an integer" : "a float"),
          "look at each field's type before reading its data: the ONNX parser ignores the type you declare");
   const std::optional<std::string> mistyped = state_of(host, with(host.attributes(), is_float ? integers : floats));
   if (!mistyped) return;
-  for (const Fields& fields : {with(host.attributes(), is_float ? floats : integers), without(host.attributes(), field.name)}) {
+  for (const Fields& fields :
+       {with(host.attributes(), is_float ? floats : integers), without(host.attributes(), field.name)}) {
     const std::optional<std::string> state = state_of(host, fields);
     if (state && !states.difference(*mistyped, *state)) return;
   }
@@ -153,7 +161,8 @@ void check_attributes(Host& host) {
   const StateComparison states(host);
   for (const OwnedField& field : host.attributes()) check_omitted(host, states, field);
   for (const OwnedField& field : host.attributes()) {
-    if (std::ranges::find(*declared, field.name, &DeclaredField::name)->type == field.type) check_mistyped(host, states, field);
+    if (std::ranges::find(*declared, field.name, &DeclaredField::name)->type == field.type)
+      check_mistyped(host, states, field);
   }
 }
 

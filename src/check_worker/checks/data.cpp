@@ -90,7 +90,8 @@ void check_empty_tensors(Host& host) {
   for (const Point& point : points) {
     const Values outputs = host.run(made.context, made.plan, point);
     for (std::size_t index = 0; index < outputs.size(); ++index) {
-      if (is_count(outputs[index]) && is_unwritten(outputs[index])) find_fault(fmt::format("it left output {} unwritten", index));
+      if (is_count(outputs[index]) && is_unwritten(outputs[index]))
+        find_fault(fmt::format("it left output {} unwritten", index));
     }
   }
 }
@@ -103,11 +104,13 @@ void check_arbitrary_data(Host& host) {
   host.run(made.context, made.plan, point);
 
   for (const Filling& filling : fillings) {
-    expect(Job::arbitrary_data, fmt::format("inputs of {} cause no fault, since the builder times layers on made-up data", filling.name),
+    expect(Job::arbitrary_data,
+           fmt::format("inputs of {} cause no fault, since the builder times layers on made-up data", filling.name),
            "bound every index and loop count that comes from a tensor, with tests that NaN fails");
     Values inputs = make_inputs(host.example(), launch);
     for (std::size_t index = 0; index < inputs.size(); ++index) {
-      if (host.example().inputs[index].constant.empty() && inputs[index].type() != DataType::boolean) filling.fill(inputs[index]);
+      if (host.example().inputs[index].constant.empty() && inputs[index].type() != DataType::boolean)
+        filling.fill(inputs[index]);
     }
     Run run(launch);
     require_success(run.prepare(made.context, inputs));
@@ -141,7 +144,8 @@ void check_cuda_vs_cpu(Host& host) {
   for (std::size_t index = 0; index < combinations.size(); ++index) {
     const Direct made = host.direct(combinations[index]);
     for (const Trial& trial : trials[index]) {
-      const auto differs = difference(trial.outputs, execute(made.context, host.launch(made.plan, trial.launch.point), trial.inputs));
+      const auto differs =
+          difference(trial.outputs, execute(made.context, host.launch(made.plan, trial.launch.point), trial.inputs));
       ++count;
       if (!differs) continue;
       find_fault(fmt::format("on CUDA with tactic {}, {}", trial.launch.tactic, *differs),

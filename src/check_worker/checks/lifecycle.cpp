@@ -22,7 +22,8 @@ std::pair<Plan, Fields> parse_and_build(Host& host, bool negotiating) {
   std::unique_ptr<Plugin> chosen = negotiator->clone();
   negotiator.reset();
   const std::optional<Plan> plan = host.try_configure(*chosen, host.preferred());
-  if (!plan) host.refused("it refused", {Job::clones, "a clone builds as its original does", "copy every member in clone"});
+  if (!plan)
+    host.refused("it refused", {Job::clones, "a clone builds as its original does", "copy every member in clone"});
   in_builder.reset();
   chosen->serialize();
   const Fields state = chosen->serialize();

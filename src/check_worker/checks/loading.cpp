@@ -44,7 +44,8 @@ void check_discoverable(const Task& task) {
   const Creators registered = library.registered();
   const Creators all = library.all_creators();
   std::vector<std::string> notes;
-  if (!library.placeholders().empty()) notes.push_back(fmt::format("loaded without {}", fmt::join(library.placeholders(), ", ")));
+  if (!library.placeholders().empty())
+    notes.push_back(fmt::format("loaded without {}", fmt::join(library.placeholders(), ", ")));
 
   expect(Job::discoverable, "loading the library registers every creator: that is all Triton and ctypes.CDLL do",
          "add REGISTER_TENSORRT_PLUGIN for each creator, and link static libraries with --whole-archive");

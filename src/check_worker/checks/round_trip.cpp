@@ -46,7 +46,8 @@ void require_filled(Plugin& plugin, const std::string& state) {
   const std::string again = flatten(plugin.serialize());
   set_dirt(usual_dirt);
   std::size_t written = again.size() == state.size() ? state.size() : 0;
-  while (written > 0 && std::byte(state[written - 1]) == usual_dirt && std::byte(again[written - 1]) == other_dirt) --written;
+  while (written > 0 && std::byte(state[written - 1]) == usual_dirt && std::byte(again[written - 1]) == other_dirt)
+    --written;
   if (written == state.size()) return;
   find_fault(fmt::format("it wrote {} of the {} bytes", written, state.size()),
              {Job::round_trip, "serialize fills the size that it asked for",
@@ -67,7 +68,8 @@ void check_round_trip(Host& host) {
                 "leave the plugin unchanged while serializing, and clear the list of fields before filling it"});
   }
   require_filled(*plugin, again);
-  if (host.can_run()) saved.runs = {record(host, plan, host.example().largest()), record(host, plan, host.example().smallest())};
+  if (host.can_run())
+    saved.runs = {record(host, plan, host.example().largest()), record(host, plan, host.example().smallest())};
   pass({}, Wire::encode(saved));
 }
 

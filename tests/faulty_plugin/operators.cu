@@ -1,0 +1,31 @@
+// Operators without examples, for the comparison of CUDA with CPU.
+#include <opgraft/op.hpp>
+
+namespace faulty {
+
+using namespace opgraft::kit;
+
+/// Doubles its input. With `tile` above 1, the CUDA kernel forgets the elements after the last whole tile.
+struct Double {
+  static constexpr Id id{"acme", "Double", 1};
+  using Dtypes = OneOf<float, Half>;
+  Attr<"tile", int, AtLeast<1>> tile = 1;
+
+  static Shape<1> shape(const Shape<1>& x) { return x; }
+  template <class T>
+  static void cpu(Cpu on, In<T, 1> x, Out<T, 1> y) {
+    on.each(y, [=](int i) { y(i) = T(2 * static_cast<float>(x(i))); });
+  }
+#ifdef __CUDACC__
+  template <class T>
+  void cuda(Cuda on, In<T, 1> x, Out<T, 1> y) const {
+    const auto covered = static_cast<int>(x.size()) / tile * tile;
+    on.each(y, [=] OPGRAFT_HD(int i) {
+      if (i < covered) y(i) = T(2 * static_cast<float>(x(i)));
+    });
+  }
+#endif
+};
+OPGRAFT_OP(Double);
+
+}  // namespace faulty
