@@ -41,6 +41,7 @@ opgraft_module(image HOT LINK JPEG::JPEG PNG::PNG)
 opgraft_module(detector HOT LINK ${json})
 opgraft_module(inspect LINK onnxruntime_headers ${json})
 opgraft_module(check LINK ${json})
+opgraft_module(selftest)
 opgraft_module(serve LINK ${json})
 opgraft_module(scaffold)
 

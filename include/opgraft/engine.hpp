@@ -45,6 +45,8 @@ struct BuildProgress {
   /// Steps of the whole build. The total is 0 while it is unknown.
   std::size_t done = 0;
   std::size_t total = 0;
+
+  double fraction() const { return total == 0 ? 0 : static_cast<double>(done) / static_cast<double>(total); }
 };
 
 struct BuildOptions {

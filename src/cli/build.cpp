@@ -24,9 +24,7 @@ void build(BuildArguments arguments) {
     throw CLI::ValidationError("--shape", error.what());
   }
   Progress bar;
-  arguments.options.progress = [&](const BuildProgress& progress) {
-    bar.update(progress.total == 0 ? 0 : static_cast<double>(progress.done) / progress.total, progress.phase);
-  };
+  arguments.options.progress = [&](const BuildProgress& progress) { bar.update(progress.fraction(), progress.phase); };
   build_engine(arguments.model, arguments.engine, arguments.options);
   bar.clear();
   fmt::print("Built {} with TensorRT {}. To time it:\n  {}\n", arguments.engine.string(), tensorrt_version(),
