@@ -78,9 +78,25 @@ void try_all(std::span<const Subject> subjects, const BuildOptions& options) {
   }
 }
 
+/// Those that the operator declares, or else a small tensor for each required input, which suits an elementwise one.
+std::vector<check::Example> examples_of(const op::Operator& op) {
+  std::vector<check::Example> examples;
+  for (const char* text : std::span(op.descriptor().examples, op.descriptor().example_count)) {
+    examples.push_back(check::parse_example(text));
+  }
+  if (!examples.empty()) return examples;
+  check::Example guess;
+  for (const opgraft_port& port : op.inputs()) {
+    if (port.kind == OPGRAFT_PORT_OPTIONAL || port.kind == OPGRAFT_PORT_IGNORED) break;
+    const auto rank = static_cast<std::size_t>(port.rank == OPGRAFT_ANY_RANK ? 2 : port.rank);
+    guess.add_input(check::ExampleInput{.extents = std::vector<check::Extent>(rank, std::int64_t{8})});
+  }
+  return {guess};
+}
+
 std::vector<Trial> trials_of(const op::Operator& op, DataType precision, const std::string& name) {
   std::vector<Trial> trials;
-  for (const check::Example& example : check::examples_of(op)) {
+  for (const check::Example& example : examples_of(op)) {
     const std::string trial_name = fmt::format("{}.{}", name, trials.size());
     if (auto trial = Trial::make(op, example, precision, trt::TensorRt::get().major(), trial_name)) {
       trials.push_back(std::move(*trial));
