@@ -11,12 +11,13 @@ namespace opgraft::cli {
 
 void add_selftest_command(CLI::App& app) {
   const auto plugins = std::make_shared<std::vector<std::filesystem::path>>();
-  CLI::App* command = app.add_subcommand("selftest", "Run every operator in engines on this GPU and compare with the CPU");
+  CLI::App* command =
+      app.add_subcommand("selftest", "Run every operator in engines on this GPU and compare with the CPU");
   command->add_option("--plugin", *plugins, "Also test this operator library")->allow_extra_args(false);
   command->callback([plugins] {
     Progress bar;
-    const selftest::Report report =
-        selftest::run(*plugins, [&](const BuildProgress& progress) { bar.update(progress.fraction(), progress.phase); });
+    const selftest::Report report = selftest::run(
+        *plugins, [&](const BuildProgress& progress) { bar.update(progress.fraction(), progress.phase); });
     bar.clear();
     fmt::print("{}", report.text());
     if (!report.passed()) throw CLI::RuntimeError(1);

@@ -112,7 +112,8 @@ const char* verdict(const Outcome& outcome) {
 
 }  // namespace
 
-Report run(const std::vector<std::filesystem::path>& plugins, const std::function<void(const BuildProgress&)>& progress) {
+Report run(const std::vector<std::filesystem::path>& plugins,
+           const std::function<void(const BuildProgress&)>& progress) {
   require_gpu_and_tensorrt();
   Report report{cuda::current_device(), tensorrt_version(), {}};
   std::vector<op::Operator> operators;
@@ -130,7 +131,8 @@ Report run(const std::vector<std::filesystem::path>& plugins, const std::functio
     for (std::size_t row = 0; row < operators.size(); ++row) {
       Outcome& outcome = report.operators[row].outcomes[column];
       try {
-        Subject subject{trials_of(operators[row], precisions[column], operators[row].name() + std::to_string(row)), &outcome};
+        Subject subject{trials_of(operators[row], precisions[column], operators[row].name() + std::to_string(row)),
+                        &outcome};
         outcome.ran = !subject.trials.empty();
         if (outcome.ran) subjects.push_back(std::move(subject));
       } catch (const Error& error) {
@@ -154,8 +156,8 @@ bool Report::passed() const {
 }
 
 std::string Report::text() const {
-  std::string text = fmt::format("opgraft {}, TensorRT {}, {} (sm_{}), driver for CUDA {}.{}\n\n", OPGRAFT_VERSION, tensorrt,
-                                 device.name, device.compute_capability, device.driver_version / 1000,
+  std::string text = fmt::format("opgraft {}, TensorRT {}, {} (sm_{}), driver for CUDA {}.{}\n\n", OPGRAFT_VERSION,
+                                 tensorrt, device.name, device.compute_capability, device.driver_version / 1000,
                                  device.driver_version % 1000 / 10);
   std::size_t width = 0;
   for (const OperatorResult& result : operators) width = std::max(width, result.name.size());
@@ -173,7 +175,8 @@ std::string Report::text() const {
       notes += fmt::format("{} was not run: TensorRT does not give plugins the types in its examples.\n", result.name);
     }
   }
-  return text + '\n' + notes + (passed() ? "Every operator that ran agrees with the CPU.\n" : "The self-test failed.\n");
+  return text + '\n' + notes +
+         (passed() ? "Every operator that ran agrees with the CPU.\n" : "The self-test failed.\n");
 }
 
 }  // namespace opgraft::selftest

@@ -35,6 +35,7 @@ struct Report {
 };
 
 /// Fails, naming all that is missing, without a GPU and a TensorRT that can build.
-Report run(const std::vector<std::filesystem::path>& plugins, const std::function<void(const BuildProgress&)>& progress);
+Report run(const std::vector<std::filesystem::path>& plugins,
+           const std::function<void(const BuildProgress&)>& progress);
 
 }  // namespace opgraft::selftest

@@ -12,7 +12,8 @@ namespace {
 op::Attributes attributes_of(const check::Example& example) {
   op::Attributes attributes;
   for (const auto& [name, value] : example.attributes) {
-    if (const auto* ints = std::get_if<std::vector<std::int32_t>>(&value)) attributes[name] = Ints(ints->begin(), ints->end());
+    if (const auto* ints = std::get_if<std::vector<std::int32_t>>(&value))
+      attributes[name] = Ints(ints->begin(), ints->end());
     if (const auto* floats = std::get_if<Floats>(&value)) attributes[name] = *floats;
     if (const auto* text = std::get_if<std::string>(&value)) attributes[name] = Strings{*text};
   }
@@ -36,16 +37,22 @@ std::optional<std::vector<op::Type>> types_under(const opgraft_signature& signat
   };
   const auto is_real = [](op::Type type) { return type != op::Type::int32 && type != op::Type::int64; };
   const auto real = std::find_if(all.begin(), all.end(), is_real);
-  const bool fits = std::all_of(all.begin(), all.end(), passes) && (real == all.end() ? op::Type::float32 : *real) == precision;
+  const bool fits =
+      std::all_of(all.begin(), all.end(), passes) && (real == all.end() ? op::Type::float32 : *real) == precision;
   return fits ? std::optional(inputs) : std::nullopt;
 }
 
-op::Tensor borrow(Tensor& tensor) { return {static_cast<op::Type>(tensor.type()), tensor.dims(), tensor.bytes().data()}; }
+op::Tensor borrow(Tensor& tensor) {
+  return {static_cast<op::Type>(tensor.type()), tensor.dims(), tensor.bytes().data()};
+}
 
 }  // namespace
 
 Trial::Trial(op::Instance instance, check::Example example, std::vector<op::Type> types, std::string name)
-    : instance_(std::move(instance)), example_(std::move(example)), input_types_(std::move(types)), name_(std::move(name)) {}
+    : instance_(std::move(instance)),
+      example_(std::move(example)),
+      input_types_(std::move(types)),
+      name_(std::move(name)) {}
 
 std::optional<Trial> Trial::make(const op::Operator& op, const check::Example& example, DataType precision,
                                  trt::Major major, std::string name) {
@@ -117,9 +124,11 @@ std::string Trial::difference(const Tensors& inputs, const Tensors& outputs) con
   for (std::size_t i = 0; i < expected.size(); ++i) {
     // The devices' exponentials differ in the last bits, which can move a half by one step.
     const double tolerance = expected[i].type() == DataType::float16 ? 2e-3 : 1e-4;
-    const runtime::Comparison comparison = runtime::compare(expected[i], outputs.at(output_name(i)), {tolerance, tolerance});
+    const runtime::Comparison comparison =
+        runtime::compare(expected[i], outputs.at(output_name(i)), {tolerance, tolerance});
     if (!comparison.agrees) {
-      return fmt::format("its output '{}' differs from the CPU's: {}", instance_.op().outputs()[i].name, comparison.summary);
+      return fmt::format("its output '{}' differs from the CPU's: {}", instance_.op().outputs()[i].name,
+                         comparison.summary);
     }
   }
   return "";

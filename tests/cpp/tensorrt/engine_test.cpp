@@ -20,6 +20,9 @@ class EngineGpu : public testing::Test {
     } catch (const Error& missing) {
       GTEST_SKIP() << missing.what();
     }
+    // While a builder exists, the next one starts at once.
+    static const auto* const builder = new trt::OwnedHandle(trt::TensorRt::get().create_builder());
+    ASSERT_TRUE(*builder);
   }
 
   static Engine engine_of(const Model& model, BuildOptions options = {}) {
@@ -107,13 +110,17 @@ TEST_F(EngineGpu, NegotiatesFp16) {
 
 TEST_F(EngineGpu, NegotiatesScaledInt8) {
   if (trt::TensorRt::get().major() == trt::Major::v11) GTEST_SKIP() << "needs a TensorRT that takes int8 ranges";
-  const Model model = model_of(node_in("probe", Node("Int8Only", {"x"}, {"y"})),
-                               {ValueInfo("x", DataType::float32, {1, 2, 5, 5})}, {ValueInfo("y", DataType::float32)});
-  const Engine engine = engine_of(model, {.int8_ranges = {{"x", 63.5F}, {"y", 31.75F}}});
-  const Tensor x = ramp({1, 2, 5, 5}, 0.1F);
-  const Floats y = ExecutionContext(engine).run({{"x", x}}).at("y").to_vector<float>();
-  // x is rounded to halves, which removes the 0.1, and y saturates at its own range.
-  for (std::size_t i = 0; i < y.size(); ++i) EXPECT_NEAR(y[i], std::min(static_cast<float>(i) + 1, 31.75F), 1e-4) << i;
+  // The last layer of a network has to compute in floating point.
+  Model model = negotiated(DataType::float32, {1, 2, 5, 5});
+  model.graph.nodes.front().inputs = {"inner"};
+  model.graph.nodes.push_front(node_in("probe", Node("Int8Only", {"x"}, {"inner"})));
+  const Engine engine = engine_of(model, {.int8_ranges = {{"x", 63.5F}, {"inner", 31.75F}}});
+  const Floats y = ExecutionContext(engine).run({{"x", ramp({1, 2, 5, 5}, 0.1F)}}).at("y").to_vector<float>();
+  ASSERT_EQ(y.size(), 50);
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    // x is rounded to halves, which removes the 0.1, and x + 1 saturates at its own range.
+    EXPECT_NEAR(y[i], 2 * std::min(static_cast<float>(i) + 1, 31.75F), 1e-4) << i;
+  }
 }
 
 TEST_F(EngineGpu, GivesEachContextItsOwnStateAndReplaysAGraph) {
