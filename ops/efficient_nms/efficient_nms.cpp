@@ -53,7 +53,7 @@ struct EfficientNmsBase {
               T* kept_scores, int* kept_classes, int* kept_indices) const {
     auto problem = nms::score_problem(boxes, scores);
     select_efficiently(problem, raw_threshold(), iou_threshold, max_candidates);
-    problem.source.anchors = nms::Values::of(anchors.data());
+    problem.source.anchors = anchors.data();
     problem.source.anchors_per_image = anchors && anchors.dim(0) > 1;
     problem.source.background = background;
     problem.source.multi_label = multi_label;

@@ -10,7 +10,7 @@ inline constexpr int efficient_nms_cap = 5000;
 /// the tensors' own type. A `max_candidates` of 0 is no cap.
 inline void select_efficiently(nms::Problem<nms::ScoreSource>& problem, float score_threshold, float iou_threshold,
                                int max_candidates) {
-  const bool is_half = problem.source.scores.is_half;
+  const bool is_half = problem.source.is_half;
   problem.source.threshold = nms::just_below(nms::rounded(score_threshold, is_half));
   problem.rules.overlap = {.threshold = nms::just_below(iou_threshold), .order_ends = true, .half_sides = is_half};
   if (max_candidates > 0) problem.rules.max_candidates = max_candidates;

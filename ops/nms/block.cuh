@@ -13,9 +13,18 @@ inline constexpr int block_size = block_warps * warp_size;
 inline constexpr unsigned all_lanes = 0xFFFFFFFFU;
 
 __device__ inline int thread_id() { return static_cast<int>(threadIdx.x); }
-__device__ inline int lane_id() { return thread_id() % warp_size; }
-__device__ inline int warp_id() { return thread_id() / warp_size; }
+__device__ inline int lane_id() { return static_cast<int>(threadIdx.x % warp_size); }
+__device__ inline int warp_id() { return static_cast<int>(threadIdx.x / warp_size); }
 __device__ inline unsigned earlier_lanes() { return (1U << lane_id()) - 1; }
+
+/// The sum of `value` over this lane and those before it.
+__device__ inline int warp_prefix(int value) {
+  for (int distance = 1; distance < warp_size; distance *= 2) {
+    const int other = __shfl_up_sync(all_lanes, value, distance);
+    if (lane_id() >= distance) value += other;
+  }
+  return value;
+}
 
 /// The smallest and largest of some keys.
 struct KeyRange {
@@ -25,7 +34,6 @@ struct KeyRange {
   __device__ static KeyRange empty() { return {~Key{0}, 0}; }
 
   __device__ void include(Key key) {
-    if (key == 0) return;
     low = key < low ? key : low;
     high = key > high ? key : high;
   }
@@ -65,14 +73,6 @@ struct BlockScratch {
   }
 
  private:
-  __device__ static int warp_prefix(int value) {
-    for (int distance = 1; distance < warp_size; distance *= 2) {
-      const int other = __shfl_up_sync(all_lanes, value, distance);
-      if (lane_id() >= distance) value += other;
-    }
-    return value;
-  }
-
   __device__ static std::uint32_t warp_max(std::uint32_t value) {
 #if __CUDA_ARCH__ >= 800
     return __reduce_max_sync(all_lanes, value);

@@ -7,11 +7,16 @@
 namespace opgraft::nms {
 namespace {
 
+template <class Source>
+void append(const Source& source, const typename Source::Members& members, std::vector<Key>& keys) {
+  for (auto bits = members.bits; bits != 0; bits &= bits - 1) {
+    if (const Key key = source.key(members, lowest_bit(bits)); key != 0) keys.push_back(key);
+  }
+}
+
 std::vector<Key> collect(const ScoreSource& source, int image) {
   std::vector<Key> keys;
-  for (int group = 0; group < source.groups(); ++group) {
-    source.visit(image, group, [&](Key key) { keys.push_back(key); });
-  }
+  for (int group = 0; group < source.groups(); ++group) append(source, source.open(image, group), keys);
   return keys;
 }
 
@@ -39,7 +44,7 @@ void collect_anchor(const HeadSource& source, int image, int head_index, int anc
     const HeadSource::Place place{head_index, anchor, cell};
     const float objectness = source.objectness_at(image, place);
     for (int part = 0; objectness > 0 && part < source.groups_per_row(); ++part) {
-      source.visit_classes(image, place, objectness, part, [&](Key key) { keys.push_back(key); });
+      append(source, source.open(image, place, objectness, part), keys);
     }
   }
 }
@@ -91,10 +96,11 @@ class Suppressor {
     const Overlap& overlap = rules_.overlap;
     const Box box = overlap.comparable(candidate.box);
     const float area = overlap.area(box);
-    const float least_share = overlap.least_share();
+    const Overlap::Shares shares = overlap.shares();
     std::vector<Kept>& list = lists_[rules_.agnostic ? 0 : candidate.label];
     for (const Kept& kept : list) {
-      if (overlap.suppresses(kept.box, box, kept.area + area, least_share)) return false;
+      const auto [sure, possible] = overlap.screen(kept.box, box, kept.area + area, shares);
+      if (sure || (possible && overlap.suppresses(kept.box, box, kept.area + area))) return false;
     }
     list.push_back({box, area});
     return true;

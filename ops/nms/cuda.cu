@@ -8,30 +8,12 @@
 namespace opgraft::nms {
 namespace {
 
-constexpr int scan_block_size = 128;
-
-/// Reads every score once, with a thread for each group, and leaves a key for each group that has a candidate.
-template <class Source>
-__global__ void __launch_bounds__(scan_block_size)
-    scan_groups(const __grid_constant__ Source source, WorkspaceLayout layout, void* memory, int first_image) {
-  const int image = first_image + static_cast<int>(blockIdx.y);
-  const int group = static_cast<int>(blockIdx.x) * scan_block_size + thread_id();
-  const bool exists = group < source.groups();
-  GroupKey key;
-  if (exists) source.visit(image, group, [&](Key candidate) { key.add(candidate); });
-
-  const Workspace workspace = layout.of_image(memory, image);
-  const unsigned live = __ballot_sync(all_lanes, key.value() != 0);
-  if (exists && lane_id() == 0) workspace.live_bits[group / warp_size] = live;
-  if (key.value() != 0) workspace.group_keys[group] = key.value();
-}
-
 struct SharedMemory {
   Key band[band_capacity];
   BlockScratch block;
   union {
     QueueScratch queue;
-    Tile tile;
+    SuppressorScratch suppressor;
   };
 };
 static_assert(sizeof(SharedMemory) <= 64 * 1024, "sm_75 has no more");
@@ -48,7 +30,7 @@ __global__ void __launch_bounds__(block_size)
   const Workspace workspace = layout.of_image(memory, image);
 
   Queue<Source> queue(source, image, workspace, shared.band, shared.queue, shared.block);
-  Suppressor suppressor(problem.rules, source.classes, results.capacity, workspace, shared.tile);
+  Suppressor suppressor(problem.rules, source.classes, results.capacity, workspace, shared.suppressor, shared.block);
   while (!queue.empty() && !suppressor.done()) {
     const int count = queue.next_band();
     for (int first = 0; first < count && !suppressor.done(); first += block_size) {
@@ -73,6 +55,8 @@ void run(kit::Cuda on, const Problem<Source>& problem) {
   const WorkspaceLayout layout(groups, problem.source.classes, problem.results.capacity);
   void* workspace = on.workspace.take<std::byte>(layout.bytes(problem.images));
 
+  clear_counts<<<(problem.images + scan_block_size - 1) / scan_block_size, scan_block_size, 0, on.stream>>>(
+      layout, workspace, problem.images);
   constexpr int max_grid_height = 65535;
   for (int first = 0; first < problem.images && groups > 0; first += max_grid_height) {
     const dim3 grid((groups + scan_block_size - 1) / scan_block_size, min(problem.images - first, max_grid_height));

@@ -18,6 +18,18 @@ OPGRAFT_HD inline float raw_cutoff(Activation activation, float score) {
   return safe < 1 ? logf(safe / (1 - safe)) : INFINITY;
 }
 
+struct Softmax {
+  float peak = 0;
+  float total = 0;
+
+  OPGRAFT_HD static Softmax over(Values raw, int count) {
+    Softmax softmax{-INFINITY, 0};
+    for (int i = 0; i < count; ++i) softmax.peak = larger(raw[i], softmax.peak);
+    for (int i = 0; i < count; ++i) softmax.total += exponential(raw[i] - softmax.peak);
+    return softmax;
+  }
+};
+
 /// Candidates straight from a detector's heads. Objectness is read first, and only visited boxes are decoded.
 struct HeadSource {
   static constexpr int max_heads = 8;
@@ -50,12 +62,25 @@ struct HeadSource {
   OPGRAFT_HD int groups_per_row() const { return multi_label ? (classes + group_size - 1) / group_size : 1; }
   OPGRAFT_HD int groups() const { return rows * groups_per_row(); }
 
+  /// Classes of one row: bit i stands for the class `first` + i.
+  struct Members {
+    std::uint32_t bits = 0;
+    int first = 0;
+    int row = 0;
+    float objectness = 0;
+    Values raw{};
+    Softmax softmax{};
+  };
+
   /// Neighbouring groups are neighbouring rows, so that a warp reads a planar head in whole lines.
-  template <class Emit>
-  OPGRAFT_HD void visit(int image, int group, Emit&& emit) const {
+  OPGRAFT_HD Members open(int image, int group) const {
     const Place place = locate(group % rows);
     const float objectness = objectness_at(image, place);
-    if (objectness > 0) visit_classes(image, place, objectness, group / rows, emit);
+    return objectness > 0 ? open(image, place, objectness, group / rows) : Members{};
+  }
+
+  OPGRAFT_HD int group_of(Key key) const {
+    return index_of(key) % classes / group_size * rows + index_of(key) / classes;
   }
 
   /// Zero if it fails the threshold.
@@ -67,29 +92,26 @@ struct HeadSource {
     return objectness > threshold ? objectness : 0;
   }
 
-  template <class Emit>
-  OPGRAFT_HD void visit_classes(int image, Place place, float objectness, int part, Emit&& emit) const {
+  OPGRAFT_HD Members open(int image, Place place, float objectness, int part) const {
     const Head& head = heads[place.head];
     const Values raw = head.classes.at(image, place.anchor, place.cell);
-    const int row = head.first_row + place.anchor * head.cells + place.cell;
-    const Softmax softmax = class_activation == Activation::softmax ? Softmax::over(raw, classes) : Softmax{};
-    const auto offer = [&](int label, float value) {
-      const float score = objectness * activated(value, softmax);
-      if (score > (class_thresholds != nullptr ? class_thresholds[label] : threshold)) {
-        emit(make_key(score, row * classes + label));
-      }
-    };
-
+    Members members{0, part * group_size, head.first_row + place.anchor * head.cells + place.cell, objectness, raw};
     const float cutoff = raw_cutoff(class_activation, threshold / objectness);
     if (multi_label) {
-      const int first = part * group_size;
-      for (auto bits = Group(raw.from(first), classes - first).above(cutoff); bits != 0; bits &= bits - 1) {
-        offer(first + lowest_bit(bits), raw[first + lowest_bit(bits)]);
-      }
-      return;
+      members.bits = Group(raw.from(members.first), classes - members.first).above(cutoff);
+    } else {
+      members.first = labelled ? stated_class(raw, cutoff) : best_above(raw, classes, cutoff).index;
+      members.bits = members.first >= 0 ? 1 : 0;
     }
-    const Best best = labelled ? stated_class(raw) : best_above(raw, classes, cutoff);
-    if (best.index >= 0) offer(best.index, best.value);
+    if (members.bits != 0 && class_activation == Activation::softmax) members.softmax = Softmax::over(raw, classes);
+    return members;
+  }
+
+  OPGRAFT_HD Key key(const Members& members, int bit) const {
+    const int label = members.first + bit;
+    const float score = members.objectness * activated(members.raw[labelled ? 0 : label], members.softmax);
+    const bool passes = score > (class_thresholds != nullptr ? class_thresholds[label] : threshold);
+    return passes ? make_key(score, members.row * classes + label) : 0;
   }
 
   OPGRAFT_HD Candidate candidate(int image, Key key) const {
@@ -102,26 +124,14 @@ struct HeadSource {
   }
 
  private:
-  struct Softmax {
-    float peak = 0;
-    float total = 0;
-
-    OPGRAFT_HD static Softmax over(Values raw, int count) {
-      Softmax softmax{-INFINITY, 0};
-      for (int i = 0; i < count; ++i) softmax.peak = larger(raw[i], softmax.peak);
-      for (int i = 0; i < count; ++i) softmax.total += exponential(raw[i] - softmax.peak);
-      return softmax;
-    }
-  };
-
   OPGRAFT_HD float activated(float raw, Softmax softmax) const {
     if (class_activation == Activation::softmax) return exponential(raw - softmax.peak) / softmax.total;
     return class_activation == Activation::sigmoid ? sigmoid(raw) : raw;
   }
 
-  OPGRAFT_HD Best stated_class(Values raw) const {
+  OPGRAFT_HD int stated_class(Values raw, float cutoff) const {
     const float label = raw[1];
-    return {raw[0], label >= 0 && label < static_cast<float>(classes) ? static_cast<int>(label) : -1};
+    return raw[0] > cutoff && label >= 0 && label < static_cast<float>(classes) ? static_cast<int>(label) : -1;
   }
 
   OPGRAFT_HD Place locate(int row) const {

@@ -11,6 +11,10 @@
 
 // Exact greedy NMS, shared by every detection operator. A *source* turns tensors into keyed candidates, `Rules` say
 // which survive, and `Results` say how they are written.
+//
+// A source divides an image's scores into `groups()`. `open` reads one and marks the members that may pass, `key` gives
+// a member's key, or 0 if it fails after all, and `candidate` decodes the box. `group_of` finds a key's group again,
+// and serves only groups that can have several members.
 namespace opgraft::nms {
 
 inline constexpr int unlimited = std::numeric_limits<int>::max();
@@ -57,7 +61,7 @@ std::size_t cuda_workspace(kit::Dim images, const Source& source, int capacity) 
       WorkspaceLayout(source.groups(), source.classes, capacity).bytes(images.value()));
 }
 
-/// Two kernel launches, with no synchronisation or allocation.
+/// Three kernel launches, with no synchronisation or allocation.
 template <class Source>
 void run(kit::Cuda on, const Problem<Source>& problem);
 

@@ -33,16 +33,33 @@ struct Overlap {
     return width < 0 || height < 0 ? 0 : (width + area_pad) * (height + area_pad);
   }
 
-  /// IoU > t means intersection > t / (1 + t) * (the sum of the areas). This is that factor, less a margin for
-  /// rounding.
-  OPGRAFT_HD float least_share() const { return threshold > 0 ? 0.997F * threshold / (1 + threshold) : 0; }
+  /// IoU > t means that the intersection exceeds t / (1 + t) of the summed areas. These lie either side of that share,
+  /// with a margin for rounding.
+  struct Shares {
+    float least;
+    float most;
+  };
+  OPGRAFT_HD Shares shares() const {
+    const float share = threshold > 0 ? threshold / (1 + threshold) : 0;
+    return {0.997F * share, diou_exponent == 0 ? 1.003F * share : INFINITY};
+  }
 
-  /// Rules out nearly every pair without a division, and decides the others exactly.
-  OPGRAFT_HD bool suppresses(Box a, Box b, float areas, float least_share) const {
+  struct Screening {
+    bool sure;
+    bool possible;
+  };
+  /// Settles nearly every pair without a branch or a division. Those that are possible but not sure need `suppresses`.
+  OPGRAFT_HD Screening screen(Box a, Box b, float areas, Shares shares) const {
+    const float width = smaller(a.x2, b.x2) - larger(a.x1, b.x1);
+    const float height = smaller(a.y2, b.y2) - larger(a.y1, b.y1);
+    const float intersection =
+        width < 0 || height < 0 ? overlap_pad * overlap_pad : (width + overlap_pad) * (height + overlap_pad);
+    return {intersection > shares.most * areas, !(intersection < shares.least * areas)};
+  }
+
+  OPGRAFT_HD bool suppresses(Box a, Box b, float areas) const {
     float width = smaller(a.x2, b.x2) - larger(a.x1, b.x1);
     float height = smaller(a.y2, b.y2) - larger(a.y1, b.y1);
-    if ((larger(width, 0) + overlap_pad) * (larger(height, 0) + overlap_pad) < least_share * areas) return false;
-
     if (width < 0 || height < 0) width = height = 0;
     const float intersection = (rounded(width, half_sides) + overlap_pad) * (rounded(height, half_sides) + overlap_pad);
     const float united = areas - intersection;

@@ -1,31 +1,20 @@
 #pragma once
 
 #include "block.cuh"
-#include "workspace.hpp"
+#include "scan.cuh"
 
 // Hands out an image's candidates in falling order, a band at a time, without ever storing them all.
 //
-// The scan leaves one key for each group of scores: its best. Every candidate at or above some floor lies in a group
-// whose key is at or above that floor, so a band needs only those groups read again.
+// Where the scan has left a group's best key to stand for the whole group, every candidate at or above some floor lies
+// in a group whose key is at or above that floor. A band therefore needs only those groups read again.
 namespace opgraft::nms {
 
 inline constexpr int band_capacity = 2 * block_size;
 
-/// Reduces a group's candidates to the key that stands for it. Clearing the lowest bit says that there is no other.
-class GroupKey {
- public:
-  __device__ void add(Key key) { best_ = best_ == 0 ? key & ~Key{1} : (key > best_ ? key : best_ | 1U); }
-  __device__ Key value() const { return best_; }
-  __device__ static bool is_alone(Key key) { return (key & 1U) == 0; }
-
- private:
-  Key best_ = 0;
-};
-
 /// Shared memory that is free again once a band is ready.
 struct QueueScratch {
   union {
-    int chosen[band_capacity];
+    int chosen[band_capacity];  ///< Where in the list the groups to read again are.
     Key binned[band_capacity];
   };
   int bins[block_size + 1];
@@ -40,82 +29,63 @@ class Queue {
  public:
   __device__ Queue(const Source& source, int image, const Workspace& workspace, Key* band, QueueScratch& scratch,
                    BlockScratch& block)
-      : source_(source), image_(image), workspace_(workspace), band_(band), scratch_(scratch), block_(block) {
-    list_live_groups();
-  }
+      : source_(source),
+        image_(image),
+        list_(workspace.keys),
+        size_(listed_keys(workspace)),
+        band_(band),
+        scratch_(scratch),
+        block_(block) {}
 
-  __device__ bool empty() const { return waiting_ == 0; }
+  __device__ bool empty() const { return ceiling_ == lowest_floor || size_ == 0; }
 
   /// Fills the band with the next candidates, sorted, and returns how many. It starts with a barrier and ends with one.
   __device__ int next_band() {
     while (true) {
       __syncthreads();
-      const Key floor = waiting_ <= quota_ ? 1 : find_floor();
+      const Key floor = size_ <= quota_ ? lowest_floor : find_floor();
       const int count = gather(floor);
       if (count <= band_capacity) {
+        ceiling_ = floor;
         sort(count);
         return count;
       }
       // The groups held more than expected. Even one full group fits, so this ends.
-      quota_ = max(1, scratch_.chosen_count * (band_capacity * 3 / 4) / count);
+      quota_ = max(1, min(size_, quota_) * (band_capacity * 3 / 4) / count);
     }
   }
 
  private:
   static constexpr int per_thread = band_capacity / block_size;
+  static constexpr Key lowest_floor = 1;
 
-  __device__ void list_live_groups() {
-    const int words = (source_.groups() + warp_size - 1) / warp_size;
-    int own = 0;
-#pragma unroll 4
-    for (int word = thread_id(); word < words; word += block_size) own += __popc(workspace_.live_bits[word]);
-    int position = __shfl_sync(all_lanes, block_.sum_before(own, live_), 0);
-    waiting_ = live_;
-
-    // The warp writes out each of its words together: live groups come in clusters, which one thread would be slow on.
-    for (int first = warp_id() * warp_size; first < words; first += block_size) {
-      const unsigned own_bits = first + lane_id() < words ? workspace_.live_bits[first + lane_id()] : 0;
-      for (unsigned lanes = __ballot_sync(all_lanes, own_bits != 0); lanes != 0; lanes &= lanes - 1) {
-        const int owner = lowest_bit(lanes);
-        const unsigned bits = __shfl_sync(all_lanes, own_bits, owner);
-        if ((bits >> lane_id() & 1U) != 0) {
-          workspace_.live_groups[position + __popc(bits & earlier_lanes())] = (first + owner) * warp_size + lane_id();
-        }
-        position += __popc(bits);
-      }
-    }
-  }
-
-  /// Calls visit(group, key) for each live group, with several loads in flight. The key of a finished group is 0.
+  /// Calls visit(position, key) for the listed keys from `low` to `high`, with several loads in flight.
   template <class Visit>
-  __device__ void for_each_group(Visit visit) const {
+  __device__ void for_each_key(Key low, Key high, Visit visit) const {
     constexpr int batch = 4;
-    for (int first = thread_id(); first < live_; first += batch * block_size) {
-      int groups[batch];
+    for (int first = thread_id(); first < size_; first += batch * block_size) {
       Key keys[batch];
-      for (int i = 0; i < batch; ++i) groups[i] = workspace_.live_groups[min(first + i * block_size, live_ - 1)];
-      for (int i = 0; i < batch; ++i) keys[i] = workspace_.group_keys[groups[i]];
+      for (int i = 0; i < batch; ++i) keys[i] = first + i * block_size < size_ ? list_[first + i * block_size] : 0;
       for (int i = 0; i < batch; ++i) {
-        if (first + i * block_size < live_) visit(groups[i], keys[i]);
+        if (keys[i] >= low && keys[i] <= high) visit(first + i * block_size, keys[i]);
       }
     }
   }
 
-  /// A key that at most `quota_` groups reach, and more than half as many. Each histogram narrows it by ten bits.
+  /// A key that at most `quota_` waiting keys reach, and more than half as many. Each histogram narrows it by ten bits.
   __device__ Key find_floor() {
     KeyRange range = KeyRange::empty();
-    for_each_group([&](int, Key key) { range.include(key); });
+    for_each_key(lowest_floor, ceiling_ - 1, [&](int, Key key) { range.include(key); });
     range = block_.unite(range);
     for (int taken = 0;;) {
       scratch_.bins[thread_id()] = 0;
       __syncthreads();
-      for_each_group([&](int, Key key) {
-        if (key >= range.low && key <= range.high) atomicAdd(&scratch_.bins[range.bin(key)], 1);
-      });
+      for_each_key(range.low, range.high, [&](int, Key key) { atomicAdd(&scratch_.bins[range.bin(key)], 1); });
       __syncthreads();
       int total = 0;
       const int own = scratch_.bins[thread_id()];
       const int before = taken + block_.sum_before(own, total);
+      if (taken + total <= quota_) return lowest_floor;
       if (before <= quota_ && before + own > quota_) {
         scratch_.crossing_bin = thread_id();
         scratch_.before_crossing = before;
@@ -133,48 +103,46 @@ class Queue {
   __device__ int gather(Key floor) {
     if (thread_id() == 0) scratch_.chosen_count = scratch_.band_count = 0;
     __syncthreads();
-    for_each_group([&](int group, Key key) {
-      if (key >= floor) scratch_.chosen[atomicAdd(&scratch_.chosen_count, 1)] = group;
+    for_each_key(floor, ceiling_ - 1, [&](int position, Key key) {
+      append(key);
+      if (!is_alone(key)) scratch_.chosen[atomicAdd(&scratch_.chosen_count, 1)] = position;
     });
     __syncthreads();
-
     const int chosen = scratch_.chosen_count;
+    if (chosen == 0) return scratch_.band_count;
+
     Key rests[per_thread] = {};
     for (int i = 0; i < per_thread; ++i) {
       const int at = thread_id() + i * block_size;
-      if (at < chosen) rests[i] = expand(scratch_.chosen[at], floor);
+      if (at < chosen) rests[i] = expand(list_[scratch_.chosen[at]], floor);
     }
     __syncthreads();
-
     const int count = scratch_.band_count;
-    if (count > band_capacity) return count;
-    waiting_ -= chosen;
-    for (int i = 0; i < per_thread && floor > 1; ++i) {
+    for (int i = 0; i < per_thread; ++i) {
       const int at = thread_id() + i * block_size;
-      if (at < chosen) workspace_.group_keys[scratch_.chosen[at]] = rests[i];
-      waiting_ += __syncthreads_count(rests[i] != 0);
+      if (at < chosen && count <= band_capacity) list_[scratch_.chosen[at]] = rests[i];
     }
     return count;
   }
 
-  /// Moves a group's candidates at or above `floor` to the band, and returns the key for those left.
-  __device__ Key expand(int group, Key floor) {
-    const auto append = [&](Key key) {
-      const int at = atomicAdd(&scratch_.band_count, 1);
-      if (at < band_capacity) band_[at] = key;
-    };
-    const Key best = workspace_.group_keys[group];
-    append(best);
-    if (GroupKey::is_alone(best)) return 0;
-    GroupKey rest;
-    source_.visit(image_, group, [&](Key key) {
+  __device__ void append(Key key) {
+    const int at = atomicAdd(&scratch_.band_count, 1);
+    if (at < band_capacity) band_[at] = key;
+  }
+
+  /// Adds the rest of a group's candidates at or above `floor` to the band, and returns the key for those left.
+  __device__ Key expand(Key best, Key floor) {
+    const auto members = source_.open(image_, source_.group_of(best));
+    Key rest = 0;
+    for (auto bits = members.bits; bits != 0; bits &= bits - 1) {
+      const Key key = source_.key(members, lowest_bit(bits));
       if (key < floor) {
-        rest.add(key);
+        rest = joined(rest, key);
       } else if (key < best) {
         append(key);
       }
-    });
-    return rest.value();
+    }
+    return rest;
   }
 
   /// A histogram places each key near its rank, and counting within its bin settles it.
@@ -184,7 +152,7 @@ class Queue {
     for (int i = 0; i < per_thread; ++i) {
       const int at = thread_id() + i * block_size;
       keys[i] = at < count ? band_[at] : 0;
-      range.include(keys[i]);
+      if (at < count) range.include(keys[i]);
     }
     scratch_.bins[thread_id()] = 0;
     range = block_.unite(range);
@@ -215,13 +183,13 @@ class Queue {
 
   const Source& source_;
   int image_;
-  const Workspace& workspace_;
+  Key* list_;
+  int size_;
   Key* band_;
   QueueScratch& scratch_;
   BlockScratch& block_;
-  int live_ = 0;                       ///< Groups in the list.
-  int waiting_ = 0;                    ///< Those that still have a candidate.
-  int quota_ = band_capacity * 3 / 4;  ///< Groups to read for one band.
+  Key ceiling_ = ~Key{0};      ///< Keys from here up have been handed out.
+  int quota_ = band_capacity;  ///< Listed keys to take for one band.
 };
 
 }  // namespace opgraft::nms

@@ -30,8 +30,9 @@ template <class T, int BoxRank, int ScoreRank>
 Problem<ScoreSource> score_problem(const kit::View<const T, BoxRank>& boxes,
                                    const kit::View<const T, ScoreRank>& scores) {
   return {.images = static_cast<int>(scores.dim(0)),
-          .source = {.scores = Values::of(scores.data()),
-                     .boxes = Values::of(boxes.data()),
+          .source = {.scores = scores.data(),
+                     .boxes = boxes.data(),
+                     .is_half = std::is_same_v<T, kit::Half>,
                      .rows = static_cast<int>(scores.dim(1)),
                      .classes = static_cast<int>(scores.dim(2)),
                      .box_per_class = boxes.rank() == 4 && boxes.dim(2) > 1}};

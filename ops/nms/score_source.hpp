@@ -10,9 +10,10 @@ namespace opgraft::nms {
 
 /// Candidates from scores [B,N,C] and boxes [B,N,1 or C,4], as the classic NMS plugins take them.
 struct ScoreSource {
-  Values scores;
-  Values boxes;
-  Values anchors;  ///< [1 or B,N,4], or null.
+  const void* scores = nullptr;
+  const void* boxes = nullptr;
+  const void* anchors = nullptr;  ///< [1 or B,N,4], or null.
+  bool is_half = false;
   int rows = 0;
   int classes = 0;
   float threshold = 0;
@@ -27,19 +28,32 @@ struct ScoreSource {
   /// counts.
   OPGRAFT_HD int groups() const { return multi_label ? (rows * classes + group_size - 1) / group_size : rows; }
 
-  template <class Emit>
-  OPGRAFT_HD void visit(int image, int group, Emit&& emit) const {
-    const Values all = scores.shifted(std::int64_t{image} * rows * classes);
-    if (!multi_label) {
-      const Best best = best_class(all.from(group * classes));
-      if (best.index >= 0) emit(key(best.value, group, best.index));
-      return;
+  /// Scores of one group: bit i stands for the score at `first` + i.
+  struct Members {
+    std::uint32_t bits = 0;
+    int first = 0;
+    Values scores{};
+  };
+
+  OPGRAFT_HD Members open(int image, int group) const {
+    const Values all = values(scores, std::int64_t{image} * (rows * classes));
+    if (multi_label) {
+      const int first = group * group_size;
+      return {Group(all.from(first), rows * classes - first).above(threshold), first, all};
     }
-    const int first = group * group_size;
-    for (auto bits = Group(all.from(first), rows * classes - first).above(threshold); bits != 0; bits &= bits - 1) {
-      const int at = first + lowest_bit(bits);
-      if (at % classes != background) emit(key(all[at], at / classes, at % classes));
-    }
+    const int best = best_class(all.from(group * classes));
+    return {best >= 0 ? 1U : 0U, group * classes + best, all};
+  }
+
+  OPGRAFT_HD Key key(const Members& members, int bit) const {
+    const int at = members.first + bit;
+    const int label = at % classes;
+    return label == background ? 0 : make_key(members.scores[at], ties_by_class ? label * rows + at / classes : at);
+  }
+
+  OPGRAFT_HD int group_of(Key key) const {
+    const int index = index_of(key);
+    return (ties_by_class ? index % rows * classes + index / rows : index) / group_size;
   }
 
   OPGRAFT_HD Candidate candidate(int image, Key key) const {
@@ -48,32 +62,32 @@ struct ScoreSource {
     const int label = ties_by_class ? index / rows : index % classes;
     const std::int64_t at = std::int64_t{image} * rows + row;
     Box box = read(boxes, box_per_class ? at * classes + label : at);
-    if (anchors.data != nullptr) box = anchored(box, read(anchors, anchors_per_image ? at : row));
+    if (anchors != nullptr) box = anchored(box, read(anchors, anchors_per_image ? at : row));
     return {centered ? corners(box) : box, row, label};
   }
 
  private:
-  OPGRAFT_HD Key key(float score, int row, int label) const {
-    return make_key(score, ties_by_class ? label * rows + row : row * classes + label);
+  OPGRAFT_HD Values values(const void* tensor, std::int64_t offset) const {
+    return Values{tensor, 1, is_half}.shifted(offset);
   }
 
-  OPGRAFT_HD Best best_class(Values row) const {
+  OPGRAFT_HD int best_class(Values row) const {
     const int skipped = background >= 0 && background < classes ? background : classes;
     Best best{threshold, -1};
     for (int first = 0, end = skipped; first < classes; first = end + 1, end = classes) {
       const Best part = best_above(row.from(first), end - first, best.value);
       if (part.index >= 0) best = {part.value, first + part.index};
     }
-    return best;
+    return best.index;
   }
 
-  OPGRAFT_HD static Box read(Values values, std::int64_t index) {
-    const Values box = values.shifted(index * 4);
+  OPGRAFT_HD Box read(const void* tensor, std::int64_t index) const {
+    const Values box = values(tensor, index * 4);
     return {box[0], box[1], box[2], box[3]};
   }
 
   // EfficientNMS decodes in the tensor's own type.
-  OPGRAFT_HD float typed(float x) const { return rounded(x, boxes.is_half); }
+  OPGRAFT_HD float typed(float x) const { return rounded(x, is_half); }
 
   OPGRAFT_HD Box anchored(Box offset, Box anchor) const {
     if (centered) {

@@ -1,32 +1,29 @@
 #pragma once
 
-#include "block.cuh"
 #include "nms.hpp"
-#include "workspace.hpp"
+#include "tile.cuh"
 
-// Greedy suppression of sorted candidates, a tile at a time, with a thread for each candidate.
+// Greedy suppression of sorted candidates, a tile at a time. Each thread hands in a candidate, works on whichever one
+// the tile has put at its position, and gets the verdict on its own back.
 namespace opgraft::nms {
 
-/// A box for each thread, in shared memory. `peers` lets a thread go straight to the boxes of its own class.
-struct Tile {
-  static constexpr int buckets = 128;
-
-  Box boxes[block_size];
-  float areas[block_size];
-  int labels[block_size];
-  unsigned peers[block_warps][buckets];  ///< The lanes of each warp whose label falls in each bucket.
-  unsigned kept[block_warps];
+struct SuppressorScratch {
+  Tile tile;
+  int kept_ends[block_warps];  ///< Where the kept boxes of the run that a warp ends in reach, once it is settled.
+  bool survives[block_size];
 };
 
 class Suppressor {
  public:
-  __device__ Suppressor(const Rules& rules, int classes, int capacity, const Workspace& workspace, Tile& tile)
+  __device__ Suppressor(const Rules& rules, int classes, int capacity, const Workspace& workspace,
+                        SuppressorScratch& scratch, BlockScratch& block)
       : rules_(rules),
         workspace_(workspace),
-        tile_(tile),
+        scratch_(scratch),
+        block_(block),
+        classes_(classes),
         capacity_(capacity),
-        least_share_(rules.overlap.least_share()),
-        shares_buckets_(classes > Tile::buckets) {
+        shares_(rules.overlap.shares()) {
     if (rules.max_per_class == unlimited) return;
     for (int label = thread_id(); label < classes; label += block_size) workspace.class_visits[label] = 0;
   }
@@ -36,96 +33,55 @@ class Suppressor {
 
   /// The first `count` threads bring the next candidates, in order. Returns this thread's output slot, or -1.
   __device__ int admit(const Candidate& candidate, int count) {
-    const Entry own = entry(rules_.overlap.comparable(candidate.box), rules_.agnostic ? 0 : candidate.label);
-    if (rules_.max_per_class == unlimited) count = min(count, rules_.max_candidates - visited_);
-    const bool present = thread_id() < count;
-    if (!rules_.suppress) return take_all(present, count);
-
-    bool alive = survives_earlier_tiles(own, present);
-    stage(own, present);
     if (rules_.max_per_class == unlimited) {
+      count = min(count, rules_.max_candidates - visited_);
       visited_ += count;
-    } else {
-      alive &= within_class_limit(own.label, present, count);
     }
-    const int slot = resolve(own, alive, count);
-    if (slot >= 0) {
-      workspace_.kept_boxes[slot] = own.box;
-      workspace_.kept_labels[slot] = own.label;
+    const Box box = rules_.overlap.comparable(candidate.box);
+    const int label = rules_.agnostic ? 0 : candidate.label;
+    const bool keep = rules_.suppress ? survives(entry(box, label), count) : thread_id() < count;
+
+    int total = 0;
+    const int slot = kept_ + block_.sum_before(keep ? 1 : 0, total);
+    kept_ = min(kept_ + total, capacity_);
+    const bool has_slot = keep && slot < capacity_;
+    if (has_slot) {
+      workspace_.kept_boxes[slot] = box;
+      workspace_.kept_labels[slot] = label;
     }
     __syncthreads();
-    return slot;
+    return has_slot ? slot : -1;
   }
 
  private:
-  struct Entry {
-    Box box;
-    float area;
-    int label;
-  };
-
-  __device__ static int warps_for(int threads) { return (threads + warp_size - 1) / warp_size; }
-
   __device__ Entry entry(Box box, int label) const { return {box, rules_.overlap.area(box), label}; }
 
-  __device__ unsigned peers(int warp, int label) const {
-    return tile_.peers[warp][static_cast<unsigned>(label) % Tile::buckets];
-  }
+  __device__ bool survives(const Entry& given, int count) {
+    Tile& tile = scratch_.tile;
+    const bool present = thread_id() < count;
+    const int position = tile.arrange(given, present, block_);
 
-  __device__ void stage(const Entry& own, bool present) {
-    for (int bucket = lane_id(); bucket < Tile::buckets; bucket += warp_size) tile_.peers[warp_id()][bucket] = 0;
-    __syncwarp();
-    if (present) {
-      tile_.boxes[thread_id()] = own.box;
-      tile_.areas[thread_id()] = own.area;
-      tile_.labels[thread_id()] = own.label;
-      atomicOr(&tile_.peers[warp_id()][static_cast<unsigned>(own.label) % Tile::buckets], 1U << lane_id());
+    const Entry own = present ? tile.at(thread_id()) : Entry{};
+    const Tile::Run run = present ? tile.run_of(own.label) : Tile::Run{thread_id(), thread_id()};
+    bool alive = present;
+    if (rules_.max_per_class != unlimited) alive = within_class_limit(own.label, run.begin, present);
+    if (kept_ > 0) {
+      alive = survives_earlier_tiles(own, alive);
+      tile.put(thread_id(), own);
+      __syncwarp();
     }
+    scratch_.survives[thread_id()] = survives_own_run(own, run, alive);
     __syncthreads();
-  }
-
-  __device__ bool suppressed_by(int other, const Entry& own) const {
-    return rules_.overlap.suppresses(tile_.boxes[other], own.box, tile_.areas[other] + own.area, least_share_) &&
-           tile_.labels[other] == own.label;
-  }
-
-  __device__ bool suppressed_by_any(int warp, unsigned lanes, const Entry& own) const {
-    for (lanes &= peers(warp, own.label); lanes != 0; lanes &= lanes - 1) {
-      if (suppressed_by(warp * warp_size + lowest_bit(lanes), own)) return true;
-    }
-    return false;
-  }
-
-  __device__ int take_all(bool present, int count) {
-    const int slot = kept_ + thread_id();
-    visited_ += count;
-    kept_ = min(kept_ + count, capacity_);
-    return present && slot < capacity_ ? slot : -1;
-  }
-
-  __device__ bool survives_earlier_tiles(const Entry& own, bool alive) {
-    for (int first = 0; first < kept_; first += block_size) {
-      const int at = min(first + thread_id(), kept_ - 1);
-      stage(entry(workspace_.kept_boxes[at], workspace_.kept_labels[at]), first + thread_id() < kept_);
-      const int warps = warps_for(min(kept_ - first, block_size));
-      for (int warp = 0; warp < warps; ++warp) alive = alive && !suppressed_by_any(warp, all_lanes, own);
-      __syncthreads();
-    }
-    return alive;
+    return present && scratch_.survives[position];
   }
 
   /// Whether fewer than `max_per_class` candidates of this class came before this one.
-  __device__ bool within_class_limit(int label, bool present, int count) {
-    int rank = 0;
-    if (present && visited_ + count > rules_.max_per_class) {
-      rank = __ldcg(&workspace_.class_visits[label]);
-      for (int warp = 0; warp <= warp_id(); ++warp) {
-        unsigned lanes = peers(warp, label) & (warp < warp_id() ? all_lanes : earlier_lanes());
-        rank += __popc(lanes);
-        for (; shares_buckets_ && lanes != 0; lanes &= lanes - 1) {
-          rank -= tile_.labels[warp * warp_size + lowest_bit(lanes)] != label ? 1 : 0;
-        }
-      }
+  __device__ bool within_class_limit(int label, int run_begin, bool present) {
+    int rank = thread_id() - run_begin;
+    if (present && visited_ > 0) rank += __ldcg(&workspace_.class_visits[label]);
+    for (int other = run_begin; classes_ > Tile::buckets && rank >= rules_.max_per_class && other < thread_id();
+         ++other) {
+      if (scratch_.tile.at(other).label != label) --rank;
     }
     const bool within = present && rank < rules_.max_per_class;
     visited_ += __syncthreads_count(within);
@@ -133,27 +89,58 @@ class Suppressor {
     return within;
   }
 
-  /// Settles the tile warp by warp. After each, all the later warps test the boxes that it kept.
-  __device__ int resolve(const Entry& own, bool alive, int count) {
-    unsigned rivals = 0;  // the earlier lanes of this warp that suppress this one if they are kept
-    const unsigned contenders = __ballot_sync(all_lanes, alive) & earlier_lanes();
-    for (unsigned lanes = alive ? contenders & peers(warp_id(), own.label) : 0; lanes != 0; lanes &= lanes - 1) {
-      if (suppressed_by(warp_id() * warp_size + lowest_bit(lanes), own)) rivals |= lanes & -lanes;
+  __device__ bool suppressed_by_any(int begin, int end, const Entry& own) const {
+    for (; begin < end; begin += warp_size) {
+      if (scratch_.tile.suppressors(begin, min(end - begin, warp_size), own, rules_.overlap, shares_) != 0) return true;
     }
+    return false;
+  }
 
-    int slot = -1;
-    for (int warp = 0; warp < warps_for(count) && kept_ < capacity_; ++warp) {
-      if (warp == warp_id()) {
-        const unsigned lanes = greedy_lanes(alive, rivals);
-        if (lane_id() == 0) tile_.kept[warp] = lanes;
-        if ((lanes >> lane_id() & 1U) != 0) slot = kept_ + __popc(lanes & earlier_lanes());
-      }
+  /// Overwrites the tile.
+  __device__ bool survives_earlier_tiles(const Entry& own, bool alive) {
+    __syncthreads();
+    for (int first = 0; first < kept_; first += block_size) {
+      const int at = first + thread_id();
+      const Entry kept = at < kept_ ? entry(workspace_.kept_boxes[at], workspace_.kept_labels[at]) : Entry{};
+      scratch_.tile.arrange(kept, at < kept_, block_);
+      const Tile::Run run = scratch_.tile.run_of(own.label);
+      alive = alive && !suppressed_by_any(run.begin, run.end, own);
       __syncthreads();
-      kept_ += __popc(tile_.kept[warp]);
-      if (warp < warp_id() && alive) alive = !suppressed_by_any(warp, tile_.kept[warp], own);
     }
-    kept_ = min(kept_, capacity_);
-    return slot < capacity_ ? slot : -1;
+    return alive;
+  }
+
+  /// All runs advance together, a warp of each in every step. That warp settles its share of the run and moves the
+  /// boxes it keeps to the run's front, and then the run's later warps test those.
+  __device__ bool survives_own_run(const Entry& own, Tile::Run run, bool alive) {
+    const int warp_begin = warp_id() * warp_size;
+    const int peers_begin = max(run.begin, warp_begin);
+    const unsigned earlier_peers = earlier_lanes() & (all_lanes << (peers_begin - warp_begin));
+    const int peer_count = alive ? thread_id() - peers_begin : 0;
+    const unsigned rivals = scratch_.tile.suppressors(peers_begin, peer_count, own, rules_.overlap, shares_)
+                            << (peers_begin - warp_begin);
+    __syncwarp();
+
+    int kept_end = run.begin;
+    for (int turn = run.begin / warp_size;; ++turn) {
+      const bool own_turn = turn == warp_id();
+      if (__any_sync(all_lanes, own_turn)) {
+        const unsigned lanes = greedy_lanes(own_turn && alive, rivals);
+        if (own_turn) {
+          alive = (lanes >> lane_id() & 1U) != 0;
+          kept_end += __popc(lanes & earlier_peers);
+          if (alive) scratch_.tile.put(kept_end++, own);
+          if (lane_id() == warp_size - 1) scratch_.kept_ends[turn] = kept_end;
+        }
+      }
+      if (__syncthreads_or(alive && turn < warp_id()) == 0) return alive;
+      if (turn < warp_id()) {
+        const int begin = kept_end;
+        kept_end = scratch_.kept_ends[turn];
+        const bool has_room = kept_ + (kept_end - run.begin) < capacity_;
+        alive = alive && has_room && !suppressed_by_any(begin, kept_end, own);
+      }
+    }
   }
 
   /// "Keep unless a kept rival exists" has one fixed point, the greedy answer. Each round settles at least one more
@@ -169,10 +156,11 @@ class Suppressor {
 
   const Rules& rules_;
   const Workspace& workspace_;
-  Tile& tile_;
+  SuppressorScratch& scratch_;
+  BlockScratch& block_;
+  int classes_;
   int capacity_;
-  float least_share_;
-  bool shares_buckets_;
+  Overlap::Shares shares_;
   int kept_ = 0;
   int visited_ = 0;
 };

@@ -23,14 +23,14 @@ struct Values {
   }
 
   OPGRAFT_HD float operator[](int i) const {
-    const std::int64_t at = std::int64_t{i} * stride;
+    const int at = i * stride;
     return is_half ? static_cast<float>(static_cast<const kit::Half*>(data)[at]) : static_cast<const float*>(data)[at];
   }
   /// Moves by elements of the tensor, whatever the stride.
   OPGRAFT_HD Values shifted(std::int64_t elements) const {
-    return {static_cast<const char*>(data) + elements * (is_half ? 2 : 4), stride, is_half};
+    return {static_cast<const char*>(data) + (elements << (is_half ? 1 : 2)), stride, is_half};
   }
-  OPGRAFT_HD Values from(int i) const { return shifted(std::int64_t{i} * stride); }
+  OPGRAFT_HD Values from(int i) const { return shifted(i * stride); }
 };
 
 /// Up to `group_size` values in registers; the rest are -infinity.
@@ -73,11 +73,10 @@ class Group {
       return;
     }
 #endif
-    // Repeating the last value, rather than branching round a load, keeps all the loads in flight together.
-    for (int i = 0; i < group_size; ++i) {
-      const auto value = static_cast<float>(data[std::int64_t{i < count ? i : count - 1} * stride]);
-      values_[i] = i < count ? value : -INFINITY;
-    }
+    T raw[group_size];  // NOLINT(modernize-avoid-c-arrays)
+    const T missing(-INFINITY);
+    for (int i = 0; i < group_size; ++i) raw[i] = i < count ? data[i * stride] : missing;
+    for (int i = 0; i < group_size; ++i) values_[i] = static_cast<float>(raw[i]);
   }
 
   float values_[group_size];  // NOLINT(modernize-avoid-c-arrays): std::array is not available in device code

@@ -1,31 +1,38 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
 #include "key.hpp"
 #include "overlap.hpp"
+#include "values.hpp"
 
 namespace opgraft::nms {
 
-/// One image's share of the CUDA workspace. Nothing in it needs clearing first, and its size does not depend on how
-/// many scores pass: about 12 bytes for each group of 16 scores.
+struct alignas(8) ListCounts {
+  int candidates;  ///< It runs on past the room for them.
+  int groups;
+};
+
+/// One image's share of the CUDA workspace: about 12 bytes for each group of 16 scores, however many of them pass.
 struct Workspace {
-  Box* kept_boxes;           ///< The detections so far.
-  Key* group_keys;           ///< Each live group's best candidate that has not been visited.
-  std::uint32_t* live_bits;  ///< A bit for each group that has a candidate.
-  int* live_groups;          ///< The same as a list.
+  ListCounts* counts;
+  /// First `candidate_room` places for single candidates; then, for when those run out, a place for each group.
+  Key* keys;
+  int candidate_room;
+  Box* kept_boxes;  ///< The detections so far.
   int* kept_labels;
   int* class_visits;
 };
 
 class WorkspaceLayout {
  public:
-  OPGRAFT_HD WorkspaceLayout(std::int64_t groups, std::int64_t classes, std::int64_t capacity)
-      : group_keys_(after(0, capacity, sizeof(Box))),
-        live_bits_(after(group_keys_, groups, sizeof(Key))),
-        live_groups_(after(live_bits_, (groups + 31) / 32, sizeof(std::uint32_t))),
-        kept_labels_(after(live_groups_, groups, sizeof(int))),
+  WorkspaceLayout(std::int64_t groups, std::int64_t classes, std::int64_t capacity)
+      : candidate_room_(std::min(groups * group_size, std::max(groups / 2, ample_room))),
+        keys_(after(0, 1, sizeof(ListCounts))),
+        kept_boxes_(after(keys_, candidate_room_ + groups, sizeof(Key))),
+        kept_labels_(after(kept_boxes_, capacity, sizeof(Box))),
         class_visits_(after(kept_labels_, capacity, sizeof(int))),
         bytes_(after(class_visits_, classes, sizeof(int))) {}
 
@@ -33,23 +40,25 @@ class WorkspaceLayout {
 
   OPGRAFT_HD Workspace of_image(void* base, int image) const {
     char* start = static_cast<char*>(base) + bytes_ * static_cast<std::size_t>(image);
-    return {reinterpret_cast<Box*>(start),
-            reinterpret_cast<Key*>(start + group_keys_),
-            reinterpret_cast<std::uint32_t*>(start + live_bits_),
-            reinterpret_cast<int*>(start + live_groups_),
+    return {reinterpret_cast<ListCounts*>(start),
+            reinterpret_cast<Key*>(start + keys_),
+            static_cast<int>(candidate_room_),
+            reinterpret_cast<Box*>(start + kept_boxes_),
             reinterpret_cast<int*>(start + kept_labels_),
             reinterpret_cast<int*>(start + class_visits_)};
   }
 
  private:
-  OPGRAFT_HD static std::size_t after(std::size_t offset, std::int64_t count, std::size_t size) {
+  static constexpr std::int64_t ample_room = 16384;
+
+  static std::size_t after(std::size_t offset, std::int64_t count, std::size_t size) {
     constexpr std::size_t line = 128;
     return offset + (static_cast<std::size_t>(count) * size + line - 1) / line * line;
   }
 
-  std::size_t group_keys_;
-  std::size_t live_bits_;
-  std::size_t live_groups_;
+  std::int64_t candidate_room_;
+  std::size_t keys_;
+  std::size_t kept_boxes_;
   std::size_t kept_labels_;
   std::size_t class_visits_;
   std::size_t bytes_;
