@@ -124,16 +124,16 @@ Blueprint translate(std::span<const Section> cfg, const ConvertOptions& options)
 
 fs::path weights_path(const fs::path& cfg, const ConvertOptions& options) {
   if (!options.weights.empty()) return options.weights;
-  for (const char* extension : {".weights", ".WEIGHTS"}) {
-    if (fs::path beside = fs::path(cfg).replace_extension(extension); fs::exists(beside)) return beside;
-  }
-  fail("{} has no {} beside it: name the file with --weights", cfg.string(),
-       cfg.filename().replace_extension(".weights").string());
+  const fs::path upper_case = fs::path(cfg).replace_extension(".WEIGHTS");
+  return fs::exists(upper_case) ? upper_case : fs::path(cfg).replace_extension(".weights");
 }
 
 conversion::Network read_network(const fs::path& cfg, const ConvertOptions& options) {
   auto [network, blocks] = translate(parse_cfg(read_text_file(cfg), cfg.string()), options);
   const fs::path weights = weights_path(cfg, options);
+  if (options.weights.empty() && !fs::exists(weights)) {
+    fail("{} has no {} beside it: name the file with --weights", cfg.string(), weights.filename().string());
+  }
   const File file = open_for_reading(weights);
   if (!fs::is_regular_file(weights)) fail("{} is not a regular file", weights.string());
   const auto size = static_cast<std::int64_t>(fs::file_size(weights));
