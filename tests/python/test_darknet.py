@@ -136,7 +136,10 @@ def test_official_cfg_matches_opencv(tmp_path, name):
     found = rows([head.reshape(*own.shape[1:3], len(own), -1).transpose(2, 0, 1, 3) for head, own in heads])
     corners = np.hstack([found[:, :2] - found[:, 2:4] / 2, found[:, :2] + found[:, 2:4] / 2])
     np.testing.assert_allclose(boxes / scale, corners, atol=2e-3)
-    np.testing.assert_allclose(scores, found[:, 5:], atol=2e-3)
+    # OpenCV's [region] runs an NMS of its own, which zeroes the scores that it suppresses.
+    kept = found[:, 5:] > 0 if "[region]" in cfg else np.full(scores.shape, True)
+    assert kept.mean() > 0.1
+    np.testing.assert_allclose(scores[kept], found[:, 5:][kept], atol=2e-3 * typical)
     shutil.rmtree(tmp_path)  # half a gigabyte for the largest
 
 
@@ -234,7 +237,9 @@ def test_the_demo_model_finds_the_shapes_of_scenes_it_never_saw(tmp_path, monkey
 
     def is_found(shape, detections):
         slack = 0.2 * (shape.box[2] - shape.box[0])
-        return any(d["class"] == shape.label and np.abs(np.subtract(d["box"], shape.box)).max() < slack for d in detections)
+        return any(
+            d["class"] == shape.label and np.abs(np.subtract(d["box"], shape.box)).max() < slack for d in detections
+        )
 
     found = sum(is_found(shape, r["detections"]) for shapes, r in zip(truth, results, strict=True) for shape in shapes)
     assert found >= 0.95 * sum(map(len, truth))
