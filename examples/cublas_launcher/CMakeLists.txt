@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.24)
+project(best_matches LANGUAGES CXX)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+find_package(opgraft REQUIRED)
+opgraft_add_library(best_matches best_matches.cpp)
+if(OPGRAFT_WITH_CUDA)
+  target_sources(best_matches PRIVATE launcher.cu)
+  target_link_libraries(best_matches PRIVATE CUDA::cublas)
+endif()
+
+enable_testing()
+add_test(NAME check COMMAND opgraft::cli check $<TARGET_FILE:best_matches>)
