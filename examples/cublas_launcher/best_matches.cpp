@@ -55,11 +55,12 @@ struct BestMatches {
     return Workspace::bytes<float>(queries[0] * keys[0]);
   }
 
-  void cuda(Cuda on, CudaState& state, In<float, 2> queries, In<float, 2> keys, Out<int, 2> pairs, Out<int, 1> count) const {
+  void cuda(Cuda on, CudaState& state, In<float, 2> queries, In<float, 2> keys, Out<int, 2> pairs,
+            Out<int, 1> count) const {
     auto* scores = on.workspace.take<float>(queries.dim(0) * keys.dim(0));
     const cublasStatus_t status =
-        launch_best_matches(state.blas, queries.data(), queries.dim(0), keys.data(), keys.dim(0), keys.dim(1), threshold,
-                            capacity, scores, pairs.data(), count.data(), on.stream);
+        launch_best_matches(state.blas, queries.data(), queries.dim(0), keys.data(), keys.dim(0), keys.dim(1),
+                            threshold, capacity, scores, pairs.data(), count.data(), on.stream);
     require(status == CUBLAS_STATUS_SUCCESS, "cuBLAS failed: ", cublasGetStatusString(status));
   }
 #endif

@@ -39,8 +39,8 @@ cublasStatus_t launch_best_matches(cublasHandle_t blas, const float* queries, in
   const float zero = 0;
   cublasStatus_t status = cublasSetStream(blas, stream);
   if (status == CUBLAS_STATUS_SUCCESS && query_count > 0 && key_count > 0) {
-    status = cublasSgemm(blas, CUBLAS_OP_T, CUBLAS_OP_N, query_count, key_count, width, &one, queries, width, keys, width,
-                         &zero, scores, query_count);
+    status = cublasSgemm(blas, CUBLAS_OP_T, CUBLAS_OP_N, query_count, key_count, width, &one, queries, width, keys,
+                         width, &zero, scores, query_count);
   }
   if (status == CUBLAS_STATUS_SUCCESS) {
     collect<<<1, 32, 0, stream>>>(scores, query_count, key_count, threshold, capacity, pairs, count);

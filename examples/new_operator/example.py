@@ -5,7 +5,9 @@ import onnx
 import onnxruntime
 from onnx import TensorProto, helper
 
-node = helper.make_node("NearestZoom", ["x"], ["y"], domain="acme", plugin_namespace="acme", plugin_version="1", scale=3)
+node = helper.make_node(
+    "NearestZoom", ["x"], ["y"], domain="acme", plugin_namespace="acme", plugin_version="1", scale=3
+)
 x_info = helper.make_tensor_value_info("x", TensorProto.FLOAT, [2, 3, 8, 8])
 y_info = helper.make_tensor_value_info("y", TensorProto.FLOAT, [2, 3, 24, 24])
 graph = helper.make_graph([node], "example", [x_info], [y_info])

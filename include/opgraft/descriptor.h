@@ -5,7 +5,6 @@
  */
 #pragma once
 
-/* NOLINTBEGIN(modernize-*, readability-identifier-naming, performance-enum-size): this header is C. */
 #include <stddef.h>
 #include <stdint.h>
 
@@ -227,4 +226,3 @@ __attribute__((visibility("default"))) const opgraft_library* opgraft_get_librar
 #ifdef __cplusplus
 }
 #endif
-/* NOLINTEND(modernize-*, readability-identifier-naming, performance-enum-size) */

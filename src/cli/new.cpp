@@ -16,8 +16,9 @@ void add_new_command(CLI::App& app) {
   command.add_option("--domain", arguments->domain, "Its ONNX domain and TensorRT namespace")->capture_default_str();
   command.callback([arguments] {
     scaffold::write_project(arguments->folder, arguments->domain);
-    fmt::print("Wrote {}. Build and check it there with:\n  cmake -B build && cmake --build build && ctest --test-dir build\n",
-               arguments->folder.string());
+    fmt::print(
+        "Wrote {}. Build and check it there with:\n  cmake -B build && cmake --build build && ctest --test-dir build\n",
+        arguments->folder.string());
   });
 }
 

@@ -39,7 +39,8 @@ struct @struct@ {
 OPGRAFT_OP(@struct@);
 )"},
 
-    Template{"example.py", R"py("""Writes model.onnx, which has one @name@ node, and compares ONNX Runtime's answer with NumPy's."""
+    Template{"example.py",
+             R"py("""Writes model.onnx, which has one @name@ node, and compares ONNX Runtime's answer with NumPy's."""
 
 import numpy as np
 import onnx

@@ -22,7 +22,10 @@ MISTAKES = {
     "NoDevice": (ID + SHAPE + "void cpu(In<float>, Out<float>) const {}", "takes its device"),
     "RawPointer": (ID + SHAPE + "void cpu(Cpu, In<float>, float*) const {}", "then In<>s, then Out<>s"),
     "OutputFirst": (ID + SHAPE + "void cpu(Cpu, Out<float>, In<float>) const {}", "then In<>s, then Out<>s"),
-    "EarlyList": (ID + SHAPE + "void cpu(Cpu, Inputs<float>, In<float>, Out<float>) const {}", "must be the last input"),
+    "EarlyList": (
+        ID + SHAPE + "void cpu(Cpu, Inputs<float>, In<float>, Out<float>) const {}",
+        "must be the last input",
+    ),
     "NoShape": (ID + CPU, "needs a const shape()"),
     "OneShape": (ID + SHAPE + "void cpu(Cpu, In<float>, Out<float>, Out<float>) const {}", "Shapes for several"),
     "WrongRank": (ID + CPU + "Shape<> shape(Shape<2> x) const { return x; }", "of the kernel's rank"),

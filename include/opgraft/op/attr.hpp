@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <limits>
 #include <string_view>
@@ -19,14 +20,16 @@ namespace detail {
 
 template <std::size_t Size>
 struct FixedString {
-  // NOLINTNEXTLINE(*-explicit-*, *-avoid-c-arrays)
   constexpr FixedString(const char (&literal)[Size]) { std::copy_n(literal, Size, text); }
-  char text[Size] = {};  // NOLINT(*-avoid-c-arrays)
+  char text[Size] = {};
 };
 
+/// A number as a template argument, kept as bits because Clang before 18 allows no double there.
 struct Bound {
-  constexpr Bound(double bound) : value(bound) {}  // NOLINT(*-explicit-*)
-  double value;
+  template <class Number>
+  constexpr Bound(Number bound) : bits(std::bit_cast<std::uint64_t>(static_cast<double>(bound))) {}
+  constexpr double value() const { return std::bit_cast<double>(bits); }
+  std::uint64_t bits;
 };
 
 }  // namespace detail
@@ -35,12 +38,12 @@ struct Bound {
 
 template <detail::Bound Min>
 struct AtLeast {
-  static constexpr void apply(opgraft_attribute& attribute) { attribute.min = Min.value; }
+  static constexpr void apply(opgraft_attribute& attribute) { attribute.min = Min.value(); }
 };
 
 template <detail::Bound Max>
 struct AtMost {
-  static constexpr void apply(opgraft_attribute& attribute) { attribute.max = Max.value; }
+  static constexpr void apply(opgraft_attribute& attribute) { attribute.max = Max.value(); }
 };
 
 struct Positive {
@@ -148,7 +151,7 @@ void announce(const void* member, const Field& field);
 
 template <class T>
 struct Scalar {
-  OPGRAFT_HD operator T() const { return value; }  // NOLINT(*-explicit-*)
+  OPGRAFT_HD operator T() const { return value; }
   T value;
 };
 
@@ -175,7 +178,7 @@ class Attr : public detail::AttrBase<T> {
 
   template <std::convertible_to<T> Default>
     requires(!std::is_base_of_v<Base, Default> || std::is_same_v<Default, T>)
-  Attr(const Default& value) : Base{static_cast<T>(value)} {  // NOLINT(*-explicit-*)
+  Attr(const Default& value) : Base{static_cast<T>(value)} {
     announce(false);
   }
 
@@ -187,7 +190,7 @@ class Attr : public detail::AttrBase<T> {
 
   template <std::convertible_to<Element>... Defaults>
     requires(Codec::length > 1 && sizeof...(Defaults) == Codec::length)
-  Attr(const Defaults&... values) : Base{static_cast<Element>(values)...} {  // NOLINT(*-explicit-*)
+  Attr(const Defaults&... values) : Base{static_cast<Element>(values)...} {
     announce(false);
   }
 

@@ -16,7 +16,7 @@
 #include <cuda_runtime_api.h>
 #endif
 
-struct CUstream_st;  // NOLINT(readability-identifier-naming): what a cudaStream_t points to.
+struct CUstream_st;  // What a cudaStream_t points to.
 
 namespace opgraft::kit {
 
@@ -79,7 +79,7 @@ class Unflatten {
 
   template <std::size_t... Axis>
   OPGRAFT_HD void call(std::int64_t flat, std::index_sequence<Axis...> /*axes*/) const {
-    int indices[Rank];  // NOLINT(*-avoid-c-arrays): std::array is not for device code.
+    int indices[Rank];  // std::array is not for device code.
     // 64-bit division is several times slower on a GPU.
     if (narrow_) {
       split(static_cast<std::uint32_t>(flat), indices);
@@ -90,7 +90,7 @@ class Unflatten {
   }
 
   Body body_;
-  std::int64_t dims_[Rank] = {};  // NOLINT(*-avoid-c-arrays)
+  std::int64_t dims_[Rank] = {};
   bool narrow_;
 };
 

@@ -27,44 +27,35 @@ struct alignas(16) Pack {
 };
 
 inline constexpr int map_threads = 256;
-// Two loads in flight per thread and operand keep the memory busy while other threads compute.
-inline constexpr int packs_per_thread = 2;
 
 template <class T>
-inline constexpr int map_tile = map_threads * packs_per_thread * Pack<T>::width;
+inline constexpr int map_tile = map_threads * Pack<T>::width;
 
 template <class T>
-struct ThreadShare {
-  Pack<T> packs[packs_per_thread];
+struct LoadedPack {
+  Pack<T> pack;
   float scale;
-
-  __device__ ThreadShare(Operand<T> operand, std::int64_t tile_begin) : scale(operand.scale) {
-    const auto* source = reinterpret_cast<const Pack<T>*>(operand.data + tile_begin) + threadIdx.x;
-#pragma unroll
-    for (int p = 0; p < packs_per_thread; ++p) packs[p] = source[p * map_threads];
-  }
 };
 
-template <class Op, class T, class... Shares>
-__device__ void map_packs(const Op& op, T* tile, float scale, const Shares&... shares) {
+template <class T, class Op, class... Loaded>
+__device__ Pack<T> map_pack(const Op& op, float scale, const Loaded&... xs) {
+  Pack<T> result;
 #pragma unroll
-  for (int p = 0; p < packs_per_thread; ++p) {
-    Pack<T> result;
-#pragma unroll
-    for (int e = 0; e < Pack<T>::width; ++e) {
-      result.elements[e] = quantize<T>(op(dequantize(shares.packs[p].elements[e], shares.scale)...), scale);
-    }
-    reinterpret_cast<Pack<T>*>(tile)[p * map_threads + threadIdx.x] = result;
+  for (int i = 0; i < Pack<T>::width; ++i) {
+    result.elements[i] = quantize<T>(op(dequantize(xs.pack.elements[i], xs.scale)...), scale);
   }
+  return result;
 }
 
+/// A block maps one tile: with a pack for each thread, or element by element if it is partial or unaligned.
 template <class Op, class T, class... Operands>
 __global__ void __launch_bounds__(map_threads)
     map_kernel(const Op op, std::int64_t count, bool aligned, T* y, float scale, const Operands... xs) {
   const std::int64_t begin = std::int64_t{blockIdx.x} * map_tile<T>;
   const std::int64_t end = begin + map_tile<T>;
   if (aligned && end <= count) {
-    map_packs(op, y + begin, scale, ThreadShare<T>(xs, begin)...);
+    reinterpret_cast<Pack<T>*>(y + begin)[threadIdx.x] = map_pack<T>(
+        op, scale, LoadedPack<T>{reinterpret_cast<const Pack<T>*>(xs.data + begin)[threadIdx.x], xs.scale}...);
     return;
   }
 #pragma unroll 1

@@ -57,14 +57,14 @@ struct Half {
   std::uint16_t bits;
 
   Half() = default;
-  OPGRAFT_HD Half(float value) {  // NOLINT(*-explicit-*)
+  OPGRAFT_HD Half(float value) {
 #ifdef __CUDA_ARCH__
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
 #else
     bits = detail::float_to_half(value);
 #endif
   }
-  OPGRAFT_HD operator float() const {  // NOLINT(*-explicit-*)
+  OPGRAFT_HD operator float() const {
 #ifdef __CUDA_ARCH__
     float value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
@@ -80,14 +80,12 @@ struct BFloat16 {
   std::uint16_t bits;
 
   BFloat16() = default;
-  OPGRAFT_HD BFloat16(float value) {  // NOLINT(*-explicit-*)
+  OPGRAFT_HD BFloat16(float value) {
     const auto wide = detail::bit_cast<std::uint32_t>(value);
     const bool is_nan = (wide & 0x7FFFFFFFU) > 0x7F800000U;
     bits = static_cast<std::uint16_t>(is_nan ? 0x7FC0U : (wide + 0x7FFFU + ((wide >> 16U) & 1U)) >> 16U);
   }
-  OPGRAFT_HD operator float() const {  // NOLINT(*-explicit-*)
-    return detail::bit_cast<float>(static_cast<std::uint32_t>(bits) << 16U);
-  }
+  OPGRAFT_HD operator float() const { return detail::bit_cast<float>(static_cast<std::uint32_t>(bits) << 16U); }
 };
 
 /// The number that `element` stands for. Only int8 is scaled.

@@ -24,7 +24,7 @@ class Dim {
   Dim() = default;
   template <std::convertible_to<std::int64_t> Integer>
     requires(!std::is_floating_point_v<Integer>)
-  Dim(const Integer& value) : dim_{static_cast<std::int64_t>(value), -1} {}  // NOLINT(*-explicit-*)
+  Dim(const Integer& value) : dim_{static_cast<std::int64_t>(value), -1} {}
   explicit Dim(opgraft_dim dim) : dim_(dim) {}
 
   bool known() const { return dim_.symbol < 0; }
@@ -91,12 +91,11 @@ class Shape : public detail::Extents {
  public:
   template <std::convertible_to<Dim>... Dims>
     requires(Rank == any_rank || sizeof...(Dims) == Rank)
-  Shape(const Dims&... dims)  // NOLINT(*-explicit-*)
-      : Extents(std::array<Dim, sizeof...(Dims)>{Dim(dims)...}) {}
+  Shape(const Dims&... dims) : Extents(std::array<Dim, sizeof...(Dims)>{Dim(dims)...}) {}
 
   template <int Other>
     requires(Rank == any_rank || Other == any_rank)
-  Shape(const Shape<Other>& other) : Extents(other) {  // NOLINT(*-explicit-*)
+  Shape(const Shape<Other>& other) : Extents(other) {
     require(Rank == any_rank || rank() == Rank, "expected a shape of rank ", Rank, ", not ", other);
   }
 

@@ -78,8 +78,8 @@ class View {
   static constexpr int capacity = Rank > 0 ? Rank : OPGRAFT_MAX_RANK;
 
   T* data_ = nullptr;
-  std::int64_t dims_[capacity] = {};     // NOLINT(*-avoid-c-arrays): std::array is not for device code.
-  std::int64_t strides_[capacity] = {};  // NOLINT(*-avoid-c-arrays)
+  std::int64_t dims_[capacity] = {};  // std::array is not for device code.
+  std::int64_t strides_[capacity] = {};
   std::int64_t size_ = 0;
   float scale_ = 1;
   int rank_ = -1;

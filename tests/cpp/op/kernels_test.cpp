@@ -15,7 +15,7 @@ TEST_P(Kernels, ElementwiseCoversEverySizeAroundATileAtAnyAlignment) {
   Context context(sample("Affine", {{"gain", Floats{0.5F}}}), device());
   for (const auto& [type, tolerance] :
        {std::pair{Type::float32, 1e-6}, {Type::float16, 1e-3}, {Type::bfloat16, 8e-3}}) {
-    for (const std::int64_t size : {0, 1, 2047, 2048, 2049, 4095, 4096, 4097, 8192, 8193}) {
+    for (const std::int64_t size : {0, 1, 1023, 1024, 1025, 2047, 2048, 2049, 4095, 4096, 4097}) {
       const Array x = random_array(random, type, {1, size}, -4, 4);
       const Array y = random_array(random, type, {1, size}, -4, 4);
       Numbers expected;
