@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdint>
 #include <limits>
 #include <string_view>
@@ -24,12 +23,11 @@ struct FixedString {
   char text[Size] = {};
 };
 
-/// A number as a template argument, kept as bits because Clang before 18 allows no double there.
+/// Any number, as a template argument. nvcc hands the host compiler `Bound{value}`, so that must mean the same.
 struct Bound {
   template <class Number>
-  constexpr Bound(Number bound) : bits(std::bit_cast<std::uint64_t>(static_cast<double>(bound))) {}
-  constexpr double value() const { return std::bit_cast<double>(bits); }
-  std::uint64_t bits;
+  constexpr Bound(Number bound) : value(static_cast<double>(bound)) {}
+  double value;
 };
 
 }  // namespace detail
@@ -38,12 +36,12 @@ struct Bound {
 
 template <detail::Bound Min>
 struct AtLeast {
-  static constexpr void apply(opgraft_attribute& attribute) { attribute.min = Min.value(); }
+  static constexpr void apply(opgraft_attribute& attribute) { attribute.min = Min.value; }
 };
 
 template <detail::Bound Max>
 struct AtMost {
-  static constexpr void apply(opgraft_attribute& attribute) { attribute.max = Max.value(); }
+  static constexpr void apply(opgraft_attribute& attribute) { attribute.max = Max.value; }
 };
 
 struct Positive {
