@@ -63,3 +63,5 @@ target_link_options(opgraft_check_worker PRIVATE LINKER:--dynamic-list=${CMAKE_C
 target_compile_definitions(opgraft_check_worker PRIVATE OPGRAFT_SANITIZED=$<BOOL:${OPGRAFT_SANITIZE}>)
 opgraft_optimize(opgraft_check_worker 0)
 add_dependencies(opgraft_cli opgraft_check_worker)
+add_subdirectory(triton_backend)
+add_dependencies(opgraft_cli opgraft_triton_backend)

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+
+namespace opgraft::serve {
+
+/// A new folder that only its owner can enter, removed with whatever it still holds.
+class TemporaryFolder {
+ public:
+  explicit TemporaryFolder(const std::filesystem::path& parent);
+  ~TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// These are std::filesystem's, with errors in our words.
+void make_folders(const std::filesystem::path& path);
+void copy_into_place(const std::filesystem::path& from, const std::filesystem::path& to);
+
+}  // namespace opgraft::serve
