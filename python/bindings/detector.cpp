@@ -1,0 +1,119 @@
+// opgraft.Detector. Decoding and detecting run without the GIL.
+#include "opgraft/detector.hpp"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/operators.h>
+
+#include <deque>
+#include <limits>
+
+#include "bindings.hpp"
+
+namespace opgraft::python {
+namespace {
+
+namespace fs = std::filesystem;
+using Array = nb::ndarray<nb::ro>;
+
+/// An image in any form that Python gives, with whatever keeps its memory alive.
+using Source = std::variant<fs::path, nb::bytes, Array>;
+
+std::size_t channels_of(const Array& array) { return array.ndim() == 3 ? array.shape(2) : 1; }
+
+bool has_packed_rows(const Array& array) {
+  const auto channels = static_cast<std::int64_t>(channels_of(array));
+  return (channels == 1 || array.stride(2) == 1) && (array.shape(1) == 1 || array.stride(1) == channels) &&
+         (array.shape(0) == 1 || array.stride(0) >= channels * static_cast<std::int64_t>(array.shape(1)));
+}
+
+Array checked(const Array& array, nb::handle image) {
+  if (array.dtype() != nb::dtype<std::uint8_t>()) throw nb::type_error("an image's elements must be uint8");
+  const std::size_t channels = channels_of(array);
+  if (array.ndim() < 2 || array.ndim() > 3 || (channels != 1 && channels != 3 && channels != 4)) {
+    throw nb::value_error("an image's shape must be (height, width) or (height, width, 1|3|4); a batch is a list");
+  }
+  if (std::max(array.shape(0), array.shape(1)) > std::numeric_limits<int>::max() / 4) {
+    throw nb::value_error("the image is too large");
+  }
+  if (has_packed_rows(array)) return array;
+  return Array(nb::cast<nb::ndarray<nb::ro, nb::c_contig>>(image));
+}
+
+Source to_source(nb::handle image) {
+  if (nb::isinstance<nb::bytes>(image)) return nb::borrow<nb::bytes>(image);
+  if (fs::path path; nb::try_cast(image, path)) return path;
+  if (Array array; !image.is_none() && nb::try_cast(image, array)) return checked(array, image);
+  fail_type("an image", image);
+}
+
+ImageView view_of(const Array& array, bool bgr) {
+  const PixelFormat colour = bgr ? PixelFormat::bgr : PixelFormat::rgb;
+  const PixelFormat with_alpha = bgr ? PixelFormat::bgra : PixelFormat::rgba;
+  const PixelFormat format = channels_of(array) == 4 ? with_alpha : colour;
+  return {.pixels = static_cast<const std::uint8_t*>(array.data()),
+          .width = static_cast<int>(array.shape(1)),
+          .height = static_cast<int>(array.shape(0)),
+          .pitch = array.shape(0) > 1 ? static_cast<std::size_t>(array.stride(0)) : 0,
+          .format = channels_of(array) == 1 ? PixelFormat::gray : format,
+          .on_gpu = array.device_type() == nb::device::cuda::value};
+}
+
+nb::object detect(const Detector& detector, nb::handle images, bool bgr, std::uintptr_t stream) {
+  const bool several = nb::isinstance<nb::list>(images) || nb::isinstance<nb::tuple>(images);
+  std::vector<Source> sources;
+  for (const nb::handle image : several ? nb::tuple(images) : nb::make_tuple(images)) sources.push_back(to_source(image));
+
+  std::vector<Detections> found;
+  {
+    const nb::gil_scoped_release unlocked;
+    std::deque<Image> decoded;
+    std::vector<ImageView> views;
+    for (const Source& source : sources) {
+      if (const auto* array = std::get_if<Array>(&source)) {
+        views.push_back(view_of(*array, bgr));
+      } else if (const auto* file = std::get_if<nb::bytes>(&source)) {
+        views.push_back(decoded.emplace_back(decode_image({static_cast<const std::byte*>(file->data()), file->size()})));
+      } else {
+        views.push_back(decoded.emplace_back(load_image(std::get<fs::path>(source))));
+      }
+    }
+    found = detector.detect(views, reinterpret_cast<cuda::StreamHandle>(stream));  // NOLINT(performance-no-int-to-ptr)
+  }
+  return several ? nb::cast(std::move(found)) : nb::cast(std::move(found.front()));
+}
+
+void open_detector(Detector* self, const fs::path& model, const std::optional<std::string>& runtime,
+                   const PluginPaths& plugins, int threads, int max_batch, const std::optional<fs::path>& timing_cache,
+                   const nb::kwargs& keywords) {
+  DetectorOptions options{
+      .convert = convert_options(keywords), .session = {.plugins = plugins, .threads = threads}, .max_batch = max_batch};
+  options.session.build.timing_cache = timing_cache.value_or("");
+  if (runtime) options.session.runtime = parse_runtime(*runtime);
+  const nb::gil_scoped_release unlocked;
+  new (self) Detector(model, options);
+}
+
+}  // namespace
+
+void bind_detector(nb::module_& module) {
+  nb::class_<Detection>(module, "Detection")
+      .def_ro("class_id", &Detection::class_id)
+      .def_ro("name", &Detection::name)
+      .def_ro("score", &Detection::score)
+      .def_prop_ro("box",
+                   [](const Detection& self) { return nb::make_tuple(self.box.x1, self.box.y1, self.box.x2, self.box.y2); })
+      .def(nb::self == nb::self)  // NOLINT(misc-redundant-expression)
+      .def("__repr__", [](const Detection& self) {
+        return nb::str("Detection(class_id={}, name={!r}, score={:.3f}, box=({:.1f}, {:.1f}, {:.1f}, {:.1f}))")
+            .format(self.class_id, self.name, self.score, self.box.x1, self.box.y1, self.box.x2, self.box.y2);
+      });
+
+  nb::class_<Detector>(module, "Detector")
+      .def("__init__", open_detector, "model"_a, nb::kw_only(), "runtime"_a = nb::none(), "plugins"_a = nb::tuple(),
+           "threads"_a = 0, "max_batch"_a = 0, "timing_cache"_a = nb::none(), "options"_a)
+      .def("__call__", detect, "images"_a.none(), nb::kw_only(), "bgr"_a = false, "stream"_a = 0)
+      .def_prop_ro("class_names", &Detector::class_names)
+      .def_prop_ro("runtime", [](const Detector& self) { return to_string(self.runtime()); });
+}
+
+}  // namespace opgraft::python

@@ -1,0 +1,48 @@
+"""Gets an operator that TensorRT lacks into a deployed model.
+
+`opgraft.onnxruntime`, `opgraft.tensorrt` and `opgraft.torch` are imported when first used, so that importing opgraft
+loads none of those frameworks.
+"""
+
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from opgraft._core import (
+    Detection,
+    Detector,
+    EditReport,
+    Error,
+    Model,
+    Node,
+    ValueInfo,
+    __version__,
+    convert,
+    install_prefix,
+    library_path,
+)
+
+__all__ = [
+    "Detection",
+    "Detector",
+    "EditReport",
+    "Error",
+    "Model",
+    "Node",
+    "ValueInfo",
+    "__version__",
+    "convert",
+    "install_prefix",
+    "library_path",
+]
+
+if TYPE_CHECKING:
+    from opgraft import onnxruntime as onnxruntime
+    from opgraft import tensorrt as tensorrt
+    from opgraft import torch as torch
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        if name in ("onnxruntime", "tensorrt", "torch"):
+            return importlib.import_module(f"opgraft.{name}")
+        raise AttributeError(f"module 'opgraft' has no attribute '{name}'")
