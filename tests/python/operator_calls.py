@@ -1,0 +1,85 @@
+"""One call of every built-in operator, and of the sample operators that use the rest of the kit."""
+
+import functools
+
+import torch
+from support import BUILD
+
+import opgraft
+
+SAMPLE_LIBRARY = BUILD / "tests/libsample_ops.so"
+torch.set_num_threads(1)
+
+_generator = torch.Generator().manual_seed(0)
+
+
+def _uniform(*shape):
+    return torch.rand(shape, generator=_generator)
+
+
+_boxes = torch.cat([_uniform(2, 30, 2) / 2, _uniform(2, 30, 2) / 2 + 0.5], dim=2)
+_scores = _uniform(2, 30, 3)
+_rois = torch.tensor([[0, 1, 1, 7, 6], [1, 0.5, 2, 9, 9], [1, 3, 3, 4, 5]])
+_batched = {"shareLocation": 1, "backgroundLabelId": -1, "numClasses": 3, "topK": 20, "keepTopK": 9}
+_batched |= {"scoreThreshold": 0.25, "iouThreshold": 0.45}
+_efficient = {"score_threshold": 0.25, "iou_threshold": 0.45, "max_output_boxes": 9, "background_class": -1}
+_efficient |= {"score_activation": 0, "box_coding": 0}
+_mmdeploy = {"background_label_id": -1, "num_classes": 3, "topk": 20, "keep_topk": 9, "iou_threshold": 0.45}
+_heads = {"layout": "heads", "num_classes": 3, "box_coding": "yolov5", "objectness": 1, "activation": "sigmoid"}
+_heads |= {"strides": [8.0, 8.0, 16.0, 16.0], "anchors": [10.0, 13.0, 30.0, 61.0], "max_detections": 9}
+
+# A case's name is the operator's, with a remark after a dash.
+BUILT_IN = {
+    "BatchedNMS_TRT": ((_boxes[:, :, None], _scores), _batched),
+    "BatchedNMSDynamic_TRT": ((_boxes[:, :, None], _scores), _batched),
+    "DeformablePoolPluginDynamic": ((_uniform(2, 3, 10, 10), _rois), {"out_size": [2, 3]}),
+    "DeformablePoolPluginDynamic-offsets": ((_uniform(2, 3, 10, 10), _rois, _uniform(3, 2, 7, 7)), {"gamma": 0.2}),
+    "Detect": (([_uniform(2, 8, 4, 4), _uniform(2, 8, 2, 2)],), _heads),
+    "EfficientIdxNMS_TRT": ((_boxes, _scores), _efficient),
+    "EfficientNMS_ONNX_TRT": ((_boxes, _scores), {"max_output_boxes_per_class": 9}),
+    "EfficientNMS_TRT": ((_boxes, _scores), _efficient),
+    "Letterbox": (((_uniform(2, 9, 7, 3) * 255).byte(),), {"width": 8, "height": 6, "mean": [1.0, 2.0, 3.0]}),
+    "MYSELU": ((_uniform(2, 5) - 0.5,), {"attr1": "naïve", "attr3": 222.0}),
+    "TRTBatchedNMS": ((_boxes[:, :, None], _scores), _mmdeploy),
+    "TRTBatchedNMS-indices": ((_boxes[:, :, None], _scores), _mmdeploy | {"return_index": 1}),
+    "Test_Add_TRT": ((_uniform(2, 5), _uniform(2, 5)), {"alpha": 2.5}),
+}
+SAMPLES = {
+    "Join": (([_uniform(2, 3), _uniform(5)],), {}),
+    "Join-count": (([_uniform(2, 3), _uniform(5)],), {"with_count": 1}),
+    "Scale-gap": ((_uniform(2, 3), None, _uniform(3)), {"weights": [1.0, 2.0, 3.0]}),
+    "Zoom": ((_uniform(2, 3, 4, 5),), {"scale": [2, 3]}),
+}
+CALLS = BUILT_IN | SAMPLES
+
+
+def operator_of(case):
+    return getattr(opgraft.torch.load(None if case in BUILT_IN else SAMPLE_LIBRARY), case.partition("-")[0])
+
+
+def arguments_on(case, device, dtype=torch.float32):
+    move = functools.partial(torch.utils._pytree.tree_map_only, torch.Tensor)
+    return move(lambda tensor: tensor.to(device, dtype if tensor.is_floating_point() else None), CALLS[case][0])
+
+
+def leaves(tree):
+    return [leaf for leaf in torch.utils._pytree.tree_leaves(tree) if leaf is not None]
+
+
+class Module(torch.nn.Module):
+    """Several cases side by side, with their tensors as its inputs, because each export or compilation is slow."""
+
+    def __init__(self, cases):
+        super().__init__()
+        self.calls = [(operator_of(case), *CALLS[case]) for case in cases]
+        self.examples = tuple(tensor.clone() for case in cases for tensor in leaves(CALLS[case][0]))
+
+    def forward(self, *tensors):
+        rest, outputs = list(tensors), []
+        for operator, arguments, attributes in self.calls:
+            filled = [
+                None if a is None else [rest.pop(0) for _ in a] if isinstance(a, list) else rest.pop(0) for a in arguments
+            ]
+            result = operator(*filled, **attributes)
+            outputs += [result] if isinstance(result, torch.Tensor) else list(result)
+        return tuple(outputs)

@@ -1,0 +1,145 @@
+"""opgraft.Detector and opgraft.convert."""
+
+import ast
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+import numpy as np
+import pytest
+from detections import assert_same_objects, detect_json
+from support import DEMO, ROOT, cli
+
+import opgraft
+
+MODEL = DEMO / "shapes.cfg"
+SCENE = DEMO / "scene.png"
+BGR = cv2.imread(str(SCENE))
+RGB = np.ascontiguousarray(BGR[..., ::-1])
+
+
+@pytest.fixture(scope="module")
+def detector():
+    return opgraft.Detector(MODEL, threads=1)
+
+
+def as_json(detections):
+    return [{"class": d.class_id, "name": d.name, "score": d.score, "box": d.box} for d in detections]
+
+
+def test_detects_as_the_command_does(detector):
+    (expected,) = detect_json(MODEL, [SCENE])
+    assert expected
+    assert_same_objects(as_json(detector(SCENE)), expected, score_tolerance=1e-4, min_iou=0.999)
+    assert detector.class_names == (DEMO / "shapes.names").read_text().splitlines()
+    assert detector.runtime == "cpu"
+    assert repr(detector(SCENE)[0]).startswith(f"Detection(class_id={expected[0]['class']}, name='{expected[0]['name']}'")
+
+
+def test_every_form_of_an_image_gives_the_same(detector):
+    expected = detector(SCENE)
+    padded = np.pad(RGB, [(0, 0), (3, 5), (0, 0)])
+    read_only = np.frombuffer(RGB.tobytes(), np.uint8).reshape(RGB.shape)
+    upside_down = RGB[::-1].copy()
+    forms = [str(SCENE), SCENE.read_bytes(), RGB, read_only, padded[:, 3:-5], np.dstack([RGB, RGB[..., 0]])]
+    forms += [BGR[..., ::-1], upside_down[::-1], np.asfortranarray(RGB)]
+    assert [detector(form) for form in forms] == [expected] * len(forms)
+    assert detector(BGR, bgr=True) == expected
+    grey = RGB[..., 1]
+    assert detector(grey) == detector(grey[..., None]) == detector(np.dstack([grey] * 3))
+
+
+def test_a_list_gives_a_list(detector):
+    images = [SCENE, RGB[:, ::-1], RGB[:200]]
+    assert opgraft.Detector(MODEL, batch="dynamic", threads=1)(images) == [detector(image) for image in images]
+    assert detector([]) == []
+
+
+@pytest.mark.parametrize(
+    ("image", "error", "message"),
+    [
+        (RGB / 255, TypeError, "uint8"),
+        (RGB[None], ValueError, "a batch is a list"),
+        (RGB.transpose(2, 0, 1), ValueError, "shape"),
+        (RGB[:0], opgraft.Error, "0"),
+        (None, TypeError, "an image cannot be None"),
+        (b"not a picture", opgraft.Error, "JPEG"),
+        ("absent.png", opgraft.Error, "absent.png"),
+    ],
+    ids=["float", "batch", "planar", "empty", "none", "bytes", "path"],
+)
+def test_a_bad_image_is_refused(detector, image, error, message):
+    with pytest.raises(error, match=message):
+        detector(image)
+
+
+def test_other_threads_run_while_it_detects(detector):
+    # With switching turned off, the other thread can only run if the detector gives up the GIL.
+    go, seen = threading.Event(), []
+    thread = threading.Thread(target=lambda: go.wait() and seen.append(True))
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    try:
+        thread.start()
+        go.set()
+        detector([RGB] * 20)
+        assert seen
+    finally:
+        sys.setswitchinterval(interval)
+        thread.join()
+
+
+def test_threads_share_a_detector(detector):
+    images = [RGB[:, shift:] for shift in range(16)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(detector, images)) == [detector(image) for image in images]
+
+
+def test_keywords_select_detections(detector):
+    found = detector(SCENE)
+    best = found[0]
+    assert opgraft.Detector(MODEL, max_detections=1)(SCENE) == [best]
+    assert opgraft.Detector(MODEL, classes=[best.name])(SCENE) == [d for d in found if d.name == best.name]
+    assert opgraft.Detector(MODEL, class_scores={best.class_id: 1})(SCENE) == [d for d in found if d.name != best.name]
+
+
+def test_convert_writes_what_the_command_does(tmp_path):
+    flags = ["--score", 0.5, "--iou", 0.6, "--multi-label", "--nms", "efficient", "--batch", "dynamic", "--size", "96x64"]
+    printed = cli("convert", MODEL, "-o", tmp_path / "model.onnx", *flags).stderr
+    notes = []
+    model = opgraft.convert(
+        MODEL, score=0.5, iou=0.6, multi_label=True, nms="efficient", batch="dynamic", size=(96, 64), on_note=notes.append
+    )
+    assert model.to_bytes() == (tmp_path / "model.onnx").read_bytes()
+    assert notes
+    assert all(note in printed for note in notes)
+
+
+def test_convert_takes_a_model_and_leaves_it_alone():
+    model = opgraft.convert(MODEL)
+    assert opgraft.convert(model, max_detections=7).outputs[1].shape == (1, 7, 4)
+    assert model.outputs[1].shape == (1, 300, 4)
+
+
+def test_every_keyword_of_the_stub_is_read():
+    stub = ast.parse((ROOT / "python/opgraft/_core.pyi").read_text())
+    (options,) = (node for node in stub.body if getattr(node, "name", "") == "_ConvertOptions")
+    for field in options.body:
+        with pytest.raises(TypeError, match=f"^{field.target.id} cannot be"):
+            opgraft.convert(MODEL, **{field.target.id: object()})
+    with pytest.raises(TypeError, match="no option 'scor'"):
+        opgraft.convert(MODEL, scor=0.5)
+    with pytest.raises(ValueError, match="'fused'"):
+        opgraft.convert(MODEL, nms="fast")
+
+
+@pytest.mark.gpu
+def test_a_tensor_on_the_gpu(detector):
+    import torch
+
+    on_gpu = opgraft.Detector(MODEL, runtime="tensorrt")
+    with torch.cuda.stream(stream := torch.cuda.Stream()):
+        found = on_gpu(torch.from_numpy(RGB).cuda(non_blocking=True), stream=stream.cuda_stream)
+    assert found == on_gpu(RGB)
+    assert_same_objects(as_json(found), as_json(detector(RGB)))
