@@ -1,0 +1,229 @@
+"""`opgraft serve`, against the real Triton."""
+
+import base64
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import cv2
+import numpy as np
+import onnx
+import pytest
+import tritonclient.grpc as grpc
+import tritonclient.http as http
+from detections import detect_json
+from serving import free_ports, needs_triton, serve
+from support import BUILD, DEMO, ROOT, cli, refusal
+from tritonclient.utils import InferenceServerException, np_to_triton_dtype
+
+import opgraft
+
+pytestmark = needs_triton
+
+MODEL = DEMO / "shapes.cfg"
+FLAGS = ["--score", 0.3]
+SCENE = (DEMO / "scene.png").read_bytes()
+
+
+class Client:
+    def __init__(self, server, protocol, model="shapes"):
+        self.protocol, self.model = protocol, model
+        self.connection = protocol.InferenceServerClient(f"127.0.0.1:{server.port + (protocol is grpc)}")
+
+    def infer(self, **arrays):
+        inputs = [self.protocol.InferInput(name, a.shape, np_to_triton_dtype(a.dtype)) for name, a in arrays.items()]
+        for tensor, array in zip(inputs, arrays.values(), strict=True):
+            tensor.set_data_from_numpy(array)
+        return self.connection.infer(self.model, inputs)
+
+    def detect(self, file):
+        result = self.infer(image=np.array([[file]], object))
+        columns = [result.as_numpy(name)[0].tolist() for name in ("classes", "names", "scores", "boxes")]
+        assert result.as_numpy("num_detections").tolist() == [[len(columns[0])]]
+        return [(number, name.decode(), score, box) for number, name, score, box in zip(*columns, strict=True)]
+
+
+def get(port, path, body=None):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(f"http://127.0.0.1:{port}{path}", json.dumps(body).encode() if body else None) as response:
+        return response.read().decode()
+
+
+def metric(server, name):
+    return float(re.search(rf"^{name}{{.*}} (\S+)$", get(server.port + 2, "/metrics"), re.MULTILINE)[1])
+
+
+@pytest.fixture(scope="module")
+def server():
+    with serve(MODEL, *FLAGS, "--instances", 2, "--queue-delay", 2000) as process:
+        yield process
+
+
+@pytest.fixture(scope="module")
+def photos(tmp_path_factory):
+    """Different files, one with nothing in it, each with its detections."""
+    folder, scene = tmp_path_factory.mktemp("photos"), cv2.imread(str(DEMO / "scene.png"))
+    images = [cv2.resize(np.rot90(scene, i), (120 + 9 * i, 150)) for i in range(12)] + [np.zeros((40, 40, 3), np.uint8)]
+    paths = [folder / f"{i}.{'png' if i % 2 else 'jpg'}" for i in range(len(images))]
+    for path, image in zip(paths, images, strict=True):
+        cv2.imwrite(str(path), image)
+    answers = [
+        [(d["class"], d["name"], float(np.float32(d["score"])), np.float32(d["box"]).tolist()) for d in found]
+        for found in detect_json(MODEL, paths, *FLAGS)
+    ]
+    assert all(answers[:-1])
+    assert not answers[-1]
+    return [(path.read_bytes(), answer) for path, answer in zip(paths, answers, strict=True)]
+
+
+def test_sixteen_clients_get_exactly_the_commands_answers(server, photos):
+    clients, requests = 16, 2000
+
+    def send(number):
+        client = Client(server, grpc if number % 2 else http)
+        chosen = [photos[i % len(photos)] for i in range(number, requests, clients)]
+        return sum(client.detect(file) == expected for file, expected in chosen)
+
+    before = [metric(server, name) for name in ("nv_inference_count", "nv_inference_exec_count")]
+    with ThreadPoolExecutor(clients) as pool:
+        assert sum(pool.map(send, range(clients))) == requests
+    assert metric(server, "nv_inference_exec_count") - before[1] < requests, "no requests were batched"
+    assert metric(server, "nv_inference_count") - before[0] > requests - clients  # The last are counted after replying.
+
+
+def test_a_corrupt_image_fails_only_its_own_request(photos):
+    good, expected = photos[0]
+    files = [good, good[: len(good) // 2], good, b"", b"plain text!", good]
+
+    def send(file):
+        try:
+            return Client(server, grpc).detect(file)
+        except InferenceServerException as error:
+            return error.status()
+
+    # The long delay makes Triton wait for all six, so that they do share a batch.
+    flags = [*FLAGS, "--max-batch", len(files), "--queue-delay", 30_000_000]
+    with serve(MODEL, *flags) as server, ThreadPoolExecutor(len(files)) as pool:
+        answers = list(pool.map(send, files))
+    assert answers == [expected if file is good else "StatusCode.INVALID_ARGUMENT" for file in files]
+
+
+def test_json_clients_send_base64(server, photos):
+    file, expected = photos[1]
+    image = {"name": "image", "datatype": "BYTES", "shape": [1, 1], "data": [base64.b64encode(file).decode()]}
+    body = {"inputs": [image], "outputs": [{"name": "names"}]}
+    (names,) = json.loads(get(server.port, "/v2/models/shapes/infer", body))["outputs"]
+    assert names["data"] == [name for _, name, _, _ in expected]
+
+
+def test_a_request_above_the_limit_is_refused(server):
+    with pytest.raises(InferenceServerException, match="above the limit of 268435456 bytes"):
+        Client(server, http).detect(bytes(2**28))
+    assert Client(server, http).detect(SCENE)
+
+
+def test_it_listens_on_loopback_only(server):
+    tables = [path for path in map(Path, ["/proc/net/tcp", "/proc/net/tcp6"]) if path.exists()]
+    rows = [line.split() for table in tables for line in table.read_text().splitlines()[1:]]
+    listening = [row[1].split(":") for row in rows if row[3] == "0A"]
+    for port in range(server.port, server.port + 3):
+        addresses = [address for address, at in listening if int(at, 16) == port]
+        assert addresses
+        assert all(address.endswith("0100007F") for address in addresses)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_it_cleanly(number, tmp_path):
+    with serve(MODEL, env=os.environ | {"TMPDIR": str(tmp_path)}) as server:
+        assert Client(server, http).detect(SCENE)
+        assert list(tmp_path.glob(".opgraft-*"))
+        (triton,) = Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split()
+        server.send_signal(number)
+        assert server.wait(60) == 0
+    assert not list(tmp_path.glob(".opgraft-*"))
+    assert not Path("/proc", triton).exists()
+
+
+def save(path, graph):
+    header = '<ir_version: 8, opset_import: ["": 17, "sample": 1, "custom": 1]> m '
+    onnx.save(onnx.parser.parse_model(header + graph), path)
+    return path
+
+
+def test_any_other_model_takes_tensors(tmp_path):
+    graph = """(float[N, W] x) => (float[N, W] y, int64[N] best) {
+        y = sample.Affine<gain = 3.0>(x, x)
+        best = ArgMax<axis = 1, keepdims = 0>(y)
+    }"""
+
+    def send(seed):
+        client, random = Client(server, grpc if seed % 2 else http, "affine"), np.random.default_rng(seed)
+        for _ in range(10):
+            x = random.integers(0, 99, (random.integers(1, 4), random.integers(2, 4))).astype(np.float32)
+            result = client.infer(x=x)
+            np.testing.assert_array_equal(result.as_numpy("y"), 4 * x, strict=True)
+            np.testing.assert_array_equal(result.as_numpy("best"), x.argmax(axis=1)[:, None], strict=True)
+
+    flags = ["--plugin", BUILD / "tests/libsample_ops.so", "--queue-delay", 5000]
+    with serve(save(tmp_path / "affine.onnx", graph), *flags) as server, ThreadPoolExecutor(8) as pool:
+        assert server.banner == "Serving affine (tensors in)\n"
+        list(pool.map(send, range(8)))
+
+
+def test_a_detector_can_take_tensors_too(tmp_path):
+    model = opgraft.convert(MODEL)
+    model.save(tmp_path / "shapes.onnx")
+    x = np.random.default_rng(0).random(model.inputs[0].shape, np.float32)
+    with serve(tmp_path / "shapes.onnx", "--tensors") as server:
+        boxes = Client(server, grpc).infer(input=x).as_numpy("boxes")
+    np.testing.assert_array_equal(boxes, opgraft.onnxruntime.session(model).run(["boxes"], {"input": x})[0])
+
+
+@pytest.mark.parametrize("taken", range(3), ids=["http", "grpc", "metrics"])
+def test_a_port_that_is_taken_is_named(tmp_path, taken):
+    model, port = save(tmp_path / "m.onnx", "(float[N] x) => (float[N] y) { y = Neg(x) }"), free_ports()
+    with socket.create_server(("127.0.0.1", port + taken)):
+        line = refusal("serve", model, "--tensors", "--port", port, timeout=60)
+    assert f"cannot listen on port {port + taken} " in line
+
+
+def test_other_failures_to_start_take_one_line(tmp_path):
+    model = save(tmp_path / "m.onnx", "(float[N] x) => (float[N] y) { y = sample.Affine(x, x) }")
+    port = ["--port", free_ports()]
+    assert "Affine" in refusal("serve", model, "--tensors", *port, timeout=60)
+    assert "no detector" in refusal("serve", model, "--score", 0.5, *port, timeout=60)
+    assert "OPGRAFT_TRITON" in refusal("serve", model, *port, env=os.environ | {"OPGRAFT_TRITON": str(tmp_path)})
+    model.write_text("not a model")
+    assert "m.onnx" in refusal("serve", model, *port, timeout=60)
+
+
+def test_an_operator_from_opgraft_new(tmp_path):
+    cli("new", "Fresh", cwd=tmp_path)
+    cmake = shutil.which("cmake", path=os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]))
+    for arguments in (["-B", "build", "-DOPGRAFT_CUDA=OFF"], ["--build", "build"]):
+        subprocess.run([cmake, *arguments], cwd=tmp_path / "Fresh", check=True)
+    model = save(tmp_path / "m.onnx", "(float[N, 3] x) => (float[N, 3] y) { y = custom.Fresh<beta = 2.0>(x) }")
+    x = np.float32([[-1, 0.5, 2]])
+    with serve(model, "--plugin", tmp_path / "Fresh/build/libfresh.so") as server:
+        y = Client(server, http, "m").infer(x=x).as_numpy("y")
+    np.testing.assert_allclose(y, x / (1 + np.exp(-2 * x)), rtol=1e-6)
+
+
+def test_the_manuals_calls():
+    page = (ROOT / "docs/serving.md").read_text()
+    start, curl, client = re.findall(r"<!-- tested with triton -->\n```\w+\n(.*?)```", page, re.DOTALL)
+    model = re.fullmatch(r"opgraft serve (\S+) --port 8000\n", start)[1]
+    best = opgraft.Detector(MODEL)(SCENE)[0].name
+    with serve(model, cwd=DEMO) as server:
+        for interpreter, code in [("bash", curl), (sys.executable, client)]:
+            moved = code.replace(":8000", f":{server.port}").replace(":8001", f":{server.port + 1}")
+            environment = os.environ | {"no_proxy": "127.0.0.1"}
+            assert best in subprocess.check_output([interpreter, "-c", moved], cwd=DEMO, env=environment, text=True)
