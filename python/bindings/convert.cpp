@@ -80,7 +80,8 @@ ConvertOptions convert_options(const nb::kwargs& keywords) {
       .outputs = given.choose<OutputStyle>(
           "outputs",
           {{"detect", OutputStyle::detect}, {"batched", OutputStyle::batched}, {"efficient", OutputStyle::efficient}}),
-      .fit = given.choose<Fit>("fit", {{"stretch", Fit::stretch}, {"letterbox", Fit::letterbox}, {"corner", Fit::corner}}),
+      .fit =
+          given.choose<Fit>("fit", {{"stretch", Fit::stretch}, {"letterbox", Fit::letterbox}, {"corner", Fit::corner}}),
       .bgr = given.take<bool>("bgr"),
   };
   given.read("fp16", options.fp16);

@@ -61,7 +61,8 @@ ImageView view_of(const Array& array, bool bgr) {
 nb::object detect(const Detector& detector, nb::handle images, bool bgr, std::uintptr_t stream) {
   const bool several = nb::isinstance<nb::list>(images) || nb::isinstance<nb::tuple>(images);
   std::vector<Source> sources;
-  for (const nb::handle image : several ? nb::tuple(images) : nb::make_tuple(images)) sources.push_back(to_source(image));
+  for (const nb::handle image : several ? nb::tuple(images) : nb::make_tuple(images))
+    sources.push_back(to_source(image));
 
   std::vector<Detections> found;
   {
@@ -72,7 +73,8 @@ nb::object detect(const Detector& detector, nb::handle images, bool bgr, std::ui
       if (const auto* array = std::get_if<Array>(&source)) {
         views.push_back(view_of(*array, bgr));
       } else if (const auto* file = std::get_if<nb::bytes>(&source)) {
-        views.push_back(decoded.emplace_back(decode_image({static_cast<const std::byte*>(file->data()), file->size()})));
+        views.push_back(
+            decoded.emplace_back(decode_image({static_cast<const std::byte*>(file->data()), file->size()})));
       } else {
         views.push_back(decoded.emplace_back(load_image(std::get<fs::path>(source))));
       }
@@ -85,8 +87,9 @@ nb::object detect(const Detector& detector, nb::handle images, bool bgr, std::ui
 void open_detector(Detector* self, const fs::path& model, const std::optional<std::string>& runtime,
                    const PluginPaths& plugins, int threads, int max_batch, const std::optional<fs::path>& timing_cache,
                    const nb::kwargs& keywords) {
-  DetectorOptions options{
-      .convert = convert_options(keywords), .session = {.plugins = plugins, .threads = threads}, .max_batch = max_batch};
+  DetectorOptions options{.convert = convert_options(keywords),
+                          .session = {.plugins = plugins, .threads = threads},
+                          .max_batch = max_batch};
   options.session.build.timing_cache = timing_cache.value_or("");
   if (runtime) options.session.runtime = parse_runtime(*runtime);
   const nb::gil_scoped_release unlocked;
@@ -100,8 +103,9 @@ void bind_detector(nb::module_& module) {
       .def_ro("class_id", &Detection::class_id)
       .def_ro("name", &Detection::name)
       .def_ro("score", &Detection::score)
-      .def_prop_ro("box",
-                   [](const Detection& self) { return nb::make_tuple(self.box.x1, self.box.y1, self.box.x2, self.box.y2); })
+      .def_prop_ro(
+          "box",
+          [](const Detection& self) { return nb::make_tuple(self.box.x1, self.box.y1, self.box.x2, self.box.y2); })
       .def(nb::self == nb::self)  // NOLINT(misc-redundant-expression)
       .def("__repr__", [](const Detection& self) {
         return nb::str("Detection(class_id={}, name={!r}, score={:.3f}, box=({:.1f}, {:.1f}, {:.1f}, {:.1f}))")

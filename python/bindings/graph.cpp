@@ -128,9 +128,10 @@ void bind_storage(nb::class_<Model>& model) {
       .def_prop_ro("metadata", [](const Model& self) { return Renames(self.metadata.begin(), self.metadata.end()); });
 }
 
-EditReport append_node(Model& model, const std::string& op, const std::vector<std::variant<std::string, ValueInfo>>& outputs,
-                       const Strings& inputs, const Attributes& attributes, const std::string& version,
-                       bool keep_outputs, const PluginPaths& plugins) {
+EditReport append_node(Model& model, const std::string& op,
+                       const std::vector<std::variant<std::string, ValueInfo>>& outputs, const Strings& inputs,
+                       const Attributes& attributes, const std::string& version, bool keep_outputs,
+                       const PluginPaths& plugins) {
   AppendOptions options{.target = to_target(op, attributes, version), .inputs = inputs, .keep_outputs = keep_outputs};
   for (const auto& output : outputs) {
     options.outputs.push_back(std::visit([](const auto& held) { return ValueInfo(held); }, output));

@@ -47,9 +47,11 @@ int register_with_tensorrt(const std::filesystem::path& path) {
 }
 
 void bind_declarations(nb::module_& module) {
-  nb::class_<opgraft_port>(module, "Port").def_ro("name", &opgraft_port::name).def_prop_ro("kind", [](opgraft_port port) {
-    return std::array{"required", "optional", "ignored", "variadic"}.at(port.kind);
-  });
+  nb::class_<opgraft_port>(module, "Port")
+      .def_ro("name", &opgraft_port::name)
+      .def_prop_ro("kind", [](opgraft_port port) {
+        return std::array{"required", "optional", "ignored", "variadic"}.at(port.kind);
+      });
 
   nb::class_<opgraft_attribute>(module, "Attribute")
       .def_ro("name", &opgraft_attribute::name)

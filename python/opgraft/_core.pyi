@@ -26,7 +26,9 @@ def install_prefix() -> str:
 class ValueInfo:
     """A tensor's name, with its NumPy type name and its shape where they are known."""
 
-    def __init__(self, name: str, dtype: str | None = None, shape: Sequence[int | str | None] | None = None) -> None: ...
+    def __init__(
+        self, name: str, dtype: str | None = None, shape: Sequence[int | str | None] | None = None
+    ) -> None: ...
     @property
     def name(self) -> str: ...
     @property

@@ -45,12 +45,13 @@ void serve(const std::string& model, ServerOptions options) {
   options.on_log = [](std::string_view line) { fmt::print(stderr, "{}\n", line); };
   options.on_ready = [&] {
     const Server& server = *running;
-    fmt::print("Serving {0} ({1} in)\n"
-               "  HTTP     http://{2}:{3}/v2/models/{0}/infer\n"
-               "  gRPC     {2}:{4}\n"
-               "  metrics  http://{2}:{5}/metrics\n",
-               server.model_name(), server.input() == ServedInput::images ? "images" : "tensors", host, port, port + 1,
-               port + 2);
+    fmt::print(
+        "Serving {0} ({1} in)\n"
+        "  HTTP     http://{2}:{3}/v2/models/{0}/infer\n"
+        "  gRPC     {2}:{4}\n"
+        "  metrics  http://{2}:{5}/metrics\n",
+        server.model_name(), server.input() == ServedInput::images ? "images" : "tensors", host, port, port + 1,
+        port + 2);
     std::fflush(stdout);
   };
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
@@ -102,7 +103,8 @@ void add_serve_command(CLI::App& app) {
   command.add_option("--port", options.port, "The HTTP port; gRPC and metrics take the next two (default: 8000)")
       ->check(CLI::Range(1, 65533));
   add_scheduling_options(command, options.model);
-  CLI::Option* tensors = command.add_flag("--tensors", arguments->tensors, "Serve a detector's own tensors instead of taking images");
+  CLI::Option* tensors =
+      command.add_flag("--tensors", arguments->tensors, "Serve a detector's own tensors instead of taking images");
   command.add_option("--runtime", arguments->runtime, "What runs the model (default: cpu, or tensorrt for an engine)")
       ->check(CLI::IsMember({"cpu", "cuda", "tensorrt"}));
   add_session_options(command, options.session);

@@ -44,7 +44,8 @@ std::string tensor_entry(std::string_view kind, const TensorInfo& tensor, bool b
   std::string entry =
       fmt::format("{} {{\n  name: {}\n  data_type: TYPE_{}\n", kind, quote(tensor.name), type_name(tensor));
   // Triton wants at least one axis besides the batch, so clients see a [B] tensor as [B,1].
-  entry += dims.empty() ? "  dims: [1]\n  reshape { shape: [] }\n" : fmt::format("  dims: [{}]\n", fmt::join(dims, ", "));
+  entry +=
+      dims.empty() ? "  dims: [1]\n  reshape { shape: [] }\n" : fmt::format("  dims: [{}]\n", fmt::join(dims, ", "));
   if (labelled) entry += fmt::format("  label_filename: {}\n", quote(labels_file));
   return entry + "}\n";
 }

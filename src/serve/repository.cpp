@@ -89,7 +89,8 @@ std::string write_triton_repository(const fs::path& model, const fs::path& repos
   if (!options.mounted_at.empty() && options.mounted_at.is_relative()) {
     fail("the mount point {} must be an absolute path", options.mounted_at.string());
   }
-  const fs::path mounted = options.mounted_at.empty() ? fs::weakly_canonical(fs::absolute(repository)) : options.mounted_at;
+  const fs::path mounted =
+      options.mounted_at.empty() ? fs::weakly_canonical(fs::absolute(repository)) : options.mounted_at;
   const Libraries libraries = libraries_to_copy(options.plugins);
 
   std::optional<Model> onnx;

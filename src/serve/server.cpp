@@ -121,7 +121,9 @@ Server::~Server() = default;
 
 const std::string& Server::model_name() const { return impl_->options.model.name; }
 ServedInput Server::input() const { return impl_->options.input; }
-void Server::run() { serve::run_tritonserver(impl_->process, impl_->program, impl_->repository.path(), impl_->options); }
+void Server::run() {
+  serve::run_tritonserver(impl_->process, impl_->program, impl_->repository.path(), impl_->options);
+}
 void Server::stop() noexcept { impl_->process.stop(); }
 
 }  // namespace opgraft

@@ -43,7 +43,7 @@ void Settings::save(const std::filesystem::path& folder) const {
                            {"threads", session.threads},
                            {"timing_cache", session.build.timing_cache.string()},
                            {"fp16", session.build.fp16},
-{"images", images},
+                           {"images", images},
                            {"max_batch", max_batch}},
                           bytes);
   write_file(folder / settings_file, bytes);

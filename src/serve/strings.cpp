@@ -27,7 +27,8 @@ std::vector<std::string_view> unpack_strings(std::string_view bytes) {
     if (bytes.size() < sizeof length) fail("a BYTES tensor ends inside an element's length");
     std::memcpy(&length, bytes.data(), sizeof length);
     bytes.remove_prefix(sizeof length);
-    if (length > bytes.size()) fail("an element of a BYTES tensor claims {} bytes, and {} remain", length, bytes.size());
+    if (length > bytes.size())
+      fail("an element of a BYTES tensor claims {} bytes, and {} remain", length, bytes.size());
     elements.push_back(bytes.substr(0, length));
     bytes.remove_prefix(length);
   }

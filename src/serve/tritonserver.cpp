@@ -34,19 +34,15 @@ std::vector<std::string> command_for(const fs::path& program, const fs::path& re
                                      const ServerOptions& options) {
   // gRPC joins the address to the port with a colon.
   const bool ipv6 = options.host.find(':') != std::string::npos;
-  return {program.string(),
-          "--model-repository=" + repository.string(),
-          "--backend-directory=" + (install_prefix() / "lib").string(),
-          "--disable-auto-complete-config",
+  return {program.string(), "--model-repository=" + repository.string(),
+          "--backend-directory=" + (install_prefix() / "lib").string(), "--disable-auto-complete-config",
           "--http-address=" + (ipv6 ? "ipv6:" + options.host : options.host),
           "--grpc-address=" + (ipv6 ? "[" + options.host + "]" : options.host),
           "--metrics-address=" + (ipv6 ? "ipv6:" + options.host : options.host),
-          fmt::format("--http-port={}", options.port),
-          fmt::format("--grpc-port={}", options.port + 1),
+          fmt::format("--http-port={}", options.port), fmt::format("--grpc-port={}", options.port + 1),
           fmt::format("--metrics-port={}", options.port + 2),
           // The backend takes host memory and brings its own buffers, so Triton's pools would sit idle.
-          "--pinned-memory-pool-byte-size=0",
-          "--cuda-memory-pool-byte-size=0:0"};
+          "--pinned-memory-pool-byte-size=0", "--cuda-memory-pool-byte-size=0:0"};
 }
 
 /// Triton would find out only after loading the model, and announces a service before it has the port.

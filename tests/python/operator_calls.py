@@ -78,7 +78,8 @@ class Module(torch.nn.Module):
         rest, outputs = list(tensors), []
         for operator, arguments, attributes in self.calls:
             filled = [
-                None if a is None else [rest.pop(0) for _ in a] if isinstance(a, list) else rest.pop(0) for a in arguments
+                None if a is None else [rest.pop(0) for _ in a] if isinstance(a, list) else rest.pop(0)
+                for a in arguments
             ]
             result = operator(*filled, **attributes)
             outputs += [result] if isinstance(result, torch.Tensor) else list(result)

@@ -32,7 +32,10 @@ def cuda_session(model, **keywords):
     return opgraft.onnxruntime.session(model, providers=["CUDAExecutionProvider"], options=options, **keywords)
 
 
-OPENERS = [pytest.param(opgraft.onnxruntime.session, id="cpu"), pytest.param(cuda_session, id="cuda", marks=pytest.mark.gpu)]
+OPENERS = [
+    pytest.param(opgraft.onnxruntime.session, id="cpu"),
+    pytest.param(cuda_session, id="cuda", marks=pytest.mark.gpu),
+]
 
 
 def recorded(case, kind, values):
@@ -57,7 +60,13 @@ def test_the_recorded_cases(open_session):
 def test_two_libraries_share_a_domain_in_any_form_of_model(open_session, form, tmp_path):
     proto, path = onnx.parser.parse_model(TWO_LIBRARIES), tmp_path / "model.onnx"
     onnx.save(proto, path)
-    forms = {"path": path, "str": str(path), "bytes": path.read_bytes(), "proto": proto, "model": opgraft.Model.load(path)}
+    forms = {
+        "path": path,
+        "str": str(path),
+        "bytes": path.read_bytes(),
+        "proto": proto,
+        "model": opgraft.Model.load(path),
+    }
     plugins = [BUILD / "tests/libsample_ops.so", opgraft.library_path()]
     x = np.arange(4, dtype=np.float32)
     (y,) = open_session(forms[form], plugins=plugins).run(None, {"x": x})

@@ -34,7 +34,9 @@ def test_detects_as_the_command_does(detector):
     assert_same_objects(as_json(detector(SCENE)), expected, score_tolerance=1e-4, min_iou=0.999)
     assert detector.class_names == (DEMO / "shapes.names").read_text().splitlines()
     assert detector.runtime == "cpu"
-    assert repr(detector(SCENE)[0]).startswith(f"Detection(class_id={expected[0]['class']}, name='{expected[0]['name']}'")
+    assert repr(detector(SCENE)[0]).startswith(
+        f"Detection(class_id={expected[0]['class']}, name='{expected[0]['name']}'"
+    )
 
 
 def test_every_form_of_an_image_gives_the_same(detector):
@@ -105,11 +107,30 @@ def test_keywords_select_detections(detector):
 
 
 def test_convert_writes_what_the_command_does(tmp_path):
-    flags = ["--score", 0.5, "--iou", 0.6, "--multi-label", "--nms", "efficient", "--batch", "dynamic", "--size", "96x64"]
+    flags = [
+        "--score",
+        0.5,
+        "--iou",
+        0.6,
+        "--multi-label",
+        "--nms",
+        "efficient",
+        "--batch",
+        "dynamic",
+        "--size",
+        "96x64",
+    ]
     printed = cli("convert", MODEL, "-o", tmp_path / "model.onnx", *flags).stderr
     notes = []
     model = opgraft.convert(
-        MODEL, score=0.5, iou=0.6, multi_label=True, nms="efficient", batch="dynamic", size=(96, 64), on_note=notes.append
+        MODEL,
+        score=0.5,
+        iou=0.6,
+        multi_label=True,
+        nms="efficient",
+        batch="dynamic",
+        size=(96, 64),
+        on_note=notes.append,
     )
     assert model.to_bytes() == (tmp_path / "model.onnx").read_bytes()
     assert notes

@@ -55,8 +55,12 @@ def test_append_gives_attributes_their_onnx_kind(model):
     attributes = {"i": 1, "b": True, "f": 1.0, "n": np.float32(2), "s": "a", "is": (1, 2), "fs": [1, 2.5], "ss": ["a"]}
     attributes["t"] = np.arange(6, dtype=">i4").reshape(2, 3).T
     model.append("acme::Mystery", outputs=[opgraft.ValueInfo("z", "int32", ["n", None, 3])], attributes=attributes)
-    assert [(value.name, value.dtype, value.shape[0], value.shape[2]) for value in model.outputs] == [("z", "int32", "n", 3)]
-    written = {attribute.name: attribute for attribute in onnx.load_from_string(model.to_bytes()).graph.node[-1].attribute}
+    assert [(value.name, value.dtype, value.shape[0], value.shape[2]) for value in model.outputs] == [
+        ("z", "int32", "n", 3)
+    ]
+    written = {
+        attribute.name: attribute for attribute in onnx.load_from_string(model.to_bytes()).graph.node[-1].attribute
+    }
     kinds = [onnx.AttributeProto.AttributeType.Name(written[name].type) for name in attributes]
     assert kinds == ["INT", "INT", "FLOAT", "FLOAT", "STRING", "INTS", "FLOATS", "STRINGS", "TENSOR"]
     np.testing.assert_array_equal(onnx.numpy_helper.to_array(written["t"].t), attributes["t"])
@@ -82,7 +86,9 @@ def test_set_batch(model, batch, axis):
 
 def test_to_fp16(model):
     model.to_fp16(convert_io=True)
-    np.testing.assert_array_equal(run(model, X.astype(np.float16)).ravel(), (2 * X + 2).astype(np.float16).ravel(), strict=True)
+    np.testing.assert_array_equal(
+        run(model, X.astype(np.float16)).ravel(), (2 * X + 2).astype(np.float16).ravel(), strict=True
+    )
 
 
 @pytest.mark.parametrize("by", ["boundary", "text", "file"])
@@ -92,7 +98,9 @@ def test_collapse(model, by, tmp_path):
     if by == "boundary":
         model.collapse("Test_Add_TRT", inputs=["x", "x"], outputs=["sum"], lift={"alpha": "two"})
     else:
-        model.collapse("Test_Add_TRT", pattern=PATTERN if by == "text" else tmp_path / "pattern.txt", lift={"alpha": "k"})
+        model.collapse(
+            "Test_Add_TRT", pattern=PATTERN if by == "text" else tmp_path / "pattern.txt", lift={"alpha": "k"}
+        )
     assert op_types(model) == ["Test_Add_TRT", "Reshape"]
     np.testing.assert_array_equal(run(model), expected)
 

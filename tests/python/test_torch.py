@@ -84,7 +84,9 @@ def test_one_compiled_graph_serves_every_shape():
     def shapes(x):
         return samples.Arithmetic(x).shape
 
-    compiled = torch.compile(shapes, backend=lambda graph, _: graphs.append(graph) or graph, dynamic=True, fullgraph=True)
+    compiled = torch.compile(
+        shapes, backend=lambda graph, _: graphs.append(graph) or graph, dynamic=True, fullgraph=True
+    )
     for a, b in [(7, 2), (9, 4), (8, 3)]:
         assert tuple(compiled(torch.ones(a, b))) == (a + b, a - b, a * 2, a // b, -(-a // b), a % b + 1, min(a, 3), a)
     assert len(graphs) == 1
