@@ -64,7 +64,7 @@ std::string rows_per_image(TailBuilder& graph, const std::string& images, const 
   const std::string owners =
       graph.reshape(graph.concat({images, graph.floats({count, 1}, Floats(count, -1))}, 0), {-1});
 
-  const auto integer = [&](std::int64_t value) { return graph.constant(Constant::scalar(value)); };
+  const auto integer = [&](std::int64_t value) { return graph.constant(Tensor(Dims(), Ints{value})); };
   const std::string input_shape = graph.add("Shape", {graph.model().graph.required_inputs().front().name});
   const std::string numbers =
       graph.add("Range", {integer(0), graph.add("Gather", {input_shape, integer(0)}), integer(1)});

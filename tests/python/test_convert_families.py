@@ -51,6 +51,7 @@ CASES = {
     "v6": case(DistanceToy("v6", bins=1), "yolov6", "split_heads"),
     "v6_dfl": case(DistanceToy("v6"), "yolov6", "split_heads"),
     "v8": case(DistanceToy(), "yolov8", "split_heads"),
+    "v8_rounded_bins": case(DistanceToy(rounded=True), "yolov8", "split_heads"),
     "v8_one_class": case(DistanceToy(classes=1), "yolov8", "split_heads"),
     "v8_more_classes_than_boxes": case(DistanceToy(classes=200), "yolov8", "split_heads"),
     "v8_transposed": case(DistanceToy(after=lambda y: y.transpose(1, 2)), "yolov8", "split_heads"),
@@ -139,7 +140,7 @@ def test_a_decode_that_differs_slightly_is_kept(column, tmp_path):
     assert_same_rows(detect(tmp_path / "out.onnx", pictures(1))[0], postprocess(boxes, rows[:, 4:]))
 
 
-@pytest.mark.parametrize(("quantised", "layout"), [(["Conv"], "split_heads"), (None, "columns")])
+@pytest.mark.parametrize(("quantised", "layout"), [(["Conv"], "split_heads"), (["Conv", "Sigmoid"], "columns")])
 def test_quantisation_nodes_are_preserved(quantised, layout, tmp_path):
     class Calibration(quantization.CalibrationDataReader):
         batches = iter([{"images": pictures(1)}])
@@ -177,7 +178,7 @@ REFUSALS = {
     "masks": (DistanceToy("segment", extra=2), {}, [], ["masks", "--family"]),
     "angles": (DistanceToy(extra=1), {}, [], ["16 + 3 + 1", "--family"]),
     "keypoints": (DistanceToy(after=with_keypoints), {}, [], ["keypoints", "--family"]),
-    "more_columns_than_names": (AnchorToy(extra=2), {"metadata": NAMES}, [], ["5 ", "3 ", "--family"]),
+    "more_columns_than_names": (AnchorToy(extra=2), {"metadata": NAMES}, [], ["5 classes", "names 3"]),
     "normalised_boxes": (DistanceToy(after=in_fractions), {}, [], ["not in pixels"]),
     "other_offsets": (YoloxToy(after=lambda rows: rows * 0.5), {}, [], ["not in pixels", "--family yolox"]),
     "rows_that_match_no_grid": (DistanceToy(after=lambda y: y[..., :100]), {}, [], ["[1,7,100]", "--family"]),

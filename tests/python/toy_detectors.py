@@ -9,7 +9,6 @@ import warnings
 import numpy as np
 import onnx
 import torch
-import torchvision
 from torch import nn
 
 WIDTH, HEIGHT = 96, 64
@@ -110,14 +109,28 @@ class YoloxToy(Toy):
         return corners(rows), rows[..., 4:]
 
 
+class Nms(torch.autograd.Function):
+    """Exports as ONNX's NonMaxSuppression. Only the trace runs `forward`, so any rows will do."""
+
+    @staticmethod
+    def forward(context, boxes, scores):
+        return torch.zeros(2, 3, dtype=torch.long)
+
+    @staticmethod
+    def symbolic(graph, boxes, scores):
+        limits = (graph.op("Constant", value_t=torch.tensor([value])) for value in (300, 0.45, 0.0))
+        return graph.op("NonMaxSuppression", boxes, scores, *limits)
+
+
 class DistanceToy(Toy):
     """YOLOv6, v8 and later. `form` is v8, v6, dual, corners, segment, ranked, nms or flat_nms."""
 
-    def __init__(self, form="v8", bins=4, classes=3, extra=0, after=None):
+    def __init__(self, form="v8", bins=4, classes=3, extra=0, after=None, rounded=False):
         super().__init__([4 * bins, classes, *([extra] if extra else [])], classes)
         self.form, self.bins, self.after = form, bins, after or (lambda output: output)
         self.projection = nn.Conv2d(bins, 1, 1, bias=False)
-        self.projection.weight.data = torch.arange(bins).float().view(1, bins, 1, 1)
+        self.worth = (torch.arange(bins) / 0.3).round() * 0.3 if rounded else torch.arange(bins).float()
+        self.projection.weight.data = self.worth.view(1, bins, 1, 1)
         if bins == 1:
             for head in self.heads:
                 head[0].bias.data += 4  # Distances are positive.
@@ -151,7 +164,7 @@ class DistanceToy(Toy):
         images = []
         for image in range(2):
             score, label = scores[image].max(1)
-            keep = torchvision.ops.nms(boxes[image] + 1000 * label[:, None], score, 0.45)
+            keep = Nms.apply((boxes[image] + 1000 * label[:, None])[None], score[None, None])[:, 2]
             box, score, label = boxes[image][keep], score[keep, None], label[keep, None].float()
             if self.form == "flat_nms":
                 images.append(torch.cat([torch.full_like(score, image), box, label, score], 1))
@@ -164,7 +177,7 @@ class DistanceToy(Toy):
         for (sides, logits, *_), stride in zip(self.convolve(x), STRIDES, strict=True):
             centres = cells(sides) + 0.5
             d = sides.permute(0, 2, 3, 1).unflatten(-1, (4, self.bins))
-            d = (d.softmax(-1) * torch.arange(self.bins) if self.bins > 1 else d).sum(-1)
+            d = (d.softmax(-1) * self.worth if self.bins > 1 else d).sum(-1)
             boxes.append(torch.cat([centres - d[..., :2], centres + d[..., 2:]], -1).flatten(1, 2) * stride)
             scores.append(logits.permute(0, 2, 3, 1).flatten(1, 2).sigmoid())
         return torch.cat(boxes, 1), torch.cat(scores, 1)

@@ -66,11 +66,10 @@ RowTraits examine_rows(const Tensor& output) {
   return traits;
 }
 
-/// Deformable attention, which every real-time DETR has, samples with GridSample.
-bool seems_rtdetr(const Export& original) {
-  if (original.given_family() != nullptr) return original.given_family()->kind == Kind::detr;
-  const std::string words = to_lower(original.metadata("head") + original.metadata("description"));
-  return words.find("detr") != std::string::npos || original.find_node("GridSample") != nullptr;
+bool seems_rtdetr(Export& original, const std::string& output) {
+  // Deformable attention samples with GridSample, but so do some upsamplers in YOLOs.
+  return is_called_detr(original) || (original.given_family() == nullptr && original.find_node("GridSample") != nullptr &&
+                                      examine_rows(original.sample(output)).normalized);
 }
 
 Network read_rtdetr_rows(Export& original, const Tail& tail, const Dims& dims) {
@@ -119,10 +118,16 @@ Network read_logit_detr(Export& original, const TensorInfo& boxes, const TensorI
 
 }  // namespace
 
+bool is_called_detr(const Export& original) {
+  if (original.given_family() != nullptr) return original.given_family()->kind == Kind::detr;
+  const std::string words = to_lower(original.metadata("head") + original.metadata("description"));
+  return words.find("rtdetr") != std::string::npos || words.find("rt-detr") != std::string::npos;
+}
+
 Network read_final_rows(Export& original, const Tail& tail) {
   const Dims dims = original.dims(tail.output);
   const Family* given = original.given_family();
-  if (dims[2] > 4 && seems_rtdetr(original)) return read_rtdetr_rows(original, tail, dims);
+  if (dims[2] > 4 && seems_rtdetr(original, tail.output)) return read_rtdetr_rows(original, tail, dims);
   if (dims[2] < labelled_columns || (dims[2] > labelled_columns && given == nullptr)) {
     original.refuse(
         "it ranks its own boxes, but its rows are not just a box, a score and a class; --family yolov10 reads the "

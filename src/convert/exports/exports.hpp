@@ -29,6 +29,9 @@ Network read_flat_rows(Export& original);
 /// DETRs with separate outputs for boxes and classes; nothing for other models.
 std::optional<Network> read_detr(Export& original);
 
+/// Whether --family, or else the metadata, says that the model is a DETR.
+bool is_called_detr(const Export& original);
+
 /// Gives the heads the anchors of --anchors, or else the family's.
 void assign_anchors(Export& original, const Family& family, Decoding& decoding);
 

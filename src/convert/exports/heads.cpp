@@ -1,6 +1,7 @@
 #include "convert/exports/heads.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 #include "base/fail.hpp"
@@ -10,6 +11,8 @@ namespace opgraft::conversion {
 namespace {
 
 using Names = std::unordered_set<std::string_view>;
+
+constexpr int most_bin_values = 32;  // Detect takes no more.
 
 /// The values that depend on the picture's content rather than only on its shape. The nodes are sorted.
 Names content_dependent(const Export& original) {
@@ -67,7 +70,13 @@ Strings walk_to_convolutions(const Export& original, Tail& tail) {
       continue;
     }
     const Node* node = original.index().producer(value);
-    if (node == nullptr) return {};
+    if (node == nullptr) {
+      tail.obstacle = "the image itself";
+      continue;
+    }
+    if (const Constant* weights = original.index().constant(node->input(1)); weights != nullptr && node->is("Conv")) {
+      tail.projection = weights->floats();
+    }
     tail.has_top_k |= node->is("TopK");
     if (is_ranking(*node)) {
       ranking = node->op_type;
@@ -130,6 +139,10 @@ std::optional<Decoding> propose_decoding(const Tail& tail, int boxes_per_cell) {
   if (channels.size() == 2 && channels[0] % 4 == 0) {
     decoding.coding = Coding::distances;
     decoding.bins = static_cast<int>(channels[0] / 4);
+    if (std::ssize(tail.projection) == decoding.bins && decoding.bins <= most_bin_values &&
+        !std::ranges::equal(tail.projection, std::views::iota(0, decoding.bins))) {
+      decoding.bin_values = tail.projection;
+    }
   } else if (channels.size() == 3 && channels[0] == 4 && channels[1] == 1) {
     decoding.coding = Coding::grid_exp;
   } else {

@@ -17,6 +17,8 @@ struct Tail {
   /// The first operator that does more than move values and apply smooth arithmetic; empty if there is none.
   std::string obstacle;
   bool has_top_k = false;
+  /// The weights of the convolution that follows a softmax, if there is one.
+  Floats projection;
 
   /// The cells of all grids together.
   [[nodiscard]] std::int64_t cells() const;

@@ -20,12 +20,12 @@ constexpr float float16_tolerance = 2e-3F;
 
 float sigmoid(float logit) { return 1 / (1 + std::exp(-logit)); }
 
-float softmax_mean(Values logits) {
+float softmax_mean(Values logits, Values worth) {
   float total = 0;
   float weighted = 0;
   for (std::size_t bin = 0; bin < logits.size(); ++bin) {
     total += std::exp(logits[bin]);
-    weighted += std::exp(logits[bin]) * bin;
+    weighted += std::exp(logits[bin]) * (worth.empty() ? static_cast<float>(bin) : worth[bin]);
   }
   return weighted / total;
 }
@@ -162,7 +162,7 @@ class Trial {
 
   float distance(std::int64_t row, int side) const {
     const int bins = decoding_.bins;
-    return bins == 1 ? record(row)[side] : softmax_mean(record(row).subspan(side * bins, bins));
+    return bins == 1 ? record(row)[side] : softmax_mean(record(row).subspan(side * bins, bins), decoding_.bin_values);
   }
 
   /// Centre and size, in pixels.

@@ -39,6 +39,7 @@ void describe_heads(Node& node, const Decoding& decoding) {
   set_flag(node, "objectness", decoding.has_objectness());
   if (!decoding.activated) node.set("activation", activation(decoding.class_activation));
   if (decoding.bins > 1) node.set("distance_bins", std::int64_t{decoding.bins});
+  if (!decoding.bin_values.empty()) node.set("bin_values", decoding.bin_values);
 
   Floats strides;
   Floats anchors;
