@@ -35,8 +35,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Activation, {{Activation::none, "none"},
                                           {Activation::softmax, "softmax"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Head, tensors, width, height, stride_x, stride_y, anchors, scale_xy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowLayout, count, channels_first, objectness, corners, labelled, normalized)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decoding, coding, heads, classes, activated, class_activation, bins, bin_values, rows, needs_nms,
-                                   multi_label)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Decoding, coding, heads, classes, activated, class_activation, bins, bin_values,
+                                   rows, needs_nms, multi_label)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Settings, score, iou, max_detections, multi_label, agnostic, diou, class_scores,
                                    classes, nms, outputs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, decoding, diou_beta, settings)
@@ -75,7 +75,8 @@ bool is_sound(const Recipe& recipe) {
     return !head.tensors.empty() && (gridded || recipe.decoding.coding == Coding::rows);
   };
   return !decoding.heads.empty() && std::ranges::all_of(decoding.heads, is_head) && is_side(decoding.bins) &&
-         (decoding.bin_values.empty() || std::ssize(decoding.bin_values) == decoding.bins) && decoding.classes >= 1 && decoding.classes <= limits::detector_classes && settings.max_detections >= 1 &&
+         (decoding.bin_values.empty() || std::ssize(decoding.bin_values) == decoding.bins) && decoding.classes >= 1 &&
+         decoding.classes <= limits::detector_classes && settings.max_detections >= 1 &&
          settings.max_detections <= limits::detections && std::ranges::all_of(settings.classes, is_class) &&
          std::ranges::all_of(settings.class_scores, [&](const auto& entry) { return is_class(entry.first); });
 }

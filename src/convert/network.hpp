@@ -57,7 +57,7 @@ struct Decoding {
   bool activated = false;
   /// Ignored when `activated`. A [region] head has softmax or none.
   Activation class_activation = Activation::sigmoid;
-  int bins = 1;  ///< For distances: above 1, each is the expectation of a softmax over this many bins (DFL).
+  int bins = 1;       ///< For distances: above 1, each is the expectation of a softmax over this many bins (DFL).
   Floats bin_values;  ///< What each bin is worth, unless that is 0, 1, 2 and so on. Quantisation rounds them.
   RowLayout rows;
   bool needs_nms = true;     ///< False for end-to-end models, whose boxes are final.

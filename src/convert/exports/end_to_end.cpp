@@ -68,8 +68,9 @@ RowTraits examine_rows(const Tensor& output) {
 
 bool seems_rtdetr(Export& original, const std::string& output) {
   // Deformable attention samples with GridSample, but so do some upsamplers in YOLOs.
-  return is_called_detr(original) || (original.given_family() == nullptr && original.find_node("GridSample") != nullptr &&
-                                      examine_rows(original.sample(output)).normalized);
+  return is_called_detr(original) ||
+         (original.given_family() == nullptr && original.find_node("GridSample") != nullptr &&
+          examine_rows(original.sample(output)).normalized);
 }
 
 Network read_rtdetr_rows(Export& original, const Tail& tail, const Dims& dims) {

@@ -57,7 +57,8 @@ Network recognise(Export& original) {
 
   const Tail tail = find_tail(original, output);
   const Family* given = original.given_family();
-  const bool is_final = has_nms || tail.has_top_k || is_called_detr(original) || (given != nullptr && given->kind == Kind::end_to_end);
+  const bool is_final =
+      has_nms || tail.has_top_k || is_called_detr(original) || (given != nullptr && given->kind == Kind::end_to_end);
   return is_final ? read_final_rows(original, tail) : read_dense(original, tail);
 }
 

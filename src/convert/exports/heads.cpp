@@ -12,7 +12,7 @@ namespace {
 
 using Names = std::unordered_set<std::string_view>;
 
-constexpr int most_bin_values = 32;  // Detect takes no more.
+constexpr int most_bins = 64;  // Detect takes no more.
 
 /// The values that depend on the picture's content rather than only on its shape. The nodes are sorted.
 Names content_dependent(const Export& original) {
@@ -136,10 +136,10 @@ std::optional<Decoding> propose_decoding(const Tail& tail, int boxes_per_cell) {
     return decoding;
   }
   if (boxes_per_cell != 1) return std::nullopt;
-  if (channels.size() == 2 && channels[0] % 4 == 0) {
+  if (channels.size() == 2 && channels[0] % 4 == 0 && channels[0] <= 4 * most_bins) {
     decoding.coding = Coding::distances;
     decoding.bins = static_cast<int>(channels[0] / 4);
-    if (std::ssize(tail.projection) == decoding.bins && decoding.bins <= most_bin_values &&
+    if (std::ssize(tail.projection) == decoding.bins &&
         !std::ranges::equal(tail.projection, std::views::iota(0, decoding.bins))) {
       decoding.bin_values = tail.projection;
     }

@@ -68,7 +68,8 @@ class Decoder {
     if (bins == 1) return columns(0, 4);
     const std::string sides = graph_.reshape(columns(0, 4 * bins), {0, count_, 4, bins});
     const std::string weights = graph_.add("Softmax", {sides}, {{"axis", std::int64_t{3}}});
-    const std::string values = decoding_.bin_values.empty() ? graph_.counting(bins) : graph_.floats({bins}, decoding_.bin_values);
+    const std::string values =
+        decoding_.bin_values.empty() ? graph_.counting(bins) : graph_.floats({bins}, decoding_.bin_values);
     return graph_.reshape(graph_.sum(times(weights, values), 3), {0, count_, 4});
   }
 
