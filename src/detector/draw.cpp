@@ -94,10 +94,17 @@ Box outline_of(const Box& box, const Style& style, const Image& image) {
 }
 
 void draw_outline(Image& image, const Box& outline, const Colour& colour, const Style& style) {
-  paint(image, outline, colour, [&](float x, float y) {
+  const auto distance = [&](float x, float y) {
     const float outside = distance_to_rounded(outline, style.line, x, y);
     return std::max(outside, -style.line - outside);
-  });
+  };
+  // Side by side, so that the cost follows the perimeter rather than the area.
+  const auto [x1, y1, x2, y2] = outline;
+  const Box inner = grown(outline, -style.line);
+  for (const Box& side : {Box{x1, y1, x2, inner.y1}, Box{x1, inner.y2, x2, y2}, Box{x1, inner.y1, inner.x1, inner.y2},
+                          Box{inner.x2, inner.y1, x2, inner.y2}}) {
+    paint(image, side, colour, distance);
+  }
 }
 
 std::string caption_of(const Detection& detection) {
