@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Arguments {
+struct DetectArguments {
   fs::path model;
   std::vector<fs::path> images;
   fs::path json;
@@ -55,7 +55,7 @@ class Printer {
 };
 
 /// Whatever can be refused is refused here, since opening the model may mean building an engine.
-std::vector<fs::path> list_images(const Arguments& arguments) {
+std::vector<fs::path> list_images(const DetectArguments& arguments) {
   std::vector<fs::path> images = find_images(arguments.images);
   if (images.empty()) fail("there are no JPEG or PNG files in {}", arguments.images.front().string());
   if (images.size() == 1 && fs::is_regular_file(images.front())) load_image(images.front());
@@ -78,7 +78,7 @@ void draw(FileDetections& result, const fs::path& path) {
   save_image(result.image, path);
 }
 
-void detect(Arguments& arguments) {
+void detect(DetectArguments& arguments) {
   const std::vector<fs::path> images = list_images(arguments);
   std::vector<fs::path> drawings;
   if (!arguments.draw.empty()) drawings = detector::drawing_paths(arguments.images, images, arguments.draw);
@@ -111,7 +111,7 @@ void detect(Arguments& arguments) {
 }  // namespace
 
 void add_detect_command(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<DetectArguments>();
   CLI::App& command = *app.add_subcommand("detect", "Find objects in images");
   command.add_option("model", arguments->model, "A Darknet .cfg, an .onnx or an .engine")->required();
   command.add_option("images", arguments->images, "JPEG or PNG files, or folders of them")->required();

@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Arguments {
+struct RunArguments {
   fs::path model;
   std::vector<std::string> inputs;
   fs::path output;
@@ -38,7 +38,7 @@ std::map<std::string, fs::path> parse_inputs(const std::vector<std::string>& inp
   return files;
 }
 
-Session open(const fs::path& path, SessionOptions options, const Tensors& inputs) {
+Session open_session(const fs::path& path, SessionOptions options, const Tensors& inputs) {
   Progress progress;
   options = showing_builds(std::move(options), progress);
   Profile& exact_shapes = options.build.profiles.emplace_back();
@@ -47,7 +47,7 @@ Session open(const fs::path& path, SessionOptions options, const Tensors& inputs
 }
 
 /// An output's name is any text, such as "/head/Concat_output_0"; its file must still be in the folder.
-void save(const Tensors& outputs, const fs::path& folder, const std::map<std::string, fs::path>& input_files) {
+void save_outputs(const Tensors& outputs, const fs::path& folder, const std::map<std::string, fs::path>& input_files) {
   std::map<fs::path, const Tensor*> files;
   for (const auto& [name, tensor] : outputs) {
     std::string stem = name.substr(0, 200);
@@ -64,7 +64,7 @@ void save(const Tensors& outputs, const fs::path& folder, const std::map<std::st
   for (const auto& [path, tensor] : files) save_npy(*tensor, path);
 }
 
-void run(Arguments& arguments) {
+void run_model(RunArguments& arguments) {
   const auto input_files = parse_inputs(arguments.inputs);
   Tensors inputs;
   for (const auto& [name, file] : input_files) inputs[name] = load_npy(file);
@@ -73,11 +73,11 @@ void run(Arguments& arguments) {
   std::vector<Tensors> results;
   do {
     if (!arguments.runtimes.empty()) arguments.options.runtime = parse_runtime(arguments.runtimes[results.size()]);
-    const Session session = open(arguments.model, arguments.options, inputs);
+    const Session session = open_session(arguments.model, arguments.options, inputs);
     if (results.empty()) declared = session.outputs();
     results.push_back(session.run(inputs));
   } while (results.size() < arguments.runtimes.size());
-  if (!arguments.output.empty()) save(results.front(), arguments.output, input_files);
+  if (!arguments.output.empty()) save_outputs(results.front(), arguments.output, input_files);
 
   std::set<std::string> differing;
   for (const TensorInfo& output : declared) {
@@ -95,7 +95,7 @@ void run(Arguments& arguments) {
 }  // namespace
 
 void add_run_command(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<RunArguments>();
   CLI::App& command = *app.add_subcommand("run", "Run any model on .npy files, and compare runtimes");
   command.add_option("model", arguments->model, "An .onnx, an .engine or a Darknet .cfg")->required();
   command.add_option("--input", arguments->inputs, "One for each of the model's inputs")
@@ -110,7 +110,7 @@ void add_run_command(CLI::App& app) {
   command.add_option("--rtol", arguments->tolerance.relative, "Relative tolerance")->capture_default_str();
   command.add_flag("--fp16", arguments->options.build.fp16, "Let TensorRT compute in half precision");
   add_session_options(command, arguments->options);
-  command.callback([arguments] { run(*arguments); });
+  command.callback([arguments] { run_model(*arguments); });
 }
 
 }  // namespace opgraft::cli
