@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from support import DEMO, OPS_LIBRARY, cli, refusal
 
@@ -77,6 +78,14 @@ def test_run_builds_an_engine_for_the_given_shapes(tmp_path):
     runtimes = ["--runtime", "cpu", "--runtime", "tensorrt"]
     result = cli("run", save(tmp_path, ADD), *feeds(tmp_path, a=A.repeat(50, 0), b=A.repeat(50, 0)), *runtimes)
     assert "tensorrt against cpu: equal" in result.stdout
+
+
+@pytest.mark.gpu
+def test_run_uses_the_cuda_provider(tmp_path):
+    if "CUDAExecutionProvider" not in onnxruntime.get_available_providers():
+        pytest.skip("needs onnxruntime-gpu")
+    result = cli("run", save(tmp_path, ADD), *feeds(tmp_path, a=A, b=A), "--runtime", "cpu", "--runtime", "cuda")
+    assert "cuda against cpu: equal" in result.stdout
 
 
 @pytest.mark.parametrize(

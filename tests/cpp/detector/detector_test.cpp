@@ -1,6 +1,7 @@
 #include "opgraft/detector.hpp"
 
 #include <atomic>
+#include <sstream>
 #include <thread>
 
 #include "detector/pictures.hpp"
@@ -108,6 +109,17 @@ class DetectorTest : public testing::Test {
   std::vector<ImageView> views;
 };
 
+TEST(Detector, FindsTheShapesOfTheDemo) {
+  const std::filesystem::path model = test::source_dir() / "demo/shapes.cfg";
+  const std::filesystem::path photo = test::source_dir() / "demo/scene.png";
+  std::ostringstream out;
+  const opgraft::Detector detector(model);
+  for (const opgraft::Detection& found : detector.detect(opgraft::load_image(photo))) {
+    out << found.name << ' ' << found.score << '\n';
+  }
+  EXPECT_NE(out.str().find("star 0."), std::string::npos) << out.str();
+}
+
 TEST_F(DetectorTest, BoxesComeBackInThePicturesPixelsAndClipped) {
   // Letterboxed, a 320x120 picture lies between rows 6 and 18 of the input. A grey of 204 is 0.8, the border 0.447.
   Image image(320, 120);
@@ -189,9 +201,12 @@ TEST_F(DetectorGpu, TakesPitchedFramesFromAnyMemoryOnTheCallersStream) {
     cuda::fill(device.data(), std::byte{0}, device.size(), stream.get());
     for (int i = 0; i < 20; ++i) cuda::fill(ballast.data(), std::byte{1}, ballast.size(), stream.get());
     cuda::copy(device.data(), pinned.data(), pinned.size(), stream.get());
-    view.pixels = reinterpret_cast<const std::uint8_t*>(device.data());
-    view.on_gpu = true;
-    EXPECT_TRUE(detector.detect(view, stream.get()) == expected);
+    const auto* device_pointer = reinterpret_cast<const std::uint8_t*>(device.data());
+    const std::size_t pitch = frame.view.pitch;
+    const opgraft::ImageView on_device{
+        .pixels = device_pointer, .width = 640, .height = 480, .pitch = pitch, .format = format, .on_gpu = true};
+    const opgraft::Detections found = detector.detect(on_device, stream.get());
+    EXPECT_TRUE(found == expected);
   }
 }
 

@@ -22,9 +22,9 @@ TEST(Compare, FloatsAgreeWithinTheToleranceAndNanOnlyWithNan) {
 }
 
 TEST(Compare, IntegersMustBeEqualWhateverTheirWidth) {
-  const Tensor reference({}, std::vector<std::int64_t>{1'000'000});
+  const Tensor reference({1}, std::vector<std::int64_t>{1'000'000});
   EXPECT_TRUE(compare(reference, reference.cast(DataType::int32), {}).agrees);
-  EXPECT_FALSE(compare(reference, Tensor({}, std::vector<std::int32_t>{1'000'001}), {}).agrees);
+  EXPECT_FALSE(compare(reference, Tensor({1}, std::vector<std::int32_t>{1'000'001}), {}).agrees);
 }
 
 }  // namespace

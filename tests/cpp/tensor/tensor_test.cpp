@@ -57,7 +57,7 @@ TEST(Tensor, CastsSaturateAndKeepWideIntegersExact) {
   EXPECT_EQ(floats.cast(DataType::boolean).to_vector<std::int32_t>(), (Int32s{1, 1, 1, 1, 1}));
   EXPECT_EQ(floats.cast(DataType::bfloat16).to_vector<float>()[3], 3.90625F);
   const std::int64_t wide = (std::int64_t{1} << 60) + 1;
-  EXPECT_EQ(Tensor({}, std::vector{wide}).to_vector<std::uint64_t>().front(), wide);
+  EXPECT_EQ(Tensor({1}, std::vector{wide}).to_vector<std::uint64_t>().front(), wide);
 }
 
 TEST(Tensor, RefusesWhatDoesNotFit) {
