@@ -31,11 +31,11 @@ struct CheckOptions {
   bool use_gpu = true;
   /// How long one check may take before it counts as a hang.
   std::chrono::milliseconds time_limit = std::chrono::seconds(30);
-  /// Checks that run at once; 0 is one per core, up to eight.
+  /// Processes at once; 0 is one per core, up to eight, or up to two on a GPU.
   unsigned jobs = 0;
   /// Whether to record each plugin's lifecycle in CheckSubject::trace.
   bool trace = false;
-  /// Called after each check, never concurrently.
+  /// Called after each check, never concurrently. The total may grow.
   std::function<void(std::size_t done, std::size_t total)> progress;
 };
 

@@ -3,16 +3,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <atomic>
-#include <future>
-#include <mutex>
-#include <thread>
 
 #include "base/text.hpp"
 #include "check/cases.hpp"
 #include "check/elf.hpp"
+#include "check/schedule.hpp"
 #include "check/wire.hpp"
-#include "check/worker.hpp"
 #include "opgraft/descriptor.h"
 
 namespace opgraft {
@@ -21,7 +17,7 @@ namespace {
 
 struct Step {
   std::size_t subject;
-  Task task;
+  Job job;
   WorkerResult result;
 };
 
@@ -50,35 +46,6 @@ Device device_for(const PluginDescription& plugin, bool has_gpu) {
   return plugin.runs_on_cpu ? Device::cpu : Device::none;
 }
 
-WorkerResult run_step(const Task& task, const CheckOptions& options) {
-  if (task.job > Job::attributes && task.example.inputs.empty()) {
-    return {{CheckOutcome::skipped, needs_example}};
-  }
-  WorkerResult result = run_worker(task, options);
-  if (task.job != Job::round_trip || result.verdict.handover.empty()) return result;
-  Task reload = task;
-  reload.job = Job::reload;
-  reload.handover = std::move(result.verdict.handover);
-  return run_worker(reload, options);
-}
-
-void run_steps(std::vector<Step>& steps, const CheckOptions& options) {
-  std::atomic<std::size_t> next = 0;
-  std::mutex progress_mutex;
-  std::size_t done = 0;
-  const auto work = [&] {
-    for (std::size_t index = next++; index < steps.size(); index = next++) {
-      steps[index].result = run_step(steps[index].task, options);
-      const std::scoped_lock lock(progress_mutex);
-      if (options.progress) options.progress(++done, steps.size());
-    }
-  };
-  const unsigned jobs = options.jobs != 0 ? options.jobs : std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
-  std::vector<std::future<void>> threads(std::min<std::size_t>(jobs, steps.size()));
-  for (std::future<void>& thread : threads) thread = std::async(std::launch::async, work);
-  for (std::future<void>& thread : threads) thread.get();
-}
-
 bool is_same_fault(const WorkerResult& first, const WorkerResult& second) {
   return first.verdict.advice.expected == second.verdict.advice.expected ||
          (first.verdict.text == second.verdict.text && method_of(first.last_call) == method_of(second.last_call));
@@ -86,11 +53,11 @@ bool is_same_fault(const WorkerResult& first, const WorkerResult& second) {
 
 // One fault can stop many checks. The check that is about it reports it, or else the first to meet it.
 const Step& reporter_of(const Step& step, const std::vector<Step>& steps) {
-  const auto owns_its_fault = [](const Step& each) { return each.task.job == each.result.verdict.advice.owner; };
+  const auto owns_its_fault = [](const Step& each) { return each.job == each.result.verdict.advice.owner; };
   if (owns_its_fault(step)) return step;
   const Step* first = nullptr;
   for (const Step& other : steps) {
-    const bool failed = other.task.job != Job::trace && other.result.verdict.outcome == CheckOutcome::failed;
+    const bool failed = other.job != Job::trace && other.result.verdict.outcome == CheckOutcome::failed;
     if (!failed || other.subject != step.subject || !is_same_fault(other.result, step.result)) continue;
     if (owns_its_fault(other)) return other;
     if (first == nullptr) first = &other;
@@ -100,11 +67,11 @@ const Step& reporter_of(const Step& step, const std::vector<Step>& steps) {
 
 CheckResult result_of(const Step& step, const std::vector<Step>& steps) {
   const Verdict& verdict = step.result.verdict;
-  const std::string name(name_of(step.task.job));
+  const std::string name(name_of(step.job));
   if (verdict.outcome != CheckOutcome::failed) return {name, verdict.outcome, verdict.text};
   if (const Step& reporter = reporter_of(step, steps); &reporter != &step) {
     return {name, CheckOutcome::skipped,
-            fmt::format("stopped by the fault that {} reports", name_of(reporter.task.job))};
+            fmt::format("stopped by the fault that {} reports", name_of(reporter.job))};
   }
   return {name,
           CheckOutcome::failed,
@@ -133,16 +100,18 @@ class Checker {
       if (majors.size() == 1 || major != trt::Major::v10) add_plugins(major, ours);
     }
 
-    run_steps(steps_, options_);
+    std::vector<WorkerResult> results = run_tasks(std::move(tasks_), options_);
+    for (std::size_t index = 0; index < results.size(); ++index) steps_[index].result = std::move(results[index]);
     for (const Step& step : steps_) {
       CheckSubject& subject = report_.subjects[step.subject];
-      if (step.task.job != Job::trace) {
+      if (step.job != Job::trace) {
         subject.results.push_back(result_of(step, steps_));
         continue;
       }
       subject.trace = step.result.trace;
-      if (step.result.verdict.outcome != CheckOutcome::passed)
+      if (step.result.verdict.outcome != CheckOutcome::passed) {
         subject.trace.push_back("Stopped: " + step.result.verdict.text);
+      }
     }
     return report_;
   }
@@ -154,20 +123,25 @@ class Checker {
             .model = options_.model.string()};
   }
 
+  void add_step(const Task& task) {
+    steps_.push_back({report_.subjects.size(), task.job});
+    tasks_.push_back(task);
+  }
+
   void add_subject(CheckSubject subject, Task task, Job first, Job last) {
     subject.tensorrt = static_cast<int>(task.major);
     for (task.job = first; task.job <= last; task.job = static_cast<Job>(static_cast<int>(task.job) + 1)) {
       if (options_.checks.empty() || std::ranges::find(options_.checks, name_of(task.job)) != options_.checks.end()) {
-        steps_.push_back({report_.subjects.size(), task});
+        add_step(task);
       }
     }
     task.job = Job::trace;
-    if (options_.trace && !subject.plugin.empty()) steps_.push_back({report_.subjects.size(), task});
+    if (options_.trace && !subject.plugin.empty()) add_step(task);
     report_.subjects.push_back(std::move(subject));
   }
 
   void add_plugins(trt::Major major, bool ours) {
-    const Verdict described = run_worker(task_for(major), options_).verdict;
+    const Verdict described = run_worker({task_for(major)}, options_, [] {})[0].verdict;
     if (described.outcome == CheckOutcome::failed) {
       // The same crash is then a finding of the library's own checks.
       if (options_.checks.empty()) return;
@@ -191,6 +165,8 @@ class Checker {
 
   const CheckOptions& options_;
   CheckReport report_;
+  std::vector<Task> tasks_;
+  /// One for each task.
   std::vector<Step> steps_;
 };
 

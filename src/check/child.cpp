@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -26,7 +27,7 @@ class MemoryFile {
     const int created = memfd_create("opgraft-check", MFD_CLOEXEC);
     if (created < 0) fail("cannot create a file in memory: {}", last_error());
     // Above the descriptors that the child's are copied onto.
-    descriptor_ = fcntl(created, F_DUPFD_CLOEXEC, journal_descriptor + 1);
+    descriptor_ = fcntl(created, F_DUPFD_CLOEXEC, milestone_descriptor + 1);
     close(created);
     if (descriptor_ < 0) fail("cannot create a file in memory: {}", last_error());
     for (std::size_t done = 0; done < content.size();) {
@@ -43,6 +44,11 @@ class MemoryFile {
   ~MemoryFile() { close(descriptor_); }
 
   int descriptor() const { return descriptor_; }
+
+  off_t size() const {
+    struct stat status {};
+    return fstat(descriptor_, &status) == 0 ? status.st_size : 0;
+  }
 
   std::string content() const {
     std::string text;
@@ -83,31 +89,52 @@ std::string describe_signal(int signal) {
   }
 }
 
-std::string wait_for(pid_t child, std::chrono::milliseconds time_limit) {
-  const auto deadline = std::chrono::steady_clock::now() + time_limit;
-  int status = 0;
-  while (true) {
-    const pid_t ended = waitpid(child, &status, WNOHANG);
-    if (ended == child) break;
-    if (ended < 0 && errno != EINTR) fail("cannot wait for a check: {}", last_error());
-    if (std::chrono::steady_clock::now() >= deadline) {
-      kill(child, SIGKILL);
-      waitpid(child, &status, 0);
-      return fmt::format("did not return within {:g} s", std::chrono::duration<double>(time_limit).count());
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+/// Does not outlive its owner, whatever a callback throws.
+class Child {
+ public:
+  explicit Child(pid_t id) : id_(id) {}
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child() {
+    if (ended_) return;
+    kill(id_, SIGKILL);
+    waitpid(id_, nullptr, 0);
   }
-  if (WIFSIGNALED(status)) return describe_signal(WTERMSIG(status));
-  return WEXITSTATUS(status) == 0 ? "" : fmt::format("ended the process with status {}", WEXITSTATUS(status));
-}
+
+  std::string wait(std::chrono::milliseconds time_limit, const MemoryFile& milestones,
+                   const std::function<void()>& on_milestone) {
+    auto deadline = std::chrono::steady_clock::now() + time_limit;
+    int status = 0;
+    for (off_t seen = 0; !ended_;) {
+      if (std::chrono::steady_clock::now() >= deadline) {
+        return fmt::format("did not finish within {:g} s", std::chrono::duration<double>(time_limit).count());
+      }
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+      // A host that ignores SIGCHLD gets an error instead of a status; the journal still tells what happened.
+      ended_ = waitpid(id_, &status, WNOHANG) != 0;
+      for (const off_t reached = milestones.size(); seen < reached; ++seen) {
+        on_milestone();
+        deadline = std::chrono::steady_clock::now() + time_limit;
+      }
+    }
+    if (WIFSIGNALED(status)) return describe_signal(WTERMSIG(status));
+    return WEXITSTATUS(status) == 0 ? "" : fmt::format("ended the process with status {}", WEXITSTATUS(status));
+  }
+
+ private:
+  pid_t id_;
+  bool ended_ = false;
+};
 
 }  // namespace
 
 ChildResult run_child(const std::filesystem::path& program, std::string_view input,
-                      const std::vector<std::string>& environment, std::chrono::milliseconds time_limit) {
+                      const std::vector<std::string>& environment, std::chrono::milliseconds time_limit,
+ const std::function<void()>& on_milestone) {
   const MemoryFile request(input);
   const MemoryFile printed;
   const MemoryFile journal;
+  const MemoryFile milestones;
   std::string name = program.string();
   const std::array<char*, 2> arguments{name.data(), nullptr};
   std::vector<std::string> replacements = environment;
@@ -119,12 +146,13 @@ ChildResult run_child(const std::filesystem::path& program, std::string_view inp
   posix_spawn_file_actions_adddup2(&actions, printed.descriptor(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, printed.descriptor(), STDERR_FILENO);
   posix_spawn_file_actions_adddup2(&actions, journal.descriptor(), journal_descriptor);
+  posix_spawn_file_actions_adddup2(&actions, milestones.descriptor(), milestone_descriptor);
   pid_t child = 0;
   const int error = posix_spawn(&child, name.c_str(), &actions, nullptr, arguments.data(), variables.data());
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) fail("cannot start {}: {}", name, std::generic_category().message(error));
 
-  std::string abnormal_end = wait_for(child, time_limit);
+  std::string abnormal_end = Child(child).wait(time_limit, milestones, on_milestone);
   return {std::move(abnormal_end), journal.content(), printed.content()};
 }
 

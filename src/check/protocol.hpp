@@ -37,6 +37,8 @@ enum class Job : std::int32_t {
   trace,
   /// The second half of round_trip.
   reload,
+  /// The second half of cuda_vs_cpu.
+  repeat_on_cpu,
 };
 
 inline constexpr std::array<std::string_view, 16> check_names{

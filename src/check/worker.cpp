@@ -75,12 +75,8 @@ void excuse_missing_resources(const Task& task, std::string_view words, Verdict&
              .quote = true};
 }
 
-}  // namespace
-
-WorkerResult run_worker(const Task& task, const CheckOptions& options) {
-  const ChildResult child = run_child(install_prefix() / "lib/opgraft/check-worker", Wire::encode(task),
-                                      worker_environment(options), options.time_limit);
-  const std::vector<Entry> entries = read_journal(child.journal);
+/// `entries` are those of one task; without a verdict, the child ended during it.
+WorkerResult result_of(const Task& task, std::span<const Entry> entries, const ChildResult& child) {
   if (!entries.empty() && entries.back().kind == Entry::Kind::error) {
     fail("cannot check {}: {}", task.plugin.name.empty() ? task.library : task.plugin.name, entries.back().text);
   }
@@ -89,20 +85,41 @@ WorkerResult run_worker(const Task& task, const CheckOptions& options) {
   if (call == entries.rend()) fail("the check worker {}: {}", child.abnormal_end, last_words(child.printed));
 
   WorkerResult result{.last_call = call->text};
+  std::string_view printed = child.printed;
   if (entries.back().kind == Entry::Kind::verdict) {
     result.verdict = Wire::decode<Verdict>(entries.back().text);
+    printed = printed.substr(0, entries.back().printed);
   } else {
     const std::string end = child.abnormal_end.empty() ? "ended the process" : child.abnormal_end;
-    const bool inside = call == entries.rbegin();
-    result.verdict = {CheckOutcome::failed, inside ? "it " + end : "it returned, and what followed " + end,
-                      call->advice, true};
+    const char* subject = call == entries.rbegin() ? "it " : "it returned, but the work that followed ";
+    result.verdict = {CheckOutcome::failed, subject + end, call->advice, true};
   }
-  const std::string words =
-      last_words(std::string_view(child.printed).substr(std::min(call->printed, child.printed.size())));
+  const std::string words = last_words(printed.substr(std::min(call->printed, printed.size())));
   excuse_missing_resources(task, words, result.verdict);
   if (result.verdict.quote && !words.empty()) result.verdict.text += ": " + words;
   if (task.job == Job::trace) result.trace = trace_of(entries);
   return result;
+}
+
+}  // namespace
+
+std::vector<WorkerResult> run_worker(const std::vector<Task>& tasks, const CheckOptions& options,
+                                     const std::function<void()>& on_result) {
+  const ChildResult child = run_child(install_prefix() / "lib/opgraft/check-worker", Wire::encode(tasks),
+                                      worker_environment(options), options.time_limit, on_result);
+  const std::vector<Entry> entries = read_journal(child.journal);
+  std::vector<WorkerResult> results;
+  for (auto first = entries.begin(); results.size() < tasks.size();) {
+    const auto verdict = std::ranges::find(first, entries.end(), Entry::Kind::verdict, &Entry::kind);
+    if (verdict == entries.end()) break;
+    results.push_back(result_of(tasks[results.size()], {first, verdict + 1}, child));
+    first = verdict + 1;
+  }
+  if (results.empty()) {
+    results.push_back(result_of(tasks[0], entries, child));
+    on_result();
+  }
+  return results;
 }
 
 }  // namespace opgraft::check

@@ -1,6 +1,7 @@
-// Gives one task to a new worker process, and reads what became of it.
+// Gives tasks to a new worker process, and reads what became of them.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,9 @@ struct WorkerResult {
   std::vector<std::string> trace;
 };
 
-WorkerResult run_worker(const Task& task, const CheckOptions& options);
+/// Gives the results of the first tasks, and at least one: a worker stops at a failure. A crash counts only in a worker's
+/// first task, since an earlier one may have caused it. `on_result` is called as each task ends.
+std::vector<WorkerResult> run_worker(const std::vector<Task>& tasks, const CheckOptions& options,
+                                     const std::function<void()>& on_result);
 
 }  // namespace opgraft::check

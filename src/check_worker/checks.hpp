@@ -1,4 +1,4 @@
-// The worker's jobs. Each returns if it found nothing, or ends the process through the journal.
+// The worker's jobs. Each returns if it found nothing, or ends the task through the journal.
 #pragma once
 
 #include "check_worker/host.hpp"
@@ -31,5 +31,6 @@ void check_capture(Host& host);
 void check_empty_tensors(Host& host);
 void check_arbitrary_data(Host& host);
 void check_cuda_vs_cpu(Host& host);
+void check_repeat_on_cpu(Host& host);
 
 }  // namespace opgraft::check

@@ -42,11 +42,6 @@ Host::Host(const Task& task) : task_(task), library_(task), creators_(library_.a
   }
 }
 
-void Host::switch_to_cpu() {
-  library_.run_on_cpu();
-  device_ = Device::cpu;
-}
-
 void Host::require_device(std::string_view done) const {
   if (!can_run()) skip(done.empty() ? "needs a GPU" : fmt::format("{}; the rest needs a GPU", done));
 }

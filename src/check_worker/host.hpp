@@ -41,7 +41,6 @@ class Host {
 
   bool can_run() const { return device_ != Device::none; }
   Device device() const { return device_; }
-  void switch_to_cpu();
   /// Skips the check unless enqueue can run. `done` is what has been found in order so far.
   void require_device(std::string_view done = {}) const;
 

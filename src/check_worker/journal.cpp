@@ -21,9 +21,23 @@ void write_entry(Entry::Kind kind, std::string text, Advice advice = {}) {
   if (write(journal_descriptor, bytes.data(), bytes.size()) != static_cast<ssize_t>(bytes.size())) _exit(1);
 }
 
-[[noreturn]] void conclude(Verdict verdict) {
+void write_verdict(Verdict verdict) {
   write_entry(Entry::Kind::verdict, Wire::encode(std::move(verdict)));
+  if (write(milestone_descriptor, ".", 1) != 1) _exit(1);
+}
+
+/// Unwinding would call a broken plugin again.
+[[noreturn]] void conclude(Verdict verdict) {
+  write_verdict(std::move(verdict));
   _exit(0);
+}
+
+/// Not an exception of the standard's, so that no handler on the way takes it for an error.
+struct TaskOver {};
+
+[[noreturn]] void end_task(Verdict verdict) {
+  write_verdict(std::move(verdict));
+  throw TaskOver();
 }
 
 // The next call's frames will lie where this one's does.
@@ -81,13 +95,13 @@ void set_dirt(std::byte value) {
 }
 
 void pass(std::string note, std::string handover) {
-  conclude({.outcome = CheckOutcome::passed, .text = std::move(note), .handover = std::move(handover)});
+  end_task({.outcome = CheckOutcome::passed, .text = std::move(note), .handover = std::move(handover)});
 }
 
-void skip(std::string reason) { conclude({.outcome = CheckOutcome::skipped, .text = std::move(reason)}); }
+void skip(std::string reason) { end_task({.outcome = CheckOutcome::skipped, .text = std::move(reason)}); }
 
 void skip_quoting(std::string reason) {
-  conclude({.outcome = CheckOutcome::skipped, .text = std::move(reason), .quote = true});
+  end_task({.outcome = CheckOutcome::skipped, .text = std::move(reason), .quote = true});
 }
 
 void give_up(std::string reason) {
@@ -95,9 +109,23 @@ void give_up(std::string reason) {
   _exit(1);
 }
 
+void perform_task(const std::function<void()>& task) {
+  expectation.reset();
+  set_dirt(usual_dirt);
+  try {
+    task();
+    pass();
+  } catch (const std::exception& error) {
+    give_up(error.what());
+  } catch (const TaskOver&) {
+    return;
+  }
+}
+
 void find_fault(std::string happened) { conclude({CheckOutcome::failed, std::move(happened), expectation.value()}); }
 
 void find_double_free() {
+  if (std::uncaught_exceptions() != 0) _exit(1);  // The task has its verdict.
   conclude({CheckOutcome::failed,
             "it freed the same memory twice",
             {Job::resources, "each resource is released once", usual_fix(Job::resources)}});

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -25,13 +26,19 @@ void expect(Job check, std::string expected, std::string fix);
 /// Uninitialised heap and stack memory is filled with this, so that a plugin which reads some behaves repeatably.
 std::byte dirt();
 void set_dirt(std::byte value);
+inline constexpr std::byte usual_dirt{0xa5};
+inline constexpr std::byte other_dirt{0x3c};
 
-// These end the process at once: unwinding would call a broken plugin again.
+/// Passes if `task` returns. The functions below end it early.
+void perform_task(const std::function<void()>& task);
 
 [[noreturn]] void pass(std::string note = {}, std::string handover = {});
 [[noreturn]] void skip(std::string reason);
 /// Adds what the plugin printed during the last call.
 [[noreturn]] void skip_quoting(std::string reason);
+
+// These end the process too.
+
 /// The checker itself cannot go on. The whole run then ends with an Error, which nobody can take for a pass.
 [[noreturn]] void give_up(std::string reason);
 /// The last expect() was not met.

@@ -1,15 +1,15 @@
-// The process in which one check meets the library. It reads a Task from standard input, and answers in its journal.
+// The process in which checks meet the library. It reads its tasks from standard input, and answers in its journal.
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <iostream>
 #include <sstream>
 
 #include "check/wire.hpp"
 #include "check_worker/checks.hpp"
-#include "check_worker/state.hpp"
 
 namespace opgraft::check {
 namespace {
@@ -46,6 +46,7 @@ void perform(const Task& task) {
       {Job::arbitrary_data, check_arbitrary_data},
       {Job::shapes, check_shapes},
       {Job::cuda_vs_cpu, check_cuda_vs_cpu},
+      {Job::repeat_on_cpu, check_repeat_on_cpu},
       {Job::trace, trace_lifecycle},
   };
   Host host(task);
@@ -58,13 +59,8 @@ void perform(const Task& task) {
 int main() {
   using namespace opgraft::check;
   contain_process();
-  set_dirt(usual_dirt);
   std::ostringstream request;
   request << std::cin.rdbuf();
-  try {
-    perform(Wire::decode<Task>(request.str()));
-  } catch (const std::exception& error) {
-    give_up(error.what());
-  }
-  pass();
+  for (const Task& task : Wire::decode<std::vector<Task>>(request.str())) perform_task([&] { perform(task); });
+  std::_Exit(0);  // The library's static destructors are not under test.
 }

@@ -8,6 +8,13 @@
 #include "runtime/cuda/driver.hpp"
 
 namespace opgraft::check {
+
+struct GpuResources {
+  cuda::Stream stream;
+  cuda::Buffer memory;
+  cuda::Buffer staging;
+};
+
 namespace {
 
 constexpr std::size_t alignment = 256;
@@ -18,6 +25,18 @@ std::size_t byte_size(const Port& port) {
   Dims dims = port.dims;
   if (port.encoding.format == trt::TensorFormat::hwc8) dims[1] = round_up(dims[1], hwc8_lanes);
   return element_count(dims) * size_of(data_type_of(port.encoding.type));
+}
+
+// Allocating them takes longer than a run, so they are kept.
+std::shared_ptr<GpuResources> borrow_gpu_resources(std::size_t size) {
+  static std::vector<std::shared_ptr<GpuResources>> pool;
+  const auto idle = std::ranges::find_if(pool, [](const auto& resources) { return resources.use_count() == 1; });
+  const std::shared_ptr<GpuResources>& resources = idle != pool.end() ? *idle : pool.emplace_back(std::make_shared<GpuResources>());
+  if (resources->memory.size() < size) {
+    resources->memory = cuda::Buffer(size);
+    resources->staging = cuda::Buffer(size, cuda::Memory::pinned);
+  }
+  return resources;
 }
 
 void require_within_limit(const Launch& launch) {
@@ -92,14 +111,14 @@ Run::Run(Launch launch) : launch_(std::move(launch)) {
   add(launch_.workspace_size);
 
   if (launch_.device == Device::cuda) {
-    stream_.emplace();
-    device_memory_ = cuda::Buffer(end);
-    staging_ = cuda::Buffer(end, cuda::Memory::pinned);
+    gpu_ = borrow_gpu_resources(end);
   } else {
     host_memory_.emplace(end);
   }
   loaded_.resize(end);
 }
+
+cuda::StreamHandle Run::stream() const { return gpu_ ? gpu_->stream.get() : nullptr; }
 
 void Run::load(const Values& inputs) {
   std::ranges::fill(loaded_, untouched);
@@ -111,18 +130,18 @@ void Run::load(const Values& inputs) {
       std::memcpy(stored + to, &inputs[index].bytes()[from], size);
     });
   }
-  std::ranges::copy(loaded_, stream_ ? staging_.data() : host_memory_->bytes().data());
-  if (stream_) cuda::copy(device_memory_.data(), staging_.data(), loaded_.size(), stream());
+  std::ranges::copy(loaded_, gpu_ ? gpu_->staging.data() : host_memory_->bytes().data());
+  if (gpu_) cuda::copy(gpu_->memory.data(), gpu_->staging.data(), loaded_.size(), stream());
 }
 
 int Run::prepare(Plugin& context, const Values& inputs) {
   load(inputs);
-  if (stream_) stream_->synchronize();
+  if (gpu_) gpu_->stream.synchronize();
   return context.set_shapes(launch_.ports, launch_.tactic);
 }
 
 int Run::enqueue(Plugin& context) {
-  std::byte* const memory = stream_ ? device_memory_.data() : host_memory_->bytes().data();
+  std::byte* const memory = gpu_ ? gpu_->memory.data() : host_memory_->bytes().data();
   std::vector<void*> tensors;
   for (const Region& region : std::span(regions_).first(launch_.ports.all.size())) {
     tensors.push_back(region.size == 0 ? nullptr : memory + region.offset);
@@ -131,18 +150,18 @@ int Run::enqueue(Plugin& context) {
 }
 
 Values Run::collect() {
-  if (stream_) {
+  if (gpu_) {
     try {
       synchronize_device();
-      cuda::copy(staging_.data(), device_memory_.data(), loaded_.size(), stream());
-      stream_->synchronize();
+      cuda::copy(gpu_->staging.data(), gpu_->memory.data(), loaded_.size(), stream());
+      gpu_->stream.synchronize();
     } catch (const Error& error) {
       find_fault(error.what(), {Job::arbitrary_data, "the kernels run without a fault",
                                 "compute-sanitizer finds the line; also see that the inputs given to the checker are "
                                 "those the plugin takes"});
     }
   }
-  const std::span<const std::byte> memory(stream_ ? staging_.data() : host_memory_->bytes().data(), loaded_.size());
+  const std::span<const std::byte> memory(gpu_ ? gpu_->staging.data() : host_memory_->bytes().data(), loaded_.size());
   require_intact(memory);
 
   Values outputs;
@@ -217,6 +236,6 @@ std::optional<std::string> difference(const Values& actual, const Values& expect
   return std::nullopt;
 }
 
-void synchronize_device() { cuda::check(cuda::driver().synchronize_context(), "running the plugin's kernels"); }
+void synchronize_device() { cuda::check(cuda::driver().synchronize_context(), "finish the plugin's kernels"); }
 
 }  // namespace opgraft::check

@@ -1,6 +1,7 @@
 // One enqueue, with a guard band before and after every buffer.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -32,12 +33,14 @@ bool can_lay_out(const Ports& ports);
 
 Values make_inputs(const Example& example, const Launch& launch, std::uint32_t seed = 1);
 
+struct GpuResources;
+
 /// The steps of execute(), for checks that come between them. An empty tensor gets a null pointer.
 class Run {
  public:
   explicit Run(Launch launch);
 
-  cuda::StreamHandle stream() const { return stream_ ? stream_->get() : nullptr; }
+  cuda::StreamHandle stream() const ;
   /// Puts the inputs in place and resets everything else; on a GPU, in the order of the stream.
   void load(const Values& inputs);
   /// load(), and tells the plugin the shapes. Returns its status.
@@ -59,9 +62,7 @@ class Run {
   std::vector<Region> regions_;
   std::vector<std::byte> loaded_;
   std::optional<Pages> host_memory_;
-  std::optional<cuda::Stream> stream_;
-  cuda::Buffer staging_;
-  cuda::Buffer device_memory_;
+  std::shared_ptr<GpuResources> gpu_;
 };
 
 /// A status other than 0 is a finding.

@@ -9,9 +9,6 @@
 
 namespace opgraft::check {
 
-inline constexpr std::byte usual_dirt{0xa5};
-inline constexpr std::byte other_dirt{0x3c};
-
 /// All the fields' names and bytes in a row.
 std::string flatten(const Fields& state);
 

@@ -56,7 +56,7 @@ void add_check_command(CLI::App& app) {
   command.add_option("--time-limit", arguments->seconds, "Seconds after which a check counts as a hang")
       ->check(CLI::Range(0.001, 86400.0).description(""))
       ->capture_default_str();
-  command.add_option("-j,--jobs", options.jobs, "Checks to run at once (default: one per core, up to 8)");
+  command.add_option("-j,--jobs", options.jobs, "Processes at once (default: up to 8, or 2 on a GPU)");
   command.add_flag("--trace", options.trace, "Print each plugin's lifecycle, call by call");
   command.add_flag("--json", arguments->json, "Print the report as JSON");
   command.callback([arguments] { run(*arguments); });

@@ -50,7 +50,7 @@ GPU_FAULTS = [
     ("synchronizes", BOTH, "capture", "enqueue", "returned"),
     ("leaks_device_memory", ("V2",), "resources", "lifecycle", "the heap grew"),
     ("no_workspace", ("V3",), "workspace", "enqueue", "past the end of the 0 bytes of workspace"),
-    ("trusts_index", ("V2",), "arbitrary-data", "enqueue", "illegal memory access"),
+    ("trusts_index", ("V2",), "arbitrary-data", "enqueue", "cannot finish the plugin's kernels"),
 ]
 
 
@@ -126,7 +126,7 @@ def test_tensorrt_8_5_has_no_entry_points_to_miss():
 
 def test_a_hang_is_a_finding():
     results = check("--no-gpu", "--only", "arbitrary-data", "--time-limit", 3, fault="hangs_on_nan")
-    assert_finding(results["arbitrary-data"], "enqueue", "did not return within 3 s")
+    assert_finding(results["arbitrary-data"], "enqueue", "did not finish within 3 s")
     assert "NaN" in results["arbitrary-data"]["finding"]["expected"]
 
 

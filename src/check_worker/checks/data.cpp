@@ -4,7 +4,9 @@
 #include <cmath>
 #include <random>
 
+#include "check/wire.hpp"
 #include "check_worker/checks.hpp"
+#include "check_worker/recording.hpp"
 
 namespace opgraft::check {
 namespace {
@@ -65,22 +67,29 @@ Example widened(Example example, const Combination& combination) {
   return example;
 }
 
-struct Trial {
-  Launch launch;
-  Values inputs;
-  Values outputs;
-};
+// Rows that stay may be indices into what has become empty, and then no answer would be right. Our operators must
+// cope even with that.
+std::vector<Point> empty_points(Host& host) {
+  const auto is_empty = [](const Dims& dims) { return element_count(dims) == 0; };
+  std::vector<Point> points;
+  Point all_zero = host.example().middle();
+  for (const auto& [name, range] : host.example().ranges) {
+    if (range.low > 1) continue;
+    Point point = host.example().middle();
+    point[name] = all_zero[name] = 0;
+    const auto& outputs = host.output_dims(point);
+    const bool nothing_stays = std::ranges::all_of(host.example().inputs, [&](const ExampleInput& input) { return is_empty(dims_at(input, point)); });
+    if (outputs && (nothing_stays || std::ranges::all_of(*outputs, is_empty) || host.library().is_opgrafts())) points.push_back(point);
+  }
+  if (all_zero != host.example().middle() && host.output_dims(all_zero)) points.push_back(all_zero);
+  return points;
+}
 
 }  // namespace
 
 void check_empty_tensors(Host& host) {
   host.require_device();
-  std::vector<Point> points;
-  for (const auto& [name, range] : host.example().ranges) {
-    Point point = host.example().middle();
-    point[name] = 0;
-    if (range.low <= 1 && host.output_dims(point)) points.push_back(point);
-  }
+  const std::vector<Point> points = empty_points(host);
   if (points.empty()) skip("no dynamic extent can be 0");
   const Direct made = host.direct();
   host.run(made.context, made.plan, host.example().middle());
@@ -122,36 +131,37 @@ void check_arbitrary_data(Host& host) {
 void check_cuda_vs_cpu(Host& host) {
   if (host.device() != Device::cuda) skip("needs a GPU");
   if (!host.task().has_cpu_kernel) skip("the operator has no CPU kernel");
-  const std::vector<Combination> combinations = host.runnable_combinations();
-  std::vector<std::vector<Trial>> trials;
-  for (const Combination& combination : combinations) {
+  std::vector<std::vector<Recording>> combinations;
+  for (const Combination& combination : host.runnable_combinations()) {
     const Direct made = host.direct(combination);
-    std::vector<Trial>& own = trials.emplace_back();
-    const auto add = [&](const Example& example, const Point& point) {
+    std::vector<Recording>& runs = combinations.emplace_back();
+    const auto record = [&](const Example& example, const Point& point) {
       Launch launch = host.launch(made.plan, point);
-      const Values inputs = make_inputs(example, launch, own.size());
       for (const std::int32_t tactic : made.plan.tactics) {
         launch.tactic = tactic;
-        own.push_back({launch, inputs, execute(made.context, launch, inputs)});
+        runs.push_back(Recording::of(example, launch, execute(made.context, launch, make_inputs(example, launch))));
       }
     };
-    for (const Point& point : host.example().points()) add(host.example(), point);
-    add(widened(host.example(), combination), host.example().middle());
+    for (const Point& point : host.example().points()) record(host.example(), point);
+    record(widened(host.example(), combination), host.example().middle());
   }
+  pass({}, Wire::encode(combinations));
+}
 
-  host.switch_to_cpu();
+void check_repeat_on_cpu(Host& host) {
+  const auto combinations = Wire::decode<std::vector<std::vector<Recording>>>(host.task().handover);
   std::size_t count = 0;
-  for (std::size_t index = 0; index < combinations.size(); ++index) {
-    const Direct made = host.direct(combinations[index]);
-    for (const Trial& trial : trials[index]) {
-      const auto differs =
-          difference(trial.outputs, execute(made.context, host.launch(made.plan, trial.launch.point), trial.inputs));
-      ++count;
-      if (!differs) continue;
-      find_fault(fmt::format("on CUDA with tactic {}, {}", trial.launch.tactic, *differs),
-                 {Job::cuda_vs_cpu, "the CUDA kernel gives what the CPU kernel gives",
-                  "look for a race, a tail that a tile does not cover, or arithmetic in half precision"});
+  for (const std::vector<Recording>& runs : combinations) {
+    const Direct made = host.direct(runs[0].launch.ports.combination());
+    for (const Recording& run : runs) {
+      const Values on_cpu = execute(made.context, host.launch(made.plan, run.launch.point), make_inputs(run.example, run.launch));
+      if (const auto differs = difference(run.results(), on_cpu)) {
+        find_fault(fmt::format("on CUDA with tactic {}, {}", run.launch.tactic, *differs),
+                   {Job::cuda_vs_cpu, "the CUDA kernel gives what the CPU kernel gives",
+                    "look for a race, a tail that a tile does not cover, or arithmetic in half precision"});
+      }
     }
+    count += runs.size();
   }
   pass(fmt::format("{} runs in {} combinations", count, combinations.size()));
 }

@@ -3,42 +3,19 @@
 
 #include "check/wire.hpp"
 #include "check_worker/checks.hpp"
+#include "check_worker/recording.hpp"
 #include "check_worker/state.hpp"
 
 namespace opgraft::check {
 namespace {
 
-struct RecordedRun {
-  Launch launch;
-  std::vector<std::string> outputs;
-
-  auto members() { return std::tie(launch, outputs); }
-};
-
 struct SavedEngine {
   Fields state;
   StateComparison states;
-  std::vector<RecordedRun> runs;
+  std::vector<Recording> runs;
 
   auto members() { return std::tie(state, states, runs); }
 };
-
-RecordedRun record(Host& host, const Plan& plan, const Point& point) {
-  RecordedRun run{host.launch(plan, point)};
-  for (const Tensor& output : host.reference(point)) {
-    run.outputs.emplace_back(reinterpret_cast<const char*>(output.bytes().data()), output.bytes().size());
-  }
-  return run;
-}
-
-Values outputs_of(const RecordedRun& run) {
-  Values outputs;
-  for (const std::string& bytes : run.outputs) {
-    const Port& port = run.launch.ports.all[run.launch.ports.input_count + outputs.size()];
-    outputs.push_back(Tensor::copy_of(data_type_of(port.encoding.type), port.dims, std::as_bytes(std::span(bytes))));
-  }
-  return outputs;
-}
 
 // The buffer starts as dirt, so bytes that follow the dirt were not written.
 void require_filled(Plugin& plugin, const std::string& state) {
@@ -68,8 +45,9 @@ void check_round_trip(Host& host) {
                 "leave the plugin unchanged while serializing, and clear the list of fields before filling it"});
   }
   require_filled(*plugin, again);
-  if (host.can_run())
-    saved.runs = {record(host, plan, host.example().largest()), record(host, plan, host.example().smallest())};
+  for (const Point& point : {host.example().largest(), host.example().smallest()}) {
+    if (host.can_run()) saved.runs.push_back(Recording::of(host.example(), host.launch(plan, point), host.reference(point)));
+  }
   pass({}, Wire::encode(saved));
 }
 
@@ -83,8 +61,8 @@ void check_reload(Host& host) {
   }
   host.require_device("the state survives");
   Plugin& context = plugin->attach_directly();
-  for (const RecordedRun& run : saved.runs) {
-    require_same(execute(context, run.launch, make_inputs(host.example(), run.launch)), outputs_of(run));
+  for (const Recording& run : saved.runs) {
+    require_same(execute(context, run.launch, make_inputs(run.example, run.launch)), run.results());
   }
 }
 
