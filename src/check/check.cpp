@@ -113,6 +113,10 @@ class Checker {
         subject.trace.push_back("Stopped: " + step.result.verdict.text);
       }
     }
+    // A library that crashes as it loads has its finding by now. Any other failure to list it must not look like a pass.
+    if (!unlisted_.empty() && report_.count(CheckOutcome::failed) == 0) {
+      fail("cannot list the plugins of {}: {}", report_.library.string(), unlisted_);
+    }
     return report_;
   }
 
@@ -143,9 +147,8 @@ class Checker {
   void add_plugins(trt::Major major, bool ours) {
     const Verdict described = run_worker({task_for(major)}, options_, [] {})[0].verdict;
     if (described.outcome == CheckOutcome::failed) {
-      // The same crash is then a finding of the library's own checks.
-      if (options_.checks.empty()) return;
-      fail("cannot list the plugins of {}: {}", report_.library.string(), described.text);
+      unlisted_ = described.text;
+      return;
     }
     const auto library = Wire::decode<LibraryDescription>(described.handover);
     for (const Case& each : choose_cases(library.plugins, options_)) {
@@ -165,6 +168,8 @@ class Checker {
 
   const CheckOptions& options_;
   CheckReport report_;
+  /// Why the plugins could not be listed, or empty.
+  std::string unlisted_;
   std::vector<Task> tasks_;
   /// One for each task.
   std::vector<Step> steps_;

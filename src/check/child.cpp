@@ -81,7 +81,7 @@ std::string describe_signal(int signal) {
   switch (signal) {
     case SIGSEGV:
     case SIGBUS: return "crashed on an invalid memory access";
-    case SIGABRT: return "aborted the process";
+    case SIGABRT: return aborted;
     case SIGFPE: return "crashed on an integer division by zero";
     case SIGILL:
     case SIGTRAP: return "crashed on a trap or an illegal instruction";

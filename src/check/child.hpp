@@ -15,8 +15,10 @@ inline constexpr int journal_descriptor = 3;
 /// A child writes one byte here after each piece of work, which restarts its time limit.
 inline constexpr int milestone_descriptor = 4;
 
+inline constexpr const char* aborted = "aborted the process";
+
 struct ChildResult {
-  /// How it ended, such as "aborted the process"; empty after exit status 0.
+  /// How it ended, such as `aborted`; empty after exit status 0.
   std::string abnormal_end;
   std::string journal;
   /// Standard output and standard error together.

@@ -52,14 +52,10 @@ void* find(void* /*self*/, const char* name, const char* version, const char* na
   return nullptr;
 }
 
+// Like the real ones, it does not tell the creator its namespace.
 bool add(void* self, void* creator, const char* name_space) {
   bool taken = false;
-  with_creator(creator, [&](auto& typed) {
-    taken = find(self, typed.name(), typed.version(), name_space) != nullptr;
-    if constexpr (requires { typed.set_name_space(name_space); }) {
-      if (!taken) typed.set_name_space(name_space);
-    }
-  });
+  with_creator(creator, [&](const auto& typed) { taken = find(self, typed.name(), typed.version(), name_space) != nullptr; });
   if (!taken) registered.push_back({creator, name_space});
   return !taken;
 }

@@ -2,11 +2,12 @@
 
 import json
 import os
+import re
 import shutil
 
 import onnx
 import pytest
-from support import BUILD, OPS_LIBRARY, cli, has_gpu, refusal
+from support import BUILD, OPS_LIBRARY, ROOT, cli, has_gpu, refusal
 
 FAULTY = BUILD / "tests/libfaulty_plugin.so"
 SAMPLES = BUILD / "tests/libsample_ops.so"
@@ -157,6 +158,11 @@ def test_a_model_that_uses_none_of_the_plugins_is_refused(tmp_path):
     assert "no node of" in refusal("check", OPS_LIBRARY, "--model", model)
 
 
+def test_a_library_that_cannot_be_listed_never_looks_like_a_pass():
+    environment = os.environ | {"PLUGIN_FAULT": "crashes_at_load"}
+    assert "cannot list" in refusal("check", *SCALE, "--tensorrt", 8, "--only", "shapes", env=environment)
+
+
 def test_a_truncated_library_is_refused(tmp_path):
     (tmp_path / "cut.so").write_bytes(FAULTY.read_bytes()[:5000])
     assert "truncated" in refusal("check", tmp_path / "cut.so")
@@ -184,3 +190,11 @@ def test_nvidias_lean_library_has_entry_points_but_does_not_register_itself(fold
     assert not_passed(library) == {"discoverable"}
     assert (plugin["plugin"], plugin["interface"]) == ("ROIAlign_TRT version 2", "V3")
     assert plugin["device"] == ("cuda" if has_gpu() else "")
+
+
+def test_the_trace_in_the_manual_is_the_real_one():
+    printed = cli("check", OPS_LIBRARY, "--name", "Test_Add_TRT", "--only", "shapes", "--trace").stdout
+    manual = (ROOT / "docs/checking.md").read_text()
+    for part in re.findall(r"```text\n(Trace of .*?)```", manual, re.DOTALL):
+        assert all(excerpt in printed for excerpt in part.split("  ...\n"))
+    assert manual.count("Trace of ") == 2
