@@ -70,8 +70,7 @@ CheckResult result_of(const Step& step, const std::vector<Step>& steps) {
   const std::string name(name_of(step.job));
   if (verdict.outcome != CheckOutcome::failed) return {name, verdict.outcome, verdict.text};
   if (const Step& reporter = reporter_of(step, steps); &reporter != &step) {
-    return {name, CheckOutcome::skipped,
-            fmt::format("stopped by the fault that {} reports", name_of(reporter.job))};
+    return {name, CheckOutcome::skipped, fmt::format("stopped by the fault that {} reports", name_of(reporter.job))};
   }
   return {name,
           CheckOutcome::failed,
@@ -113,7 +112,8 @@ class Checker {
         subject.trace.push_back("Stopped: " + step.result.verdict.text);
       }
     }
-    // A library that crashes as it loads has its finding by now. Any other failure to list it must not look like a pass.
+    // A library that crashes as it loads has its finding by now. Any other failure to list it must not look like a
+    // pass.
     if (!unlisted_.empty() && report_.count(CheckOutcome::failed) == 0) {
       fail("cannot list the plugins of {}: {}", report_.library.string(), unlisted_);
     }

@@ -46,7 +46,7 @@ class MemoryFile {
   int descriptor() const { return descriptor_; }
 
   off_t size() const {
-    struct stat status {};
+    struct stat status{};
     return fstat(descriptor_, &status) == 0 ? status.st_size : 0;
   }
 
@@ -130,7 +130,7 @@ class Child {
 
 ChildResult run_child(const std::filesystem::path& program, std::string_view input,
                       const std::vector<std::string>& environment, std::chrono::milliseconds time_limit,
- const std::function<void()>& on_milestone) {
+                      const std::function<void()>& on_milestone) {
   const MemoryFile request(input);
   const MemoryFile printed;
   const MemoryFile journal;

@@ -28,6 +28,6 @@ struct ChildResult {
 /// `input` becomes standard input. `environment` holds NAME=VALUE entries that replace the inherited ones.
 ChildResult run_child(const std::filesystem::path& program, std::string_view input,
                       const std::vector<std::string>& environment, std::chrono::milliseconds time_limit,
- const std::function<void()>& on_milestone);
+                      const std::function<void()>& on_milestone);
 
 }  // namespace opgraft::check

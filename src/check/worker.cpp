@@ -69,14 +69,16 @@ std::vector<std::string> worker_environment(const CheckOptions& options) {
 // abort without a word.
 void excuse_missing_resources(const Task& task, std::string_view words, Verdict& verdict) {
   const bool silent_abort = words.empty() && verdict.text.ends_with(aborted);
-  const bool wants_gpu = task.device == Device::none && (silent_abort || to_lower(words).find("cuda") != std::string::npos);
+  const bool wants_gpu =
+      task.device == Device::none && (silent_abort || to_lower(words).find("cuda") != std::string::npos);
   const bool wants_library = words.find("symbol lookup error") != std::string_view::npos;
   if (verdict.outcome != CheckOutcome::failed || task.job < Job::identity || task.job == Job::describe ||
       (!wants_gpu && !wants_library)) {
     return;
   }
   verdict = {.outcome = CheckOutcome::skipped,
-             .text = wants_library ? "the plugin needs a library that is missing" : "the plugin stopped, perhaps for want of a GPU",
+             .text = wants_library ? "the plugin needs a library that is missing"
+                                   : "the plugin stopped, perhaps for want of a GPU",
              .quote = true};
 }
 

@@ -17,8 +17,8 @@ struct WorkerResult {
   std::vector<std::string> trace;
 };
 
-/// Gives the results of the first tasks, and at least one: a worker stops at a failure. A crash counts only in a worker's
-/// first task, since an earlier one may have caused it. `on_result` is called as each task ends.
+/// Gives the results of the first tasks, and at least one: a worker stops at a failure. A crash counts only in a
+/// worker's first task, since an earlier one may have caused it. `on_result` is called as each task ends.
 std::vector<WorkerResult> run_worker(const std::vector<Task>& tasks, const CheckOptions& options,
                                      const std::function<void()>& on_result);
 

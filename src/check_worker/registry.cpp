@@ -55,7 +55,8 @@ void* find(void* /*self*/, const char* name, const char* version, const char* na
 // Like the real ones, it does not tell the creator its namespace.
 bool add(void* self, void* creator, const char* name_space) {
   bool taken = false;
-  with_creator(creator, [&](const auto& typed) { taken = find(self, typed.name(), typed.version(), name_space) != nullptr; });
+  with_creator(creator,
+               [&](const auto& typed) { taken = find(self, typed.name(), typed.version(), name_space) != nullptr; });
   if (!taken) registered.push_back({creator, name_space});
   return !taken;
 }

@@ -31,7 +31,8 @@ std::size_t byte_size(const Port& port) {
 std::shared_ptr<GpuResources> borrow_gpu_resources(std::size_t size) {
   static std::vector<std::shared_ptr<GpuResources>> pool;
   const auto idle = std::ranges::find_if(pool, [](const auto& resources) { return resources.use_count() == 1; });
-  const std::shared_ptr<GpuResources>& resources = idle != pool.end() ? *idle : pool.emplace_back(std::make_shared<GpuResources>());
+  const std::shared_ptr<GpuResources>& resources =
+      idle != pool.end() ? *idle : pool.emplace_back(std::make_shared<GpuResources>());
   if (resources->memory.size() < size) {
     resources->memory = cuda::Buffer(size);
     resources->staging = cuda::Buffer(size, cuda::Memory::pinned);

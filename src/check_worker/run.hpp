@@ -40,7 +40,7 @@ class Run {
  public:
   explicit Run(Launch launch);
 
-  cuda::StreamHandle stream() const ;
+  cuda::StreamHandle stream() const;
   /// Puts the inputs in place and resets everything else; on a GPU, in the order of the stream.
   void load(const Values& inputs);
   /// load(), and tells the plugin the shapes. Returns its status.

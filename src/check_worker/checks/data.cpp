@@ -78,8 +78,10 @@ std::vector<Point> empty_points(Host& host) {
     Point point = host.example().middle();
     point[name] = all_zero[name] = 0;
     const auto& outputs = host.output_dims(point);
-    const bool nothing_stays = std::ranges::all_of(host.example().inputs, [&](const ExampleInput& input) { return is_empty(dims_at(input, point)); });
-    if (outputs && (nothing_stays || std::ranges::all_of(*outputs, is_empty) || host.library().is_opgrafts())) points.push_back(point);
+    const bool nothing_stays = std::ranges::all_of(
+        host.example().inputs, [&](const ExampleInput& input) { return is_empty(dims_at(input, point)); });
+    if (outputs && (nothing_stays || std::ranges::all_of(*outputs, is_empty) || host.library().is_opgrafts()))
+      points.push_back(point);
   }
   if (all_zero != host.example().middle() && host.output_dims(all_zero)) points.push_back(all_zero);
   return points;
@@ -154,7 +156,8 @@ void check_repeat_on_cpu(Host& host) {
   for (const std::vector<Recording>& runs : combinations) {
     const Direct made = host.direct(runs[0].launch.ports.combination());
     for (const Recording& run : runs) {
-      const Values on_cpu = execute(made.context, host.launch(made.plan, run.launch.point), make_inputs(run.example, run.launch));
+      const Values on_cpu =
+          execute(made.context, host.launch(made.plan, run.launch.point), make_inputs(run.example, run.launch));
       if (const auto differs = difference(run.results(), on_cpu)) {
         find_fault(fmt::format("on CUDA with tactic {}, {}", run.launch.tactic, *differs),
                    {Job::cuda_vs_cpu, "the CUDA kernel gives what the CPU kernel gives",

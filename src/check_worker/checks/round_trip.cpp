@@ -46,7 +46,8 @@ void check_round_trip(Host& host) {
   }
   require_filled(*plugin, again);
   for (const Point& point : {host.example().largest(), host.example().smallest()}) {
-    if (host.can_run()) saved.runs.push_back(Recording::of(host.example(), host.launch(plan, point), host.reference(point)));
+    if (host.can_run())
+      saved.runs.push_back(Recording::of(host.example(), host.launch(plan, point), host.reference(point)));
   }
   pass({}, Wire::encode(saved));
 }
