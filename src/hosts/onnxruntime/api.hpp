@@ -19,10 +19,11 @@ using Owned = std::unique_ptr<T, void (*)(T*)>;
 /// One copy of ONNX Runtime. A process may hold two: Python's module has its own, beside the shared library.
 class Api {
  public:
-  Api(const OrtApi& table, std::uint32_t version) : table_(&table), version_(version) {}
+  Api(const OrtApi& table, std::uint32_t release) : table_(&table), release_(release) {}
 
   const OrtApi* operator->() const { return table_; }
-  std::uint32_t version() const { return version_; }
+  /// 24 for ONNX Runtime 1.24.
+  std::uint32_t release() const { return release_; }
 
   /// Both release the status.
   bool succeeds(OrtStatus* status) const;
@@ -45,7 +46,7 @@ class Api {
 
  private:
   const OrtApi* table_;
-  std::uint32_t version_;
+  std::uint32_t release_;
 };
 
 }  // namespace opgraft::hosts::onnxruntime

@@ -59,6 +59,13 @@ bool share_a_schema(const op::Operator& a, const op::Operator& b) {
          std::ranges::equal(a.outputs(), b.outputs(), {}, &opgraft_port::kind, &opgraft_port::kind);
 }
 
+/// Older releases crash on their way to the callback if a node leaves an input's name empty.
+bool may_infer_shapes(const Api& api, const op::Operator& op) {
+  constexpr std::uint32_t survives_absent_inputs = 26;
+  const auto is_optional = [](const opgraft_port& port) { return characteristic(port) == INPUT_OUTPUT_OPTIONAL; };
+  return api.release() >= survives_absent_inputs || std::ranges::none_of(op.inputs(), is_optional);
+}
+
 std::vector<op::Type> types_of(const op::Operator& op, const opgraft_signature& signature) {
   std::vector<op::Type> types;
   for (const auto& input : std::span(signature.inputs, op.inputs().size())) types.push_back(op::Type{input.type});
@@ -67,6 +74,9 @@ std::vector<op::Type> types_of(const op::Operator& op, const opgraft_signature& 
 }
 
 std::list<CustomOp> kernels_of(const Api& api, const std::string& name, const std::vector<op::Operator>& versions) {
+  OrtCustomOp table = function_table();
+  if (!may_infer_shapes(api, versions.front())) table.InferOutputShapeFn = nullptr;
+
   std::list<CustomOp> kernels;
   for (const op::Operator& op : versions) {
     for (const op::Device device : {op::Device::cpu, op::Device::cuda}) {
@@ -75,7 +85,7 @@ std::list<CustomOp> kernels_of(const Api& api, const std::string& name, const st
         std::vector<op::Type> types = types_of(op, signature);
         const auto same = [&](const CustomOp& kernel) { return kernel.device == device && kernel.types == types; };
         if (std::ranges::any_of(kernels, same)) continue;
-        kernels.push_back({function_table(), api, name, device, std::move(types), versions});
+        kernels.push_back({table, api, name, device, std::move(types), versions});
       }
     }
   }

@@ -74,7 +74,7 @@ Found read(const Api& api, const OrtShapeInferContext& node, const opgraft_attri
   }
 
   constexpr std::uint32_t reads_tensors = 23;
-  if (api.version() < reads_tensors) op::refuse("attribute '", attribute.name, "' is empty, or a tensor");
+  if (api.release() < reads_tensors) op::refuse("attribute '", attribute.name, "' is empty, or a tensor");
   OrtValue* tensor = nullptr;
   if (api.succeeds(api->OpAttr_GetTensorAttributeAsOrtValue(found, &tensor)) && tensor != nullptr) {
     return take_tensor(api, attribute, tensor);

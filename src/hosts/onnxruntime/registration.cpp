@@ -10,13 +10,12 @@
 namespace opgraft::hosts::onnxruntime {
 namespace {
 
-/// The x of "1.x.y". Asking for an API that is too new would print an error.
-std::uint32_t newest_api(const OrtApiBase& base) {
+/// The x of "1.x.y", which is also the newest API that it has. Asking for a newer one would print an error.
+std::uint32_t release_of(const OrtApiBase& base) {
   const std::string_view version = base.GetVersionString();
-  if (!version.starts_with("1.")) return ORT_API_VERSION;
-  std::uint32_t minor = 0;
-  std::from_chars(version.data() + 2, version.data() + version.size(), minor);
-  return std::min<std::uint32_t>(minor, ORT_API_VERSION);
+  std::uint32_t minor = UINT32_MAX;
+  if (version.starts_with("1.")) std::from_chars(version.data() + 2, version.data() + version.size(), minor);
+  return minor;
 }
 
 /// Sessions outlive their options and never say when they are done, so all this lasts as long as the process.
@@ -81,10 +80,10 @@ void register_operators(const Api& api, const OrtApiBase& base, OrtSessionOption
 extern "C" [[gnu::visibility("default")]] OrtStatus* RegisterCustomOps(OrtSessionOptions* options,
                                                                        const OrtApiBase* base) {
   using namespace opgraft::hosts::onnxruntime;
-  const std::uint32_t version = newest_api(*base);
-  if (version < oldest_api) {
+  const std::uint32_t release = release_of(*base);
+  if (release < oldest_api) {
     return base->GetApi(1)->CreateStatus(ORT_FAIL, "opgraft's operators need ONNX Runtime 1.18 or newer");
   }
-  const Api api(*base->GetApi(version), version);
+  const Api api(*base->GetApi(std::min<std::uint32_t>(release, ORT_API_VERSION)), release);
   return api.guard([&] { register_operators(api, *base, *options); });
 }

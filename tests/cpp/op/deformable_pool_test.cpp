@@ -17,19 +17,19 @@ struct Case {
   int sampling_ratio;
   bool with_offsets;
 };
-constexpr double scale = 0.5;
+constexpr double roi_scale = 0.5;
 constexpr double offset_gain = 0.25;
 
 Instance pool_for(const Case& c) {
   return {find_operator("DeformablePoolPluginDynamic"),
           {{"out_size", Ints{c.rows, c.columns}},
-           {"spatial_scale", Floats{scale}},
+           {"spatial_scale", Floats{roi_scale}},
            {"gamma", Floats{offset_gain}},
            {"sampling_ratio", Ints{c.sampling_ratio}}}};
 }
 
 /// Bilinear interpolation, as a sum of tents over the pixels nearby.
-double sample(const double* plane, double height, double width, double y, double x) {
+double interpolate(const double* plane, double height, double width, double y, double x) {
   if (y < -1 || y > height || x < -1 || x > width) return 0;
   y = std::clamp(y, 0.0, height - 1);
   x = std::clamp(x, 0.0, width - 1);
@@ -52,20 +52,20 @@ Numbers reference(const Case& c, const Numbers& features, const Numbers& rois, c
     const std::int64_t r = index / cells / channels;
     const double* roi = &rois[5 * r];
     const std::int64_t plane = (static_cast<std::int64_t>(roi[0]) * channels) + (index / cells % channels);
-    const double w = scale * (roi[3] - roi[1]);
-    const double h = scale * (roi[4] - roi[2]);
+    const double w = roi_scale * (roi[3] - roi[1]);
+    const double h = roi_scale * (roi[4] - roi[2]);
     const double left =
-        (scale * roi[1]) - 0.5 + (c.with_offsets ? offset_gain * w * offsets[(2 * r * cells) + cell] : 0);
+        (roi_scale * roi[1]) - 0.5 + (c.with_offsets ? offset_gain * w * offsets[(2 * r * cells) + cell] : 0);
     const double top =
-        (scale * roi[2]) - 0.5 + (c.with_offsets ? offset_gain * h * offsets[((2 * r + 1) * cells) + cell] : 0);
+        (roi_scale * roi[2]) - 0.5 + (c.with_offsets ? offset_gain * h * offsets[((2 * r + 1) * cells) + cell] : 0);
     const double across = c.sampling_ratio > 0 ? c.sampling_ratio : std::ceil(w / c.columns);
     const double down = c.sampling_ratio > 0 ? c.sampling_ratio : std::ceil(h / c.rows);
     double sum = 0;
     for (int i = 0; i < down; ++i) {
       for (int j = 0; j < across; ++j) {
-        sum += sample(&features[plane * c.features[2] * c.features[3]], c.features[2], c.features[3],
-                      top + ((row + (i + 0.5) / down) * h / c.rows),
-                      left + ((cell % c.columns + (j + 0.5) / across) * w / c.columns));
+        sum += interpolate(&features[plane * c.features[2] * c.features[3]], c.features[2], c.features[3],
+                           top + ((row + (i + 0.5) / down) * h / c.rows),
+                           left + ((cell % c.columns + (j + 0.5) / across) * w / c.columns));
       }
     }
     pooled.push_back(sum / std::max(across * down, 1.0));

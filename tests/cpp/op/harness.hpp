@@ -15,6 +15,9 @@ using Numbers = std::vector<double>;
 
 /// An operator of the sample library or the built-in one.
 Operator find_operator(std::string_view name, int version = 1);
+inline Instance instance_of(std::string_view name, const Attributes& attributes = {}) {
+  return {find_operator(name), attributes};
+}
 
 /// A tensor's description and its elements, in the order of memory.
 struct Array {

@@ -8,11 +8,9 @@ namespace {
 using Kernels = OnDevice;
 INSTANTIATE_ON_BOTH_DEVICES(Kernels);
 
-Instance sample(std::string_view name, const Attributes& attributes = {}) { return {find_operator(name), attributes}; }
-
 TEST_P(Kernels, ElementwiseCoversEverySizeAroundATileAtAnyAlignment) {
   std::mt19937 random(1);
-  Context context(sample("Affine", {{"gain", Floats{0.5F}}}), device());
+  Context context(instance_of("Affine", {{"gain", Floats{0.5F}}}), device());
   for (const auto& [type, tolerance] :
        {std::pair{Type::float32, 1e-6}, {Type::float16, 1e-3}, {Type::bfloat16, 8e-3}}) {
     for (const std::int64_t size : {0, 1, 1023, 1024, 1025, 2047, 2048, 2049, 4095, 4096, 4097}) {
@@ -39,18 +37,18 @@ TEST_P(Kernels, ElementwiseScalesAndSaturatesInt8) {
     expected.push_back(std::clamp(std::rint((x.values[i] + (0.25 * y.values[i])) / 0.5), -128.0, 127.0));
   }
   const Tensor output{.type = Type::int8, .shape = {9000}, .scale = 0.5F};
-  EXPECT_EQ(run(sample("Affine"), device(), {x, y}, {output})[0].values, expected);
+  EXPECT_EQ(run(instance_of("Affine"), device(), {x, y}, {output})[0].values, expected);
 }
 
 TEST_P(Kernels, IntegersDoNotPassThroughFloat) {
-  const Instance successor = sample("Successor");
+  const Instance successor = instance_of("Successor");
   EXPECT_EQ(run(successor, device(), {{{Type::int64, {}}, {0x1p40}}})[0].values, Numbers{0x1p40 + 1});
   EXPECT_EQ(run(successor, device(), {{{Type::int32, {2}}, {-1, 0x1p24}}})[0].values, (Numbers{0, 0x1p24 + 1}));
   EXPECT_EQ(run(successor, device(), {{{Type::uint8, {1}}, {254}}})[0].values, Numbers{255});
 }
 
 TEST_P(Kernels, OneBodyServesLinearAndHwc8) {
-  const Instance zoom = sample("Zoom", {{"scale", Ints{1, 2}}});
+  const Instance zoom = instance_of("Zoom", {{"scale", Ints{1, 2}}});
   const Array linear{{Type::float32, {1, 2, 1, 2}}, {1, 2, 3, 4}};
   EXPECT_EQ(run(zoom, device(), {linear})[0].values, (Numbers{1, 1, 2, 2, 3, 3, 4, 4}));
 
@@ -62,7 +60,7 @@ TEST_P(Kernels, OneBodyServesLinearAndHwc8) {
 }
 
 TEST_P(Kernels, ReadWeightsAndOptionalInputsThroughAnUnalignedWorkspace) {
-  const Instance scale = sample("Scale", {{"weights", Floats{10, 100}}});
+  const Instance scale = instance_of("Scale", {{"weights", Floats{10, 100}}});
   const Array x{{Type::float32, {2, 2}}, {1, 2, 3, 4}};
   const Array unused{{Type::int64, {1}}, {7}};
   const Array bias{{Type::float32, {2}}, {1, 2}};
@@ -73,11 +71,11 @@ TEST_P(Kernels, ReadWeightsAndOptionalInputsThroughAnUnalignedWorkspace) {
 
 TEST_P(Kernels, AttributesChooseTheOutputsOfVariadicInputs) {
   const std::vector<Array> parts{{{Type::float16, {1, 2}}, {1, 2}}, {{Type::float16, {0}}}, {{Type::float16, {}}, {3}}};
-  const auto plain = run(sample("Join"), device(), parts);
+  const auto plain = run(instance_of("Join"), device(), parts);
   ASSERT_EQ(plain.size(), 1U);
   EXPECT_EQ(plain[0].tensor.type, Type::float16);
 
-  const auto counted = run(sample("Join", {{"widen", Ints{1}}, {"with_count", Ints{1}}}), device(), parts);
+  const auto counted = run(instance_of("Join", {{"widen", Ints{1}}, {"with_count", Ints{1}}}), device(), parts);
   ASSERT_EQ(counted.size(), 2U);
   EXPECT_EQ(counted[0].tensor.type, Type::float32);
   EXPECT_EQ(counted[0].values, (Numbers{1, 2, 3}));
@@ -85,7 +83,7 @@ TEST_P(Kernels, AttributesChooseTheOutputsOfVariadicInputs) {
 }
 
 TEST_P(Kernels, EachContextHasItsOwnStateAndGetsItsTactic) {
-  const Instance counter = sample("Counter", {{"start", Ints{10}}});
+  const Instance counter = instance_of("Counter", {{"start", Ints{10}}});
   const Array x{{Type::float32, {0}}};
   Context first(counter, device());
   Context second(counter, device());
@@ -97,7 +95,7 @@ TEST_P(Kernels, EachContextHasItsOwnStateAndGetsItsTactic) {
 TEST(Run, NamesTheOperatorAndWhatItExpected) {
   const Array x{{Type::float32, {1, 1, 1, 1}}, {1}};
   const auto run_zoom = [](const Array& input, const Tensor& output, int tactic = 0) {
-    return [=] { run(sample("Zoom"), Device::cpu, {input}, {output}, {.tactic = tactic}); };
+    return [=] { run(instance_of("Zoom"), Device::cpu, {input}, {output}, {.tactic = tactic}); };
   };
   const Tensor y{Type::float32, {1, 1, 2, 2}};
   EXPECT_TRUE(fails_with(run_zoom(x, x.tensor), "Zoom: output 'output0' must be [1,1,2,2], not [1,1,1,1]"));
@@ -106,11 +104,11 @@ TEST(Run, NamesTheOperatorAndWhatItExpected) {
                          "(float16:hwc8) -> (float16:hwc8)"));
   EXPECT_TRUE(fails_with(run_zoom(x, y, 1), "Zoom: has no tactic 1"));
   EXPECT_TRUE(
-      fails_with([] { Context(sample("Echo", {{"level", Ints{0}}}), Device::cuda); }, "Echo: has no CUDA kernel"));
+      fails_with([] { Context(instance_of("Echo", {{"level", Ints{0}}}), Device::cuda); }, "Echo: has no CUDA kernel"));
 }
 
 TEST(Run, RefusesAKernelThatOutgrowsItsWorkspace) {
-  const Instance echo = sample("Echo", {{"level", Ints{0}}, {"mode", Strings{"greedy"}}});
+  const Instance echo = instance_of("Echo", {{"level", Ints{0}}, {"mode", Strings{"greedy"}}});
   EXPECT_TRUE(fails_with([&] { run(echo, Device::cpu, {{{Type::float32, {0}}}}); },
                          "Echo: the kernel takes 256 bytes more than workspace() asked for"));
 }
@@ -125,7 +123,7 @@ TEST(Run, BringsAnExceptionBackFromTheHostsThreads) {
   std::array<std::int64_t, 5> storage{};
   const std::array inputs{Tensor{Type::float32, {0}}};
   const std::array outputs{Tensor{Type::int64, {5}, storage.data()}};
-  Context context(sample("Echo", {{"level", Ints{0}}, {"mode", Strings{"throwing"}}}), Device::cpu);
+  Context context(instance_of("Echo", {{"level", Ints{0}}, {"mode", Strings{"throwing"}}}), Device::cpu);
   EXPECT_TRUE(
       fails_with([&] { context.run(inputs, outputs, {.threads = {&started, thread_each}}); }, "Echo: task 2 failed"));
   EXPECT_EQ(started, 4U);

@@ -4,10 +4,8 @@
 namespace opgraft::op {
 namespace {
 
-Instance sample(std::string_view name, const Attributes& attributes = {}) { return {find_operator(name), attributes}; }
-
 TEST(Shapes, ARecordedRuleReplaysToTheConcreteAnswer) {
-  const Instance arithmetic = sample("Arithmetic");
+  const Instance arithmetic = instance_of("Arithmetic");
   const ShapeProgram program = arithmetic.shape_program({Shape{-1, -1}});
   for (std::int64_t a = 1; a < 12; ++a) {
     for (std::int64_t b = 1; b <= a; ++b) {
@@ -21,14 +19,14 @@ TEST(Shapes, ARecordedRuleReplaysToTheConcreteAnswer) {
 }
 
 TEST(Shapes, KnownExtentsStayKnownAndUnchangedOnesNeedNoArithmetic) {
-  const Instance zoom = sample("Zoom", {{"scale", Ints{1, 3}}});
+  const Instance zoom = instance_of("Zoom", {{"scale", Ints{1, 3}}});
   EXPECT_EQ(zoom.output_shapes({Shape{-1, 3, -1, 5}})[0], (Shape{-1, 3, -1, 15}));
   EXPECT_TRUE(zoom.shape_program({Shape{-1, 3, -1, 5}}).steps.empty());
 }
 
 TEST(Shapes, MistakesNameTheOperatorAndThePort) {
   const auto shapes = [](std::string_view name, const InputShapes& inputs) {
-    return [=] { sample(name).output_shapes(inputs); };
+    return [=] { instance_of(name).output_shapes(inputs); };
   };
   EXPECT_TRUE(fails_with(shapes("Zoom", {Shape{1, 2}}), "Zoom: input 'image' must have rank 4, not 2"));
   EXPECT_TRUE(fails_with(shapes("Zoom", {}), "Zoom: input 'image' is missing"));
@@ -41,7 +39,7 @@ TEST(Shapes, MistakesNameTheOperatorAndThePort) {
 }
 
 TEST(Negotiation, LooksOnlyAtWhatIsDecided) {
-  const Instance zoom = sample("Zoom");
+  const Instance zoom = instance_of("Zoom");
   const Tensor linear{Type::float16, Shape(4, -1)};
   const Tensor packed{.type = Type::float16, .shape = Shape(4, -1), .format = Format::hwc8};
   const Tensor packed_float{.type = Type::float32, .shape = Shape(4, -1), .format = Format::hwc8};
@@ -49,11 +47,11 @@ TEST(Negotiation, LooksOnlyAtWhatIsDecided) {
   EXPECT_TRUE(zoom.supports(std::array{packed, packed}, 1));
   EXPECT_FALSE(zoom.supports(std::array{packed, linear}, 1));
   EXPECT_FALSE(zoom.supports(std::array{packed_float}, 1));
-  EXPECT_FALSE(sample("Affine").supports(std::array{packed}, 2));
+  EXPECT_FALSE(instance_of("Affine").supports(std::array{packed}, 2));
 }
 
 TEST(Negotiation, VariadicInputsShareAType) {
-  const Instance join = sample("Join", {{"widen", Ints{1}}});
+  const Instance join = instance_of("Join", {{"widen", Ints{1}}});
   EXPECT_EQ(join.output_types(std::vector(3, Type::float16)), std::vector{Type::float32});
   EXPECT_TRUE(fails_with([&] { join.output_types(std::array{Type::float16, Type::float32}); },
                          "Join: got (float16, float32) but takes (float32...) -> (float32, int32?) or"));
