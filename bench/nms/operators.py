@@ -71,6 +71,7 @@ def worst_cases(yolov5: Network) -> Iterator[Row]:
     cases = {
         "every score passes": (boxes, 0.3 + 0.7 * torch.rand_like(scores)),
         "all scores equal": (boxes, torch.full_like(scores, 0.5)),
+        "all scores equal, crowded": (crowd[:, : boxes.shape[1]], torch.full_like(scores, 0.5)),
         "100,000 crowded boxes": (crowd, 0.3 + 0.7 * torch.rand(1, 100_000, 1, device="cuda")),
     }
     for (work, tensors), (precision, dtype), setting in product(cases.items(), TYPES.items(), SETTINGS):

@@ -8,8 +8,9 @@
 namespace opgraft::nms {
 
 inline constexpr int warp_size = 32;
-inline constexpr int block_warps = 32;
-inline constexpr int block_size = block_warps * warp_size;
+inline constexpr int block_bits = 9;
+inline constexpr int block_size = 1 << block_bits;
+inline constexpr int block_warps = block_size / warp_size;
 inline constexpr unsigned all_lanes = 0xFFFFFFFFU;
 
 __device__ inline int thread_id() { return static_cast<int>(threadIdx.x); }
@@ -39,11 +40,7 @@ struct KeyRange {
   }
 
   /// The shift that spreads the range over a histogram with a bin for each thread.
-  __device__ int bin_shift() const {
-    constexpr int bin_bits = 10;
-    static_assert(1 << bin_bits == block_size);
-    return max(0, 64 - __clzll(static_cast<long long>(high - low)) - bin_bits);
-  }
+  __device__ int bin_shift() const { return max(0, 64 - __clzll(static_cast<long long>(high - low)) - block_bits); }
 
   /// Bin 0 holds the highest keys.
   __device__ int bin(Key key) const { return static_cast<int>((high - key) >> bin_shift()); }
@@ -60,7 +57,7 @@ struct BlockScratch {
     const int within_warp = warp_prefix(value);
     if (lane_id() == warp_size - 1) sums[warp_id()] = within_warp;
     __syncthreads();
-    const int over_warps = warp_prefix(sums[lane_id()]);
+    const int over_warps = warp_prefix(lane_id() < block_warps ? sums[lane_id()] : 0);
     total = __shfl_sync(all_lanes, over_warps, warp_size - 1);
     return __shfl_sync(all_lanes, over_warps, warp_id()) - sums[warp_id()] + within_warp - value;
   }
@@ -69,7 +66,7 @@ struct BlockScratch {
     range = warp_unite(range);
     if (lane_id() == 0) ranges[warp_id()] = range;
     __syncthreads();
-    return warp_unite(ranges[lane_id()]);
+    return warp_unite(ranges[lane_id() % block_warps]);
   }
 
  private:

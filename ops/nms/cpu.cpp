@@ -96,11 +96,11 @@ class Suppressor {
     const Overlap& overlap = rules_.overlap;
     const Box box = overlap.comparable(candidate.box);
     const float area = overlap.area(box);
-    const Overlap::Shares shares = overlap.shares();
+    const float least_share = overlap.shares().least;
     std::vector<Kept>& list = lists_[rules_.agnostic ? 0 : candidate.label];
     for (const Kept& kept : list) {
-      const auto [sure, possible] = overlap.screen(kept.box, box, kept.area + area, shares);
-      if (sure || (possible && overlap.suppresses(kept.box, box, kept.area + area))) return false;
+      if (overlap.roughly_shared(kept.box, box) < least_share * (kept.area + area)) continue;
+      if (overlap.suppresses(kept.box, box, kept.area + area)) return false;
     }
     list.push_back({box, area});
     return true;

@@ -1,6 +1,7 @@
 // Without nvcc this file is compiled as C++, to nothing.
 #ifdef __CUDACC__
 
+#include "class_limit.cuh"
 #include "nms.hpp"
 #include "queue.cuh"
 #include "suppressor.cuh"
@@ -20,7 +21,7 @@ static_assert(sizeof(SharedMemory) <= 64 * 1024, "sm_75 has no more");
 
 /// A block for each image visits candidates in falling order, and stops as soon as the output is full.
 template <class Source>
-__global__ void __launch_bounds__(block_size)
+__global__ void __launch_bounds__(block_size, 1)
     select_detections(const __grid_constant__ Problem<Source> problem, WorkspaceLayout layout, void* memory) {
   extern __shared__ uint4 shared_bytes[];
   auto& shared = *reinterpret_cast<SharedMemory*>(shared_bytes);
@@ -62,6 +63,7 @@ void run(kit::Cuda on, const Problem<Source>& problem) {
     const dim3 grid((groups + scan_block_size - 1) / scan_block_size, min(problem.images - first, max_grid_height));
     scan_groups<<<grid, scan_block_size, 0, on.stream>>>(problem.source, layout, workspace, first);
   }
+  if constexpr (std::is_same_v<Source, ScoreSource>) limit_classes(on.stream, problem, layout, workspace);
   kit::require(cudaFuncSetAttribute(select_detections<Source>, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                     sizeof(SharedMemory)));
   select_detections<<<problem.images, block_size, sizeof(SharedMemory), on.stream>>>(problem, layout, workspace);

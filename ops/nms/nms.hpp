@@ -61,7 +61,7 @@ std::size_t cuda_workspace(kit::Dim images, const Source& source, int capacity) 
       WorkspaceLayout(source.groups(), source.classes, capacity).bytes(images.value()));
 }
 
-/// Three kernel launches, with no synchronisation or allocation.
+/// Three or four kernel launches, with no synchronisation or allocation.
 template <class Source>
 void run(kit::Cuda on, const Problem<Source>& problem);
 

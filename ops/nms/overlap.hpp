@@ -33,28 +33,20 @@ struct Overlap {
     return width < 0 || height < 0 ? 0 : (width + area_pad) * (height + area_pad);
   }
 
-  /// IoU > t means that the intersection exceeds t / (1 + t) of the summed areas. These lie either side of that share,
-  /// with a margin for rounding.
+  /// IoU > t means that the intersection exceeds t / (1 + t) of the summed areas. Beyond a margin for rounding on
+  /// either side of that share, `roughly_shared` settles a pair without a division.
   struct Shares {
-    float least;
-    float most;
+    float least;  ///< Below this, no box suppresses.
+    float most;   ///< Above this, every box does.
   };
   OPGRAFT_HD Shares shares() const {
     const float share = threshold > 0 ? threshold / (1 + threshold) : 0;
-    return {0.997F * share, diou_exponent == 0 ? 1.003F * share : INFINITY};
+    return {0.997F * share, diou_exponent == 0 && overlap_pad == 0 ? 1.003F * share : INFINITY};
   }
 
-  struct Screening {
-    bool sure;
-    bool possible;
-  };
-  /// Settles nearly every pair without a branch or a division. Those that are possible but not sure need `suppresses`.
-  OPGRAFT_HD Screening screen(Box a, Box b, float areas, Shares shares) const {
-    const float width = smaller(a.x2, b.x2) - larger(a.x1, b.x1);
-    const float height = smaller(a.y2, b.y2) - larger(a.y1, b.y1);
-    const float intersection =
-        width < 0 || height < 0 ? overlap_pad * overlap_pad : (width + overlap_pad) * (height + overlap_pad);
-    return {intersection > shares.most * areas, !(intersection < shares.least * areas)};
+  OPGRAFT_HD float roughly_shared(Box a, Box b) const {
+    return (larger(smaller(a.x2, b.x2) - larger(a.x1, b.x1), 0) + overlap_pad) *
+           (larger(smaller(a.y2, b.y2) - larger(a.y1, b.y1), 0) + overlap_pad);
   }
 
   OPGRAFT_HD bool suppresses(Box a, Box b, float areas) const {

@@ -22,7 +22,7 @@ __device__ inline Key joined(Key listed, Key key) {
 
 __device__ inline int listed_keys(const Workspace& workspace) {
   const ListCounts counts = *workspace.counts;
-  return min(counts.candidates, workspace.candidate_room) + counts.groups;
+  return counts.relisted > 0 ? counts.relisted : min(counts.candidates, workspace.candidate_room) + counts.groups;
 }
 
 struct Reservation {

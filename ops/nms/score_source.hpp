@@ -36,7 +36,7 @@ struct ScoreSource {
   };
 
   OPGRAFT_HD Members open(int image, int group) const {
-    const Values all = values(scores, std::int64_t{image} * (rows * classes));
+    const Values all = scores_of(image);
     if (multi_label) {
       const int first = group * group_size;
       return {Group(all.from(first), rows * classes - first).above(threshold), first, all};
@@ -47,8 +47,13 @@ struct ScoreSource {
 
   OPGRAFT_HD Key key(const Members& members, int bit) const {
     const int at = members.first + bit;
-    const int label = at % classes;
-    return label == background ? 0 : make_key(members.scores[at], ties_by_class ? label * rows + at / classes : at);
+    return key(members.scores[at], at / classes, at % classes);
+  }
+
+  /// One score's key, or 0 if it fails.
+  OPGRAFT_HD Key key_at(int image, int row, int label) const {
+    const float score = scores_of(image)[row * classes + label];
+    return score > threshold ? key(score, row, label) : 0;
   }
 
   OPGRAFT_HD int group_of(Key key) const {
@@ -69,6 +74,12 @@ struct ScoreSource {
  private:
   OPGRAFT_HD Values values(const void* tensor, std::int64_t offset) const {
     return Values{tensor, 1, is_half}.shifted(offset);
+  }
+
+  OPGRAFT_HD Values scores_of(int image) const { return values(scores, std::int64_t{image} * (rows * classes)); }
+
+  OPGRAFT_HD Key key(float score, int row, int label) const {
+    return label == background ? 0 : make_key(score, ties_by_class ? label * rows + row : row * classes + label);
   }
 
   OPGRAFT_HD int best_class(Values row) const {

@@ -10,6 +10,7 @@ namespace opgraft::nms {
 struct SuppressorScratch {
   Tile tile;
   int kept_ends[block_warps];  ///< Where the kept boxes of the run that a warp ends in reach, once it is settled.
+  short origins[block_size];   ///< The thread that brought the entry at each position.
   bool survives[block_size];
 };
 
@@ -24,6 +25,7 @@ class Suppressor {
         classes_(classes),
         capacity_(capacity),
         shares_(rules.overlap.shares()) {
+    if (classes > Tile::buckets && !rules.agnostic) shares_.most = INFINITY;
     if (rules.max_per_class == unlimited) return;
     for (int label = thread_id(); label < classes; label += block_size) workspace.class_visits[label] = 0;
   }
@@ -56,23 +58,36 @@ class Suppressor {
  private:
   __device__ Entry entry(Box box, int label) const { return {box, rules_.overlap.area(box), label}; }
 
-  __device__ bool survives(const Entry& given, int count) {
-    Tile& tile = scratch_.tile;
-    const bool present = thread_id() < count;
-    const int position = tile.arrange(given, present, block_);
+  /// What a thread works on while the tile is arranged.
+  struct Task {
+    Entry entry;
+    Tile::Run run;
+    int origin;
+    bool alive;
+  };
 
-    const Entry own = present ? tile.at(thread_id()) : Entry{};
-    const Tile::Run run = present ? tile.run_of(own.label) : Tile::Run{thread_id(), thread_id()};
-    bool alive = present;
-    if (rules_.max_per_class != unlimited) alive = within_class_limit(own.label, run.begin, present);
-    if (kept_ > 0) {
-      alive = survives_earlier_tiles(own, alive);
-      tile.put(thread_id(), own);
-      __syncwarp();
-    }
-    scratch_.survives[thread_id()] = survives_own_run(own, run, alive);
+  /// Arranges the tasks that are alive, and gives each thread the one at its own position.
+  __device__ Task rearranged(const Task& task) {
+    const int position = scratch_.tile.arrange(task.entry, task.alive, block_);
+    if (task.alive) scratch_.origins[position] = static_cast<short>(task.origin);
     __syncthreads();
-    return present && scratch_.survives[position];
+    if (thread_id() >= scratch_.tile.size()) return {{}, {thread_id(), thread_id()}, 0, false};
+    const Entry own = scratch_.tile.at(thread_id());
+    return {own, scratch_.tile.run_of(own.label), scratch_.origins[thread_id()], true};
+  }
+
+  __device__ bool survives(const Entry& given, int count) {
+    scratch_.survives[thread_id()] = false;
+    Task task = rearranged({given, {}, thread_id(), thread_id() < count});
+    if (rules_.max_per_class != unlimited)
+      task.alive = within_class_limit(task.entry.label, task.run.begin, task.alive);
+    if (kept_ > 0) {
+      task.alive = survives_earlier_tiles(task.entry, task.alive);
+      task = rearranged(task);
+    }
+    if (survives_own_run(task.entry, task.run, task.alive)) scratch_.survives[task.origin] = true;
+    __syncthreads();
+    return scratch_.survives[thread_id()];
   }
 
   /// Whether fewer than `max_per_class` candidates of this class came before this one.
@@ -103,6 +118,7 @@ class Suppressor {
       const int at = first + thread_id();
       const Entry kept = at < kept_ ? entry(workspace_.kept_boxes[at], workspace_.kept_labels[at]) : Entry{};
       scratch_.tile.arrange(kept, at < kept_, block_);
+      __syncthreads();
       const Tile::Run run = scratch_.tile.run_of(own.label);
       alive = alive && !suppressed_by_any(run.begin, run.end, own);
       __syncthreads();
@@ -116,10 +132,12 @@ class Suppressor {
     const int warp_begin = warp_id() * warp_size;
     const int peers_begin = max(run.begin, warp_begin);
     const unsigned earlier_peers = earlier_lanes() & (all_lanes << (peers_begin - warp_begin));
-    const int peer_count = alive ? thread_id() - peers_begin : 0;
-    const unsigned rivals = scratch_.tile.suppressors(peers_begin, peer_count, own, rules_.overlap, shares_)
-                            << (peers_begin - warp_begin);
-    __syncwarp();
+    unsigned rivals = 0;  // The earlier lanes that suppress this one if they are kept.
+    if (alive && earlier_peers != 0) {
+      rivals = scratch_.tile.suppressors(peers_begin, __popc(earlier_peers), own, rules_.overlap, shares_)
+               << (peers_begin - warp_begin);
+    }
+    __syncthreads();
 
     int kept_end = run.begin;
     for (int turn = run.begin / warp_size;; ++turn) {
@@ -133,13 +151,14 @@ class Suppressor {
           if (lane_id() == warp_size - 1) scratch_.kept_ends[turn] = kept_end;
         }
       }
-      if (__syncthreads_or(alive && turn < warp_id()) == 0) return alive;
+      __syncthreads();
       if (turn < warp_id()) {
         const int begin = kept_end;
         kept_end = scratch_.kept_ends[turn];
         const bool has_room = kept_ + (kept_end - run.begin) < capacity_;
         alive = alive && has_room && !suppressed_by_any(begin, kept_end, own);
       }
+      if (__syncthreads_or(alive && turn < warp_id()) == 0) return alive;
     }
   }
 

@@ -23,7 +23,8 @@ class Tile {
     int end;
   };
 
-  /// Arranges the entries of the threads that have one, and returns where this thread's went. Ends with a barrier.
+  /// Arranges the entries of the threads that have one, and returns where this thread's went. Reading them takes a
+  /// barrier.
   __device__ int arrange(const Entry& entry, bool present, BlockScratch& block) {
     // A cell first marks the lanes of one warp that fall in one bucket, then becomes the position of the first of them.
     for (int bucket = lane_id(); bucket < buckets; bucket += warp_size) cells_[bucket][warp_id()] = 0;
@@ -37,49 +38,50 @@ class Tile {
     __syncthreads();
     const int position = static_cast<int>(cell) + earlier_peers;
     if (present) put(position, entry);
-    __syncthreads();
     return position;
   }
+
+  __device__ int size() const { return static_cast<int>(cells_[buckets][0]); }
 
   __device__ Run run_of(int label) const {
     return {static_cast<int>(cells_[bucket_of(label)][0]), static_cast<int>(cells_[bucket_of(label) + 1][0])};
   }
 
-  __device__ Entry at(int position) const {
-    const Tag tag = tags_[position];
-    return {boxes_[position], tag.area, tag.label};
-  }
+  __device__ Entry at(int position) const { return {boxes_[position], areas_[position], labels_[position]}; }
 
   __device__ void put(int position, const Entry& entry) {
     boxes_[position] = entry.box;
-    tags_[position] = {entry.area, entry.label};
+    areas_[position] = entry.area;
+    labels_[position] = entry.label;
   }
 
-  /// Bit i says that the entry at `first` + i suppresses `own`, for i below `count`, which is at most 32.
+  /// Bit i says that the entry at `first` + i suppresses `own`, for i below `count`, which is 1 to 32. If the entries
+  /// may be of other classes, `shares.most` must be infinite.
   __device__ unsigned suppressors(int first, int count, const Entry& own, const Overlap& overlap,
                                   Overlap::Shares shares) const {
+    // Each test shifts in the sign of a difference. Going backwards, a batch at a time, leaves the first in bit 0.
     unsigned sure = 0;
-    unsigned possible = 0;
-#pragma unroll 4
-    for (int i = 0; i < count; ++i) {
-      const Entry other = at(first + i);
-      const Overlap::Screening screening = overlap.screen(other.box, own.box, other.area + own.area, shares);
-      const unsigned bit = other.label == own.label ? 1U << i : 0;
-      sure |= screening.sure ? bit : 0;
-      possible |= screening.possible ? bit : 0;
+    unsigned clear = 0;
+    for (int batch = first + (count - 1) / batch_size * batch_size; batch >= first; batch -= batch_size) {
+      for (int i = batch_size - 1; i >= 0; --i) {
+        const float shared = overlap.roughly_shared(boxes_[batch + i], own.box);
+        const float areas = areas_[batch + i] + own.area;
+        sure = __funnelshift_l(__float_as_uint(fmaf(shares.most, areas, -shared)), sure, 1);
+        clear = __funnelshift_l(__float_as_uint(fmaf(-shares.least, areas, shared)), clear, 1);
+      }
     }
-    for (possible &= ~sure; possible != 0; possible &= possible - 1) {
-      const Entry other = at(first + lowest_bit(possible));
-      if (overlap.suppresses(other.box, own.box, other.area + own.area)) sure |= possible & -possible;
+    const unsigned wanted = all_lanes >> (warp_size - count);
+    for (unsigned doubtful = wanted & ~(sure | clear); doubtful != 0; doubtful &= doubtful - 1) {
+      const Entry other = at(first + lowest_bit(doubtful));
+      if (other.label == own.label && overlap.suppresses(other.box, own.box, other.area + own.area)) {
+        sure |= doubtful & -doubtful;
+      }
     }
-    return sure;
+    return sure & wanted;
   }
 
  private:
-  struct alignas(8) Tag {
-    float area;
-    int label;
-  };
+  static constexpr int batch_size = 4;
 
   __device__ static unsigned bucket_of(int label) { return static_cast<unsigned>(label) % buckets; }
 
@@ -95,8 +97,9 @@ class Tile {
     if (thread_id() == 0) cells_[buckets][0] = total;
   }
 
-  Box boxes_[block_size];
-  Tag tags_[block_size];
+  Box boxes_[block_size + batch_size];  // The last batch may read past the end.
+  float areas_[block_size + batch_size];
+  int labels_[block_size];
   unsigned cells_[buckets + 1][block_warps + 1];  // The odd row length spreads a warp's cells over the banks.
 };
 

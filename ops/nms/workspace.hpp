@@ -10,9 +10,10 @@
 
 namespace opgraft::nms {
 
-struct alignas(8) ListCounts {
+struct alignas(16) ListCounts {
   int candidates;  ///< It runs on past the room for them.
   int groups;
+  int relisted;  ///< Unless 0, so many keys have replaced all those.
 };
 
 /// One image's share of the CUDA workspace: about 12 bytes for each group of 16 scores, however many of them pass.
@@ -30,12 +31,14 @@ class WorkspaceLayout {
  public:
   WorkspaceLayout(std::int64_t groups, std::int64_t classes, std::int64_t capacity)
       : candidate_room_(std::min(groups * group_size, std::max(groups / 2, ample_room))),
+        list_room_(candidate_room_ + groups),
         keys_(after(0, 1, sizeof(ListCounts))),
-        kept_boxes_(after(keys_, candidate_room_ + groups, sizeof(Key))),
+        kept_boxes_(after(keys_, list_room_, sizeof(Key))),
         kept_labels_(after(kept_boxes_, capacity, sizeof(Box))),
         class_visits_(after(kept_labels_, capacity, sizeof(int))),
         bytes_(after(class_visits_, classes, sizeof(int))) {}
 
+  std::int64_t list_room() const { return list_room_; }
   std::size_t bytes(std::int64_t images) const { return bytes_ * static_cast<std::size_t>(images); }
 
   OPGRAFT_HD Workspace of_image(void* base, int image) const {
@@ -57,6 +60,7 @@ class WorkspaceLayout {
   }
 
   std::int64_t candidate_room_;
+  std::int64_t list_room_;
   std::size_t keys_;
   std::size_t kept_boxes_;
   std::size_t kept_labels_;

@@ -107,11 +107,14 @@ TEST_P(BatchedNms, LimitsEachClassOverManyBands) {
     for (const int levels : {1, 1 << 20}) {
       Random random(classes);
       const int rows = 30000 / classes;
-      const Tensor boxes = crowded_boxes(random, rows, rows / 40);
+      const Tensor boxes = crowded_boxes(random, rows, std::min(rows / 40, 20));
       const Tensor scores = generate(DataType::float32, {1, rows, classes}, [&](std::size_t i) {
         return random.between(0.5F, i % 3 == 0 ? 1 : 0.6F, levels);
       });
-      expect_reference({boxes, scores}, {.background = 1, .top_k = classes == 3 ? 2500 : 9, .keep = 2000});
+      // On CUDA, the lower limit is applied ahead of suppression; the higher one is too high for that.
+      for (const int top_k : {rows / 20, rows * 3 / 4}) {
+        expect_reference({boxes, scores}, {.background = 1, .top_k = top_k, .keep = 2000});
+      }
     }
   }
 }
