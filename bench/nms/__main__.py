@@ -14,6 +14,7 @@ from engines import whole_engines
 from jobs import BUILD, request
 from models import Network
 from operators import detect, drop_ins, other_shapes, worst_cases
+from other_operators import deformable_pool, elementwise
 from report import draw_chart, markdown, medians
 from timing import Row
 
@@ -27,15 +28,17 @@ SECTIONS: dict[str, Callable[[Network, Network], Iterator[Row]]] = {
     "shapes": other_shapes,
     "detect": detect,
     "cpu": cpu_detect,
+    "elementwise": lambda *_: elementwise(),
+    "deformable-pool": lambda *_: deformable_pool(),
 }
 
 
 def describe_machine(sections: list[str]) -> dict[str, str]:
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    machine = {"cpu": processor[1] if processor else "unknown", "onnxruntime": onnxruntime.__version__}
+    machine = {"cpu": processor[1] if processor else "unknown", "onnxruntime": onnxruntime.__version__, "torch": torch.__version__}
     if set(sections) - {"cpu"}:
         machine["gpu"] = torch.cuda.get_device_name()
-    if set(sections) - {"cpu", "detect"}:
+    if set(sections) & {"engines", "drop-ins", "worst-cases", "shapes"}:
         machine["tensorrt"] = request("tensorrt_version")
     return machine
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 from timing import Row
 
+PEERS = ("NVIDIA", "decode +", "PyTorch", "torchvision")
 COLOURS = {"opgraft": "#0b6bcb", "NVIDIA": "#8a8f98", "convolutions": "#c9cdd3"}
 
 
@@ -24,9 +25,9 @@ def cells(row: Row) -> dict[str, str]:
         result["Candidates"] = str(row["candidates"])
     result |= {title: figure(time) for title, time in times.items()}
     ours = [time for title, time in times.items() if title.startswith("opgraft")]
-    peers = [time for title, time in times.items() if title.startswith(("NVIDIA", "decode +"))]
+    peers = [time for title, time in times.items() if title.startswith(PEERS)]
     if peers:
-        result["Speed-up"] = f"{min(peers) / max(ours):.1f}x"
+        result["Speed-up"] = f"{min(peers) / max(ours):.2f}x"
     if "convolutions alone" in times:
         result["Over the convolutions"] = f"{ours[0] / times['convolutions alone']:.3f}x"
     return result
