@@ -12,7 +12,7 @@ namespace opgraft {
 namespace {
 
 using graph::describe;
-using NameSet = std::unordered_set<std::string_view>;
+using NameViews = std::unordered_set<std::string_view>;
 
 /// The data flow between one graph's nodes, by position.
 class Flow {
@@ -31,7 +31,7 @@ class Flow {
   /// Finds the nodes and values that the outputs depend on. A subgraph's undefined names are its parent's business.
   void trace(bool is_main) {
     const auto sources = graph::sources_of(*graph_);
-    const NameSet defined(sources.begin(), sources.end());
+    const NameViews defined(sources.begin(), sources.end());
     live_.assign(graph_->nodes.size(), false);
     std::vector<std::size_t> pending;
     const auto need = [&](std::string_view name, const Node* reader) -> std::optional<std::size_t> {

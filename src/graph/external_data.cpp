@@ -10,6 +10,9 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 
+// In a unity build, this macro of mman.h would meet an enumerator of ONNX's parser.
+#undef MAP_TYPE
+
 namespace opgraft::graph {
 namespace {
 

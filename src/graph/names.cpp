@@ -54,9 +54,13 @@ void import_domain(std::vector<Opset>& opsets, std::string_view domain) {
 }
 
 std::string describe(const Node& node) {
-  if (!node.name.empty()) return fmt::format("{} node '{}'", node.op_type, node.name);
-  if (!node.outputs.empty()) return fmt::format("{} node that writes '{}'", node.op_type, node.outputs.front());
-  return node.op_type + " node";
+  std::string text = node.op_type + " node";
+  if (!node.name.empty()) {
+    text += " '" + node.name + "'";
+  } else if (!node.outputs.empty()) {
+    text += " that writes '" + node.outputs.front() + "'";
+  }
+  return one_line(text);
 }
 
 std::string count_of(std::size_t count, std::string_view noun) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "graph/names.hpp"
@@ -45,6 +46,10 @@ std::optional<std::size_t> place_batch(const Dims& output, std::int64_t outer, s
   return found;
 }
 
+bool reads_any(const std::vector<std::string_view>& reads, const std::unordered_set<std::string>& values) {
+  return std::ranges::any_of(reads, [&](std::string_view name) { return values.contains(std::string(name)); });
+}
+
 /// The first element of a shape tensor, if it is known.
 std::optional<long double> first_element(const Fact& fact) {
   if (fact.constant && fact.constant->size() != 0) return fact.constant->ints().front();
@@ -74,7 +79,10 @@ void BatchRepair::run(EditReport& report) {
     if (was_valid && !node.outputs.empty()) repair(node);
     if (const auto problem = after_.visit(node); problem && was_valid) fail("with another batch size, {}", *problem);
     if (node.inputs != original.inputs) ++repaired[node.op_type];
-    follow_batch(original, report);
+    follow_batch(original);
+    if (const std::string_view what = doubt(original); !what.empty() && node.inputs == original.inputs) {
+      report.warnings.push_back(fmt::format("the {} {}", describe(node), what));
+    }
     nodes.push_back(std::move(node));
   }
   for (const auto& [op_type, count] : repaired) {
@@ -95,6 +103,7 @@ void BatchRepair::repair(Node& node) {
   if (node.is("Reshape")) return repair_reshape(node);
   if (node.is("Resize")) return repair_resize(node);
   if (node.is("Expand")) return repair_expand(node);
+  if (node.is("Gather")) return repair_gather(node);
   if (node.is("Concat") || (batch_ > 1 && after_.visit(node))) broadcast_operands(node);
 }
 
@@ -111,12 +120,12 @@ void BatchRepair::repair_reshape(Node& node) {
   Ints extents = target.constant ? target.constant->ints() : Ints(target.elements->size());
   if (target.constant) {
     extents[0] = 0;
-    node.inputs[1] = constant(extents);
+    node.inputs[1] = list(extents);
     return;
   }
   std::iota(extents.begin(), extents.end(), 0);
-  const std::string rest = add("Gather", {node.input(1), constant({extents.begin() + 1, extents.end()})});
-  node.inputs[1] = add("Concat", {constant({0}), rest}, {{"axis", 0}});
+  const std::string rest = add("Gather", {node.input(1), list({extents.begin() + 1, extents.end()})});
+  node.inputs[1] = add("Concat", {list({0}), rest}, {{"axis", 0}});
 }
 
 void BatchRepair::repair_fixed_reshape(Node& node, std::size_t axis) {
@@ -143,7 +152,7 @@ void BatchRepair::repair_fixed_reshape(Node& node, std::size_t axis) {
     Dims target = output;
     target[*placed] = *placed == axis && output[axis] == input[axis] ? 0 : -1;  // 0 copies the input's extent
     node.erase("allowzero");
-    node.inputs[1] = constant(target);
+    node.inputs[1] = list(target);
   }
   after_.assume(ValueInfo(node.outputs[0]));
   if (placed) outer_extents_[node.outputs[0]] = std::max<std::int64_t>(outer / product(output, *placed), 1);
@@ -166,7 +175,28 @@ void BatchRepair::repair_expand(Node& node) {
   const std::size_t from_end = input.size() - *axis;
   if (from_end > extents.size() || input[*axis] == 1 || extents[extents.size() - from_end] != input[*axis]) return;
   extents[extents.size() - from_end] = 1;
-  node.inputs[1] = constant(extents);
+  node.inputs[1] = list(extents);
+}
+
+/// x[arange(batch), indices] is exported as a Gather from the flattened batch. For one item the offsets are all 0, and
+/// the exporter drops them.
+void BatchRepair::repair_gather(Node& node) {
+  const std::string data = node.input(0);
+  const std::string indices = node.input(1);
+  const ValueInfo& positions = before_[indices].info;
+  const auto merged = outer_extents_.find(data);
+  constexpr std::int64_t first_opset_with_range = 11;
+  if (node.get<std::int64_t>("axis").value_or(0) != 0 || batch_axis(data) != 0 || batch_axis(indices) != 0 ||
+      positions.dims()[0] != 1 || positions.type != DataType::int64 || numbered_.contains(indices) ||
+      (merged != outer_extents_.end() && merged->second != 1) || builder_.model().opset() < first_opset_with_range) {
+    return;
+  }
+  Ints column(positions.dims().size(), 1);
+  column[0] = -1;
+  const std::string zero = constant(Constant::scalar(std::int64_t{0}));
+  const std::string rows = add("Gather", {add("Shape", {data}), zero});
+  const std::string offsets = add("Range", {zero, rows, constant(Constant::scalar(before_[data].info.dims()[0]))});
+  node.inputs[1] = add("Add", {indices, add("Reshape", {offsets, list(column)})});
 }
 
 /// Constants that were repeated for the old batch, such as a class token or a grid, are repeated for the new one.
@@ -189,7 +219,7 @@ void BatchRepair::broadcast_operands(Node& node) {
     if (dependent_.contains(input) || batch_axis(input) || dims.size() < from_end) continue;
     const std::size_t axis = dims.size() - from_end;
     if (dims[axis] != peer_dims[peer_axis] || !repeats_along(input, axis)) continue;
-    if (dims[axis] > 1) input = add("Gather", {input, constant({0})}, {{"axis", static_cast<std::int64_t>(axis)}});
+    if (dims[axis] > 1) input = add("Gather", {input, list({0})}, {{"axis", static_cast<std::int64_t>(axis)}});
     if (is_concat) input = add("Expand", {input, extents_with(Ints(dims.size(), 1), axis, peer)});
   }
 }
@@ -233,28 +263,28 @@ void BatchRepair::assume_declared_shapes(const Node& node) {
   }
 }
 
-void BatchRepair::follow_batch(const Node& node, EditReport& report) {
-  assume_declared_shapes(node);
-  const auto reads = reads_of(node);
-  const auto is_dependent = [&](std::string_view name) { return dependent_.contains(std::string(name)); };
-  if (node.is("Shape") || node.is("Size") || node.outputs.empty() || std::ranges::none_of(reads, is_dependent)) return;
-  dependent_.insert(node.outputs.begin(), node.outputs.end());
-
-  const auto warn = [&](std::string_view what) {
-    report.warnings.push_back(fmt::format("the {} {}", describe(node), what));
-  };
-  const auto input_axis = batch_axis(node.input(0));
-  const auto output_axis = batch_axis(node.outputs[0]);
-  const bool gathers_batch = node.is("Gather") && input_axis == 0 && node.get<std::int64_t>("axis").value_or(0) == 0;
-  if (std::ranges::any_of(captures_of(node), is_dependent)) {
-    warn("has a subgraph, whose constants were not checked for the old batch size");
-  } else if (node.is("Reshape") && !before_[node.input(0)].info.shape &&
-             first_element(before_[node.input(1)]) == batch_) {
-    warn("may hold the old batch size, but the shape of its input is not known");
-  } else if (gathers_batch || (input_axis && !output_axis && is_static(after_[node.outputs[0]].info))) {
-    warn("selects from or combines the items of a batch");
+std::string_view BatchRepair::doubt(const Node& node) const {
+  if (node.outputs.empty() || !dependent_.contains(node.outputs[0])) return {};
+  if (reads_any(captures_of(node), dependent_)) return "has a subgraph, which was not searched for the old batch size";
+  if (node.is("Reshape") && !before_[node.input(0)].info.shape && first_element(before_[node.input(1)]) == batch_) {
+    return "may hold the old batch size, but the shape of its input is not known";
   }
+  const auto axis = batch_axis(node.input(0));
+  const bool gathers = node.is("Gather") && axis == 0 && node.get<std::int64_t>("axis").value_or(0) == 0 &&
+                       !numbered_.contains(node.input(1));
+  const bool loses_batch = axis && !batch_axis(node.outputs[0]) && is_static(after_[node.outputs[0]].info);
+  return gathers || loses_batch ? "selects from or combines the items of a batch" : "";
+}
 
+void BatchRepair::follow_batch(const Node& node) {
+  assume_declared_shapes(node);
+  if (node.is("Shape") || node.is("Size") || node.outputs.empty()) return;
+  const auto reads = reads_of(node);
+  const auto output_axis = batch_axis(node.outputs[0]);
+  if (reads_any(reads, dependent_)) dependent_.insert(node.outputs.begin(), node.outputs.end());
+  if (reads_any(reads, numbered_) || (node.is("Range") && output_axis)) {
+    numbered_.insert(node.outputs.begin(), node.outputs.end());
+  }
   for (const std::string& input : node.inputs) {
     const auto merged = outer_extents_.find(input);
     const auto axis = merged != outer_extents_.end() && output_axis ? batch_axis(input) : std::nullopt;
@@ -288,8 +318,7 @@ ValueInfo BatchRepair::redeclare(ValueInfo declared, const Dimension& old_batch,
   return declared;
 }
 
-std::string BatchRepair::constant(Ints values) {
-  const Constant value = Constant::list(std::move(values));
+std::string BatchRepair::constant(const Constant& value) {
   std::string name = builder_.constant(value, "any_batch");
   after_.define(name, value);
   return name;
@@ -304,9 +333,9 @@ std::string BatchRepair::add(std::string_view op_type, Strings inputs, std::vect
 std::string BatchRepair::extents_with(const Ints& extents, std::size_t axis, const std::string& value) {
   const auto at = extents.begin() + static_cast<std::ptrdiff_t>(axis);
   Strings parts;
-  if (at != extents.begin()) parts.push_back(constant({extents.begin(), at}));
-  parts.push_back(add("Gather", {add("Shape", {value}), constant({static_cast<std::int64_t>(axis)})}));
-  if (at + 1 != extents.end()) parts.push_back(constant({at + 1, extents.end()}));
+  if (at != extents.begin()) parts.push_back(list({extents.begin(), at}));
+  parts.push_back(add("Gather", {add("Shape", {value}), list({static_cast<std::int64_t>(axis)})}));
+  if (at + 1 != extents.end()) parts.push_back(list({at + 1, extents.end()}));
   return add("Concat", parts, {{"axis", 0}});
 }
 

@@ -33,13 +33,17 @@ class BatchRepair {
   void repair_fixed_reshape(Node& node, std::size_t axis);
   void repair_resize(Node& node);
   void repair_expand(Node& node);
+  void repair_gather(Node& node);
   void broadcast_operands(Node& node);
   bool repeats_along(const std::string& value, std::size_t axis) const;
   void assume_declared_shapes(const Node& node);
-  void follow_batch(const Node& node, EditReport& report);
+  void follow_batch(const Node& node);
+  /// Why the node may not treat the items of a batch alike, or nothing.
+  std::string_view doubt(const Node& node) const;
 
   /// These add to the target and return the new value.
-  std::string constant(Ints values);
+  std::string constant(const Constant& value);
+  std::string list(Ints values) { return constant(Constant::list(std::move(values))); }
   std::string add(std::string_view op_type, Strings inputs, std::vector<Attribute> attributes = {});
   /// `extents`, with the one at `axis` taken from the same axis of `value` at run time.
   std::string extents_with(const Ints& extents, std::size_t axis, const std::string& value);
@@ -53,6 +57,8 @@ class BatchRepair {
   GraphBuilder builder_;
   /// Values whose elements depend on the batched inputs.
   std::unordered_set<std::string> dependent_;
+  /// Values computed from a Range over the batch, such as indices into a flattened one.
+  std::unordered_set<std::string> numbered_;
   /// For an axis that merges the batch with others, the extent of those that come before it: S in [S*B,C].
   std::unordered_map<std::string, std::int64_t> outer_extents_;
 };

@@ -12,7 +12,7 @@ using graph::names_of;
 using NameSet = std::set<std::string, std::less<>>;
 
 /// Infers the type and shape of each tensor, even one that no output depends on.
-std::vector<ValueInfo> describe(Model& model, const Strings& names, const std::vector<ValueInfo>& declared,
+std::vector<ValueInfo> infer_boundary(Model& model, const Strings& names, const std::vector<ValueInfo>& declared,
                                 const PluginPaths& plugins) {
   Graph& graph = model.graph;
   const GraphIndex before(graph);
@@ -54,7 +54,7 @@ EditReport extract(Model& model, const ExtractOptions& options, const PluginPath
     const NameSet inputs(options.inputs.begin(), options.inputs.end());
     Strings names = options.inputs;
     names.insert(names.end(), outputs.begin(), outputs.end());
-    const std::vector<ValueInfo> boundary = describe(edited, names, options.declare, plugins);
+    const std::vector<ValueInfo> boundary = infer_boundary(edited, names, options.declare, plugins);
 
     cut(graph, inputs);
     const auto first_output = boundary.begin() + std::ssize(options.inputs);

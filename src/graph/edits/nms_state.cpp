@@ -10,9 +10,9 @@
 namespace opgraft::graph {
 namespace {
 
-class State {
+class SerializedPlugin {
  public:
-  explicit State(std::string_view bytes) : bytes_(bytes) {}
+  explicit SerializedPlugin(std::string_view bytes) : bytes_(bytes) {}
 
   std::size_t size() const { return bytes_.size(); }
   std::int64_t flag(std::size_t offset) const { return read<char>(offset) != 0 ? 1 : 0; }
@@ -30,11 +30,11 @@ class State {
   std::string_view bytes_;
 };
 
-[[noreturn]] void refuse_length(const std::string& plugin, const State& state) {
+[[noreturn]] void refuse_length(const std::string& plugin, const SerializedPlugin& state) {
   fail("no known release of {} serializes to {} bytes", plugin, state.size());
 }
 
-Node read_batched(const std::string& plugin, const State& state) {
+Node read_batched(const std::string& plugin, const SerializedPlugin& state) {
   // Releases appended clipBoxes, a precision, scoreBits and caffeSemantics, in that order.
   constexpr std::array<std::size_t, 5> lengths{44, 45, 49, 53, 54};
   if (std::ranges::count(lengths, state.size()) == 0) refuse_length(plugin, state);
@@ -62,7 +62,7 @@ constexpr std::array<EfficientLayout, 3> efficient_layouts{{
     {76, 20, 24, 25, 28, 32, 44},  // 8.6 and later
 }};
 
-Node read_efficient(const std::string& plugin, const State& state) {
+Node read_efficient(const std::string& plugin, const SerializedPlugin& state) {
   const auto* layout = std::ranges::find(efficient_layouts, state.size(), &EfficientLayout::length);
   if (layout == efficient_layouts.end()) refuse_length(plugin, state);
   Node node("EfficientNMS_TRT", {}, {}, {{"iou_threshold", state.real(0)}, {"score_threshold", state.real(4)}});
@@ -86,8 +86,8 @@ Node read_efficient(const std::string& plugin, const State& state) {
 }  // namespace
 
 std::optional<Node> read_nms_state(const std::string& plugin, std::string_view bytes) {
-  if (plugin == "BatchedNMS_TRT" || plugin == "BatchedNMSDynamic_TRT") return read_batched(plugin, State(bytes));
-  if (plugin == "EfficientNMS_TRT" || plugin == "EfficientNMS_ONNX_TRT") return read_efficient(plugin, State(bytes));
+  if (plugin == "BatchedNMS_TRT" || plugin == "BatchedNMSDynamic_TRT") return read_batched(plugin, SerializedPlugin(bytes));
+  if (plugin == "EfficientNMS_TRT" || plugin == "EfficientNMS_ONNX_TRT") return read_efficient(plugin, SerializedPlugin(bytes));
   return std::nullopt;
 }
 

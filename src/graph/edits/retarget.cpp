@@ -8,10 +8,10 @@
 namespace opgraft {
 namespace {
 
-using NameSet = std::set<std::string>;
+using SortedNames = std::set<std::string>;
 
 /// Renames and drops a node's attributes as asked, then those that the target has no use for.
-void map_attributes(Node& node, const RetargetOptions& options, const graph::ResolvedTarget& target, NameSet& unused) {
+void map_attributes(Node& node, const RetargetOptions& options, const graph::ResolvedTarget& target, SortedNames& unused) {
   for (const std::string& name : options.drop_attributes) node.erase(name);
   node.erase("plugin_namespace");
   node.erase("plugin_version");
@@ -36,9 +36,9 @@ EditReport retarget(Model& model, const RetargetOptions& options, const PluginPa
     tidy(edited, plugins);
 
     std::size_t count = 0;
-    NameSet seen;
-    NameSet unused;
-    NameSet warnings;
+    SortedNames seen;
+    SortedNames unused;
+    SortedNames warnings;
     graph::for_each_node(edited, [&](Node& node, std::vector<Opset>& opsets) {
       if (node.op_type != from.name || (from.domain && !graph::same_domain(node.domain, *from.domain))) return;
       const std::string description = graph::describe(node);

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "graph/external_data.hpp"
 #include "graph/onnx/proto.hpp"
+#include "graph/onnx/tools.hpp"
 #include "opgraft/limits.hpp"
 
 namespace opgraft {
@@ -62,7 +63,7 @@ Model Model::load(const std::filesystem::path& path) {
     graph::ExternalFiles files(path);
     return graph::read_model(proto, [&](const auto& tensor, auto& storage) { resolve(files, tensor, storage); });
   } catch (const Error& error) {
-    fail("{}: {}", path.string(), error.what());
+    fail("{}: {}", path.string(), graph::one_line(error.what()));
   }
 }
 
