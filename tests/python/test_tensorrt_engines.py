@@ -2,18 +2,33 @@
 
 import os
 import shutil
+import subprocess
 
 import numpy as np
 import onnx
 import pytest
 from detections import PHOTOS, assert_same_objects, detect_json
 from onnx import numpy_helper
-from support import BUILD, DATA, DEMO, cli, refusal
+from support import BUILD, DATA, DEMO, OPGRAFT, cli, refusal
 
 pytestmark = pytest.mark.gpu
 
 # Arithmetic that rounds. Everywhere else, values are copied or computed exactly.
 INEXACT = ("deformable_pool_", "efficient_nms_anchors", "efficient_nms_logits")
+
+COUNTER = """<ir_version: 8, opset_import: ["": 17, "probe": 1]>
+             g (float[1] x) => (int32[2] y) { y = probe.Counter <start = 6> (x) }"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def tensorrt_is_installed(tmp_path_factory):
+    # TensorRT is looked for before the plugin, and the missing plugin ends the command before a builder starts.
+    model = tmp_path_factory.mktemp("probe") / "model.onnx"
+    onnx.save(onnx.parser.parse_model(COUNTER), model)
+    command = [OPGRAFT, "build", model, "-o", model.with_suffix(".engine"), "--plugin", model.with_suffix(".so")]
+    message = subprocess.run(command, capture_output=True, text=True, check=False).stderr
+    if "pip install tensorrt" in message:
+        pytest.skip(message)
 
 
 @pytest.fixture
@@ -33,7 +48,7 @@ def recorded(case, kind, values):
 
 
 @pytest.mark.data
-@pytest.mark.parametrize(("dtype", "count"), [("float32", 36), ("float16", 3)])
+@pytest.mark.parametrize(("dtype", "count"), [("float32", 35), ("float16", 4)])
 def test_the_recorded_cases(tmp_path, dtype, count):
     """The cases sit side by side in one engine, since starting the builder takes longer than building them."""
     whole = onnx.GraphProto(name="cases")
@@ -99,9 +114,7 @@ def test_a_real_detector(tmp_path, timing_cache, source, convert, build):
 
 
 def test_an_engine_that_cannot_load_says_why(tmp_path):
-    text = """<ir_version: 8, opset_import: ["": 17, "probe": 1]>
-              g (float[1] x) => (int32[2] y) { y = probe.Counter <start = 6> (x) }"""
-    onnx.save(onnx.parser.parse_model(text), tmp_path / "model.onnx")
+    onnx.save(onnx.parser.parse_model(COUNTER), tmp_path / "model.onnx")
     np.save(tmp_path / "x.npy", np.zeros(1, np.float32))
     engine, plugin = tmp_path / "model.engine", ["--plugin", BUILD / "tests/libtensorrt_probes.so"]
     assert "--plugin" in refusal("build", tmp_path / "model.onnx", "-o", engine)

@@ -11,11 +11,9 @@ namespace {
 
 constexpr Major v8 = Major::v8;
 
-std::size_t size(std::int32_t count) { return static_cast<std::size_t>(count); }
-
-class Plugin final : public PluginV2<v8> {
+class LayerV2 final : public PluginV2<v8> {
  public:
-  Plugin(Layer layer, std::string name_space) : layer_(std::move(layer)), name_space_(std::move(name_space)) {}
+  LayerV2(Layer layer, std::string name_space) : layer_(std::move(layer)), name_space_(std::move(name_space)) {}
 
   const char* name() const noexcept override { return layer_.entry().name(); }
   const char* version() const noexcept override { return layer_.entry().version(); }
@@ -25,7 +23,7 @@ class Plugin final : public PluginV2<v8> {
   }
 
   PluginV2Base* clone() const noexcept override {
-    return guarded<PluginV2Base*>(v8, nullptr, [&] { return new Plugin(layer_.clone(), name_space_); });
+    return guarded<PluginV2Base*>(v8, nullptr, [&] { return new LayerV2(layer_.clone(), name_space_); });
   }
   void destroy() noexcept override { delete this; }
 
@@ -42,30 +40,30 @@ class Plugin final : public PluginV2<v8> {
                           std::int32_t input_count) const noexcept override {
     // There is no way to fail here, but no format will be accepted later.
     return guarded(v8, ElementType::float32,
-                   [&] { return layer_.output_types({inputs, size(input_count)}).at(size(output)); });
+                   [&] { return layer_.output_types({inputs, as_size(input_count)}).at(as_size(output)); });
   }
 
   Symbolic output_shape(std::int32_t output, const Symbolic* inputs, std::int32_t input_count,
                         Builder& builder) noexcept override {
     return guarded(v8, Symbolic{-1, {}}, [&] {
-      return layer_.output_shapes(std::span(inputs, size(input_count)), builder).at(size(output));
+      return layer_.output_shapes(std::span(inputs, as_size(input_count)), builder).at(as_size(output));
     });
   }
 
   bool supports_format(std::int32_t position, const Desc* tensors, std::int32_t input_count,
                        std::int32_t /*output_count*/) noexcept override {
     return guarded(v8, false,
-                   [&] { return layer_.supports(describe(tensors, size(position) + 1), size(input_count)); });
+                   [&] { return layer_.supports(describe(tensors, as_size(position) + 1), as_size(input_count)); });
   }
 
   void configure(const Range* /*inputs*/, std::int32_t input_count, const Range* /*outputs*/,
                  std::int32_t /*output_count*/) noexcept override {
-    layer_.set_input_count(size(input_count));
+    layer_.set_input_count(as_size(input_count));
   }
 
   std::size_t workspace_size(const Desc* inputs, std::int32_t input_count, const Desc* /*outputs*/,
                              std::int32_t /*output_count*/) const noexcept override {
-    return guarded<std::size_t>(v8, 0, [&] { return layer_.workspace_size(describe(inputs, size(input_count))); });
+    return guarded<std::size_t>(v8, 0, [&] { return layer_.workspace_size(describe(inputs, as_size(input_count))); });
   }
 
   // The clone that a context runs is attached but never initialized, so state is made in attach().
@@ -91,9 +89,9 @@ class Plugin final : public PluginV2<v8> {
   std::string name_space_;
 };
 
-class Creator final : public CreatorV2<v8> {
+class EntryV2 final : public CreatorV2<v8> {
  public:
-  explicit Creator(const Entry& entry) : entry_(&entry), name_space_(entry.name_space()) {}
+  explicit EntryV2(const Entry& entry) : entry_(&entry), name_space_(entry.name_space()) {}
 
   const char* name() const noexcept override { return entry_->name(); }
   const char* version() const noexcept override { return entry_->version(); }
@@ -104,12 +102,12 @@ class Creator final : public CreatorV2<v8> {
   const FieldList* field_names() noexcept override { return entry_->declared_fields(); }
 
   PluginV2Base<v8>* create(const char* /*layer*/, const FieldList* fields) noexcept override {
-    return guarded<Plugin*>(v8, nullptr, [&] { return new Plugin(Layer(*entry_, fields), name_space_); });
+    return guarded<LayerV2*>(v8, nullptr, [&] { return new LayerV2(Layer(*entry_, fields), name_space_); });
   }
 
   PluginV2Base<v8>* deserialize(const char* /*layer*/, const void* data, std::size_t size) noexcept override {
-    return guarded<Plugin*>(v8, nullptr, [&] {
-      return new Plugin(Layer::deserialize(*entry_, {static_cast<const char*>(data), size}), name_space_);
+    return guarded<LayerV2*>(v8, nullptr, [&] {
+      return new LayerV2(Layer::deserialize(*entry_, {static_cast<const char*>(data), size}), name_space_);
     });
   }
 
@@ -120,6 +118,6 @@ class Creator final : public CreatorV2<v8> {
 
 }  // namespace
 
-std::unique_ptr<CreatorV2<v8>> make_creator_v2(const Entry& entry) { return std::make_unique<Creator>(entry); }
+std::unique_ptr<CreatorV2<v8>> make_creator_v2(const Entry& entry) { return std::make_unique<EntryV2>(entry); }
 
 }  // namespace opgraft::trt

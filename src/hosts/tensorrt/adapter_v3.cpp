@@ -15,11 +15,9 @@ namespace {
 /// The only field that an engine stores. It holds the same bytes as a V2 plugin's serialization.
 constexpr std::string_view state_field = "opgraft_state";
 
-std::size_t size(std::int32_t count) { return static_cast<std::size_t>(count); }
-
-class Plugin final : public PluginV3, public CoreV3, public BuildV3, public RuntimeV3 {
+class LayerV3 final : public PluginV3, public CoreV3, public BuildV3, public RuntimeV3 {
  public:
-  explicit Plugin(Layer layer, int tactic = 0) : layer_(std::move(layer)), tactic_(tactic) {}
+  explicit LayerV3(Layer layer, int tactic = 0) : layer_(std::move(layer)), tactic_(tactic) {}
 
   Versioned* capability(Capability which) noexcept override {
     if (which == Capability::core) return static_cast<CoreV3*>(this);
@@ -27,7 +25,7 @@ class Plugin final : public PluginV3, public CoreV3, public BuildV3, public Runt
     return which == Capability::runtime ? static_cast<RuntimeV3*>(this) : nullptr;
   }
   PluginV3* clone() noexcept override {
-    return guarded<PluginV3*>(major(), nullptr, [&] { return new Plugin(layer_.clone(), tactic_); });
+    return guarded<PluginV3*>(major(), nullptr, [&] { return new LayerV3(layer_.clone(), tactic_); });
   }
 
   const char* name() const noexcept override { return layer_.entry().name(); }
@@ -39,7 +37,7 @@ class Plugin final : public PluginV3, public CoreV3, public BuildV3, public Runt
   std::int32_t output_types(ElementType* outputs, std::int32_t output_count, const ElementType* inputs,
                             std::int32_t input_count) const noexcept override {
     return status_of(major(),
-                     [&] { deliver(layer_.output_types({inputs, size(input_count)}), outputs, output_count); });
+                     [&] { deliver(layer_.output_types({inputs, as_size(input_count)}), outputs, output_count); });
   }
 
   std::int32_t output_shapes(const Symbolic* inputs, std::int32_t input_count, const Symbolic* /*shape_inputs*/,
@@ -47,7 +45,7 @@ class Plugin final : public PluginV3, public CoreV3, public BuildV3, public Runt
                              Builder& builder) noexcept override {
     return status_of(major(), [&] {
       if (shape_input_count != 0) refuse("it takes no shape inputs");
-      deliver(layer_.output_shapes(std::span(inputs, size(input_count)), builder), outputs, output_count);
+      deliver(layer_.output_shapes(std::span(inputs, as_size(input_count)), builder), outputs, output_count);
     });
   }
 
@@ -55,20 +53,20 @@ class Plugin final : public PluginV3, public CoreV3, public BuildV3, public Runt
                        std::int32_t /*output_count*/) noexcept override {
     return guarded(major(), false, [&] {
       std::vector<Described> decided;
-      for (const Range& tensor : std::span(tensors, size(position) + 1)) decided.push_back(describe(tensor.desc));
-      return layer_.supports(decided, size(input_count));
+      for (const Range& tensor : std::span(tensors, as_size(position) + 1)) decided.push_back(describe(tensor.desc));
+      return layer_.supports(decided, as_size(input_count));
     });
   }
 
   std::int32_t configure(const Range* /*inputs*/, std::int32_t input_count, const Range* /*outputs*/,
                          std::int32_t /*output_count*/) noexcept override {
-    layer_.set_input_count(size(input_count));
+    layer_.set_input_count(as_size(input_count));
     return status_of(major(), [&] { layer_.require_kernel(); });
   }
 
   std::size_t workspace_size(const Range* inputs, std::int32_t input_count, const Range* /*outputs*/,
                              std::int32_t /*output_count*/) const noexcept override {
-    return guarded<std::size_t>(major(), 0, [&] { return layer_.workspace_size(describe(inputs, size(input_count))); });
+    return guarded<std::size_t>(major(), 0, [&] { return layer_.workspace_size(describe(inputs, as_size(input_count))); });
   }
 
   // TensorRT reserves tactic 0 for "no choice", so the operator's kernels are listed from 1.
@@ -108,13 +106,13 @@ class Plugin final : public PluginV3, public CoreV3, public BuildV3, public Runt
     return guarded<PluginV3*>(major(), nullptr, [&] {
       Layer attached = layer_.clone();
       attached.attach();
-      return new Plugin(std::move(attached), tactic_);
+      return new LayerV3(std::move(attached), tactic_);
     });
   }
 
   std::int32_t on_shape_change(const Desc* /*inputs*/, std::int32_t input_count, const Desc* /*outputs*/,
                                std::int32_t /*output_count*/) noexcept override {
-    layer_.set_input_count(size(input_count));
+    layer_.set_input_count(as_size(input_count));
     // The builder times plugins that it has not attached, and may be capturing by the time it enqueues.
     return status_of(major(), [&] { layer_.attach(); });
   }
@@ -134,7 +132,7 @@ class Plugin final : public PluginV3, public CoreV3, public BuildV3, public Runt
 
   template <class T>
   void deliver(const std::vector<T>& results, T* outputs, std::int32_t output_count) const {
-    if (results.size() != size(output_count)) {
+    if (results.size() != as_size(output_count)) {
       refuse("it has " + std::to_string(results.size()) + " outputs, not " + std::to_string(output_count));
     }
     std::copy(results.begin(), results.end(), outputs);
@@ -153,12 +151,12 @@ std::optional<std::string_view> saved_state(const FieldList* fields) {
   const Field& field = *fields->fields;
   if (field.name == nullptr || field.name != state_field) return std::nullopt;
   if (field.data == nullptr || field.length < 0) return std::string_view();
-  return std::string_view(static_cast<const char*>(field.data), size(field.length));
+  return std::string_view(static_cast<const char*>(field.data), as_size(field.length));
 }
 
-class Creator final : public CreatorV3 {
+class EntryV3 final : public CreatorV3 {
  public:
-  explicit Creator(const Entry& entry) : entry_(&entry) {}
+  explicit EntryV3(const Entry& entry) : entry_(&entry) {}
 
   const char* name() const noexcept override { return entry_->name(); }
   const char* version() const noexcept override { return entry_->version(); }
@@ -168,7 +166,7 @@ class Creator final : public CreatorV3 {
   PluginV3* create(const char* /*layer*/, const FieldList* fields, Phase /*phase*/) noexcept override {
     return guarded<PluginV3*>(entry_->major(), nullptr, [&] {
       const std::optional<std::string_view> state = saved_state(fields);
-      return new Plugin(state ? Layer::deserialize(*entry_, *state) : Layer(*entry_, fields));
+      return new LayerV3(state ? Layer::deserialize(*entry_, *state) : Layer(*entry_, fields));
     });
   }
 
@@ -178,6 +176,6 @@ class Creator final : public CreatorV3 {
 
 }  // namespace
 
-std::unique_ptr<CreatorV3> make_creator_v3(const Entry& entry) { return std::make_unique<Creator>(entry); }
+std::unique_ptr<CreatorV3> make_creator_v3(const Entry& entry) { return std::make_unique<EntryV3>(entry); }
 
 }  // namespace opgraft::trt

@@ -16,6 +16,8 @@ namespace opgraft::trt {
 /// From now on every layer runs its CPU kernel.
 void run_layers_on_cpu() noexcept;
 
+inline std::size_t as_size(std::int32_t count) { return static_cast<std::size_t>(count); }
+
 /// The parts of a TensorDesc that do not depend on the generation.
 struct Described {
   std::optional<op::Shape> shape;

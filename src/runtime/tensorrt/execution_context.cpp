@@ -14,7 +14,7 @@ namespace {
 
 namespace context_method = trt::context_method;
 
-const TensorInfo* find(const std::vector<TensorInfo>& tensors, std::string_view name) {
+const TensorInfo* find_tensor(const std::vector<TensorInfo>& tensors, std::string_view name) {
   const auto found = std::find_if(tensors.begin(), tensors.end(), [&](const auto& each) { return each.name == name; });
   return found != tensors.end() ? &*found : nullptr;
 }
@@ -25,7 +25,7 @@ const TensorInfo* find(const std::vector<TensorInfo>& tensors, std::string_view 
   fail("the engine has no {} '{}'; it has {}", role, printable(name), fmt::join(names, ", "));
 }
 
-bool contains(const ShapeRange& range, const Dims& dims) {
+bool is_within(const ShapeRange& range, const Dims& dims) {
   return std::equal(range.min.begin(), range.min.end(), dims.begin(), dims.end(), std::less_equal()) &&
          std::equal(dims.begin(), dims.end(), range.max.begin(), range.max.end(), std::less_equal());
 }
@@ -46,8 +46,8 @@ struct ExecutionContext::Impl {
   }
 
   const TensorInfo& tensor(std::string_view name) const {
-    if (const TensorInfo* input = find(lease.engine().inputs, name)) return *input;
-    if (const TensorInfo* output = find(lease.engine().outputs, name)) return *output;
+    if (const TensorInfo* input = find_tensor(lease.engine().inputs, name)) return *input;
+    if (const TensorInfo* output = find_tensor(lease.engine().outputs, name)) return *output;
     std::vector<TensorInfo> all = lease.engine().inputs;
     all.insert(all.end(), lease.engine().outputs.begin(), lease.engine().outputs.end());
     refuse_name(name, "tensor", all);
@@ -57,7 +57,7 @@ struct ExecutionContext::Impl {
     const auto found = lease.profile().find(input);
     if (found == lease.profile().end()) refuse_name(input, "input", lease.engine().inputs);
     const ShapeRange& range = found->second;
-    if (!contains(range, dims)) {
+    if (!is_within(range, dims)) {
       fail("the input '{}' has the shape {}, but the engine takes {}", printable(input), to_string(dims),
            range.min == range.max ? to_string(range.min) : to_string(range.min) + " to " + to_string(range.max));
     }
@@ -93,7 +93,7 @@ struct ExecutionContext::Impl {
   /// In the engine's order and types.
   std::vector<Tensor> arrange(const Tensors& given) const {
     for (const auto& [name, value] : given) {
-      if (find(lease.engine().inputs, name) == nullptr) refuse_name(name, "input", lease.engine().inputs);
+      if (find_tensor(lease.engine().inputs, name) == nullptr) refuse_name(name, "input", lease.engine().inputs);
     }
     std::vector<Tensor> arranged;
     for (const TensorInfo& input : lease.engine().inputs) {

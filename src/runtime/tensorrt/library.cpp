@@ -43,13 +43,13 @@ LoadedTensorRt load_tensorrt() {
 }
 
 template <class Signature>
-Signature* find(const OperatorLibrary& library, const Symbol<Signature>& symbol) {
+Signature* exported(const OperatorLibrary& library, const Symbol<Signature>& symbol) {
   return reinterpret_cast<Signature*>(library.symbol(symbol.name));
 }
 
 /// Most hand-written libraries register themselves when they are opened; the others wait for the registry's call.
 void load_hand_written(const TensorRt& tensorrt, const OperatorLibrary& library) {
-  auto* const list = find(library, tensorrt.major() == Major::v8 ? symbol::creators_for_8 : symbol::creators);
+  auto* const list = exported(library, tensorrt.major() == Major::v8 ? symbol::creators_for_8 : symbol::creators);
   if (list == nullptr || tensorrt.version() < release_8_6) return;
   std::int32_t count = 0;
   void* const* creators = list(count);
@@ -97,7 +97,7 @@ void TensorRt::load_plugins(std::span<const fs::path> plugins) const {
   for (const OperatorLibrary& library : OperatorLibrary::builtin_and(plugins)) {
     if (loaded.contains(library.path())) continue;
     LogScope log;
-    if (auto* const register_operators = find(library, symbol::opgraft_register)) {
+    if (auto* const register_operators = exported(library, symbol::opgraft_register)) {
       register_operators();
     } else {
       load_hand_written(*this, library);

@@ -133,7 +133,7 @@ PreparedModel prepare(Model model, const BuildOptions& options, Version tensorrt
   PreparedModel prepared{.network_name = place_label(model, tensorrt),
                          .fp16 = options.fp16 || types.contains(DataType::float16),
                          .bf16 = types.contains(DataType::bfloat16),
-                         .int8 = !options.int8_ranges.empty() || types.contains(DataType::int8) || is_quantized(model)};
+                         .int8 = !options.int8_ranges.empty() || is_quantized(model)};
   prepared.model = std::move(model);
   return prepared;
 }

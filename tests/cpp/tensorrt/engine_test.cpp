@@ -160,6 +160,21 @@ TEST_F(EngineGpu, ReturnsAnOutputWhoseShapeDependsOnTheData) {
   EXPECT_EQ(non_zero({0, 0, 0, 0}), Ints{});
 }
 
+TEST_F(EngineGpu, RunsAnEngineThatCannotBeRecorded) {
+  Model model = Model::create("sum of positions");
+  GraphBuilder graph(model);
+  const std::string positions = graph.add("NonZero", {graph.input("x", DataType::float32, {4})});
+  const std::string real = graph.add("Cast", {positions}, {{"to", static_cast<std::int64_t>(DataType::float32)}});
+  graph.output(graph.add("ReduceSum", {real}), "y");
+  tidy(model);
+  ExecutionContext context(engine_of(model));
+  Floats x(4, 0);
+  for (const float expected : {0.F, 1.F, 3.F, 6.F}) {
+    *std::find(x.begin(), x.end(), 0.F) = 1;
+    EXPECT_EQ(context.run({{"x", Tensor({4}, x)}}).at("y").to_vector<float>(), Floats{expected});
+  }
+}
+
 TEST_F(EngineGpu, CarriesAThousandClassNames) {
   DetectorInfo info{.family = "yolov5", .input = "x", .preprocessing = {.width = 4, .height = 4}};
   for (int i = 0; i < 1000; ++i) info.names.push_back("Klasse Nr. " + std::to_string(i) + " \"größer\"");

@@ -17,6 +17,7 @@ struct Release {
 
   std::filesystem::path path() const { return build_dir() / "tensorrt" / library; }
   std::filesystem::path beside(const std::string& file) const { return path().parent_path() / file; }
+  friend void PrintTo(const Release& release, std::ostream* out) { *out << release.version.text(); }
   trt::LoadedTensorRt load() const { return trt::as_tensorrt(open_library(path())).value(); }
 };
 

@@ -30,7 +30,7 @@ TEST_P(AnyRegistry, HasOurPluginsAfterAPlainDlopen) {
   in_a_fresh_process([] {
     const trt::LoadedTensorRt tensorrt = GetParam().load();
     EXPECT_EQ(tensorrt.version, GetParam().version);
-    EXPECT_TRUE(tensorrt.registry.list().empty());
+    EXPECT_EQ(tensorrt.registry.find("Detect", "1", "opgraft"), nullptr);
     open_library(builtin_library());
     expect_creates_detect(tensorrt.registry);
     EXPECT_NE(tensorrt.registry.find("MYSELU", "1", ""), nullptr);
@@ -70,12 +70,13 @@ TEST_P(AnyRegistry, HoldsTwoLibrariesAndReportsAClash) {
 TEST_P(LoadingRegistry, LoadsAndUnloadsTheLibrary) {
   in_a_fresh_process([] {
     const trt::Registry registry = GetParam().load().registry;
+    const std::size_t internal_plugins = registry.list().size();
     for (int round = 0; round < 2; ++round) {
       void* handle = registry.load_library(builtin_library().c_str());
       ASSERT_NE(handle, nullptr);
       expect_creates_detect(registry);
       registry.unload_library(handle);
-      EXPECT_TRUE(registry.list().empty());
+      EXPECT_EQ(registry.list().size(), internal_plugins);
     }
   });
 }

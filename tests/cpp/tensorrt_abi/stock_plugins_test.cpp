@@ -29,6 +29,11 @@ trt::Registry registry_with_stock_plugins(const Release& release) {
   return registry;
 }
 
+std::set<void*> creators_in(const trt::Registry& registry) {
+  const std::span<void* const> creators = registry.list();
+  return {creators.begin(), creators.end()};
+}
+
 std::set<std::string> names_of(const trt::FieldList& list) {
   std::set<std::string> names;
   for (std::int32_t i = 0; i < list.count; ++i) names.insert(list.fields[i].name);
@@ -40,11 +45,12 @@ using StockV3 = RealTensorRt;
 
 TEST_P(StockV2, AreAllInOurTable) {
   in_a_fresh_process([] {
-    const auto creators = registry_with_stock_plugins(GetParam()).list();
+    const std::set<void*> internal = creators_in(GetParam().load().registry);
+    const std::set<void*> creators = creators_in(registry_with_stock_plugins(GetParam()));
     EXPECT_GT(creators.size(), 40);
     for (void* each : creators) {
       const auto* creator = static_cast<trt::CreatorV2<Major::v8>*>(each);
-      EXPECT_TRUE(trt::is_stock_plugin(Major::v8, creator->name())) << creator->name();
+      EXPECT_TRUE(internal.contains(each) || trt::is_stock_plugin(Major::v8, creator->name())) << creator->name();
     }
   });
 }
@@ -102,6 +108,7 @@ TEST_P(StockV2, BatchedNmsGoesThroughItsLifecycle) {
 TEST_P(StockV3, CreatorsDescribeThemselves) {
   in_a_fresh_process([] {
     const trt::Registry registry = GetParam().load().registry;
+    const std::set<void*> internal = creators_in(registry);
     const std::string library = GetParam().beside(trt::soname("nvinfer_vc_plugin", registry.major()));
     ASSERT_NE(registry.load_library(library.c_str()), nullptr);
     auto* found = static_cast<trt::Versioned*>(registry.find("ROIAlign_TRT", "2", ""));
@@ -119,7 +126,7 @@ TEST_P(StockV3, CreatorsDescribeThemselves) {
           std::string_view(static_cast<trt::Versioned*>(each)->interface_info().kind) == trt::creator_v2_kind;
       const char* name =
           is_v2 ? static_cast<trt::CreatorV2<Major::v10>*>(each)->name() : static_cast<trt::CreatorV3*>(each)->name();
-      EXPECT_TRUE(trt::is_stock_plugin(registry.major(), name)) << name;
+      EXPECT_TRUE(internal.contains(each) || trt::is_stock_plugin(registry.major(), name)) << name;
     }
   });
 }

@@ -10,6 +10,7 @@
 #define nvinfer1 real
 #include <NvInfer.h>
 #include <NvOnnxParser.h>
+inline constexpr std::int32_t real_version = NV_TENSORRT_VERSION;
 #undef nvinfer1
 
 #include "hosts/tensorrt/abi/handle.hpp"

@@ -16,14 +16,15 @@ void expect_facades() {
     std::ptrdiff_t offset = 0;
     std::memcpy(&offset, &member, sizeof offset);
     EXPECT_EQ(offset, sizeof(void*)) << typeid(Object).name();
-    EXPECT_EQ(slot_count<Object>(), slot_count<Facade<int>>()) << typeid(Object).name();
+    EXPECT_TRUE((std::is_base_of_v<real::INoCopy, Object>)) << typeid(Object).name();
   };
   (expect(static_cast<const Objects*>(nullptr)), ...);
 }
 
 TEST(TensorRtHeaders, ObjectsAreFacades) {
-  RecordProperty("release", Version::decode(NV_TENSORRT_VERSION).text());
-  EXPECT_EQ((Version{NV_TENSORRT_MAJOR, NV_TENSORRT_MINOR, NV_TENSORRT_PATCH}.encode()), NV_TENSORRT_VERSION);
+  RecordProperty("release", Version::decode(real_version).text());
+  EXPECT_EQ((Version{NV_TENSORRT_MAJOR, NV_TENSORRT_MINOR, NV_TENSORRT_PATCH}.encode()), real_version);
+  EXPECT_EQ(slot_count<real::INoCopy>(), slot_count<Facade<int>>());
   expect_facades<real::IBuilder, real::IBuilderConfig, real::IOptimizationProfile, real::ITimingCache,
                  real::IHostMemory, real::INetworkDefinition, real::ITensor, real::IRuntime, real::ICudaEngine,
                  real::IExecutionContext, real::IExprBuilder, real::IDimensionExpr>();
