@@ -24,7 +24,10 @@ inline bool is_stock_plugin(Major major, std::string_view name) {
       "MultiscaleDeformableAttnPlugin_TRT", "PillarScatterPlugin", "PriorBox_TRT", "ProposalLayer_TRT",
       "PyramidROIAlign_TRT", "ROIAlign_TRT", "RPROI_TRT", "Region_TRT", "Reorg_TRT", "ResizeNearest_TRT", "ScatterND",
       "VoxelGeneratorPlugin"});
-  const bool only_in_8 = among({"GroupNorm", "LayerNorm", "SeqLen2Spatial", "SplitGeLU", "fMHA_V2", "fMHCA"});
+  const bool only_in_8 = among({
+      "DLRM_BOTTOM_MLP_TRT", "GroupNorm", "LayerNorm", "RNNTEncoderPlugin", "RnRes2Br1Br2c_TRT", "RnRes2Br2bBr2c_TRT",
+      "RnRes2FullFusion_TRT", "SeqLen2Spatial", "SingleStepLSTMPlugin", "SmallTileGEMM_TRT", "SplitGeLU", "fMHA_V2",
+      "fMHCA"});
   const bool until_10 = among({
       "BatchTilePlugin_TRT", "BatchedNMSDynamic_TRT", "BatchedNMS_TRT", "Clip_TRT", "CoordConvAC", "CropAndResize",
       "CustomGeluPluginDynamic", "EfficientNMS_ONNX_TRT", "LReLU_TRT", "NMSDynamic_TRT", "NMS_TRT", "Normalize_TRT",
