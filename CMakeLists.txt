@@ -10,13 +10,13 @@ set(OPGRAFT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Toolchain)
+include(OpgraftAddLibrary)
 include(Dependencies)
 include(Targets)
-include(OpgraftAddLibrary)
 
 add_subdirectory(src)
 add_subdirectory(ops)
-if(OPGRAFT_BUILD_PYTHON AND EXISTS ${PROJECT_SOURCE_DIR}/python/CMakeLists.txt)
+if(OPGRAFT_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
 if(OPGRAFT_BUILD_TESTS)

@@ -7,10 +7,6 @@ function(opgraft_sources variable)
     list(TRANSFORM ARGN APPEND /*.cu OUTPUT_VARIABLE cuda_patterns)
   endif()
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns} ${cuda_patterns})
-  if(NOT sources) # BOOTSTRAP
-    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cpp CONTENT "")
-    set(sources ${PROJECT_BINARY_DIR}/empty.cpp)
-  endif()
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 

@@ -10,7 +10,7 @@
 namespace opgraft::cli {
 namespace {
 
-struct Arguments {
+struct CheckArguments {
   std::string library;
   std::string model;
   CheckOptions options;
@@ -19,7 +19,7 @@ struct Arguments {
   bool json = false;
 };
 
-void run(const Arguments& arguments) {
+void run(const CheckArguments& arguments) {
   Progress progress;
   CheckOptions options = arguments.options;
   options.model = arguments.model;
@@ -37,7 +37,7 @@ void run(const Arguments& arguments) {
 }  // namespace
 
 void add_check_command(CLI::App& app) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<CheckArguments>();
   CheckOptions& options = arguments->options;
   CLI::App& command = *app.add_subcommand("check", "Find a TensorRT plugin's bugs before TensorRT does");
   const auto repeatable = [&](const char* flag, std::vector<std::string>& values, const char* form, const char* help) {

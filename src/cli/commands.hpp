@@ -6,16 +6,16 @@ namespace opgraft::cli {
 
 // Each adds its subcommand. A callback reports failure by throwing Error, misuse by throwing CLI::ValidationError, and
 // a failure that it has already printed by throwing CLI::RuntimeError.
-[[gnu::weak]] void add_detect_command(CLI::App& app);
-[[gnu::weak]] void add_convert_command(CLI::App& app);
-[[gnu::weak]] void add_build_command(CLI::App& app);
-[[gnu::weak]] void add_run_command(CLI::App& app);
-[[gnu::weak]] void add_inspect_command(CLI::App& app);
-[[gnu::weak]] void add_graph_command(CLI::App& app);
-[[gnu::weak]] void add_new_command(CLI::App& app);
-[[gnu::weak]] void add_check_command(CLI::App& app);
-[[gnu::weak]] void add_selftest_command(CLI::App& app);
-[[gnu::weak]] void add_triton_command(CLI::App& app);
-[[gnu::weak]] void add_serve_command(CLI::App& app);
+void add_detect_command(CLI::App& app);
+void add_convert_command(CLI::App& app);
+void add_build_command(CLI::App& app);
+void add_run_command(CLI::App& app);
+void add_inspect_command(CLI::App& app);
+void add_graph_command(CLI::App& app);
+void add_new_command(CLI::App& app);
+void add_check_command(CLI::App& app);
+void add_selftest_command(CLI::App& app);
+void add_triton_command(CLI::App& app);
+void add_serve_command(CLI::App& app);
 
 }  // namespace opgraft::cli

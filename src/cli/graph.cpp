@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t warnings_shown = 20;
 
 /// The flags of every edit; each command fills in those that it has.
-struct Arguments {
+struct EditArguments {
   std::filesystem::path model;
   std::filesystem::path output;
   PluginPaths plugins;
@@ -29,7 +29,7 @@ struct Arguments {
   bool flag = false;
 };
 
-using Edit = std::function<EditReport(Model&, const Arguments&)>;
+using Edit = std::function<EditReport(Model&, const EditArguments&)>;
 
 /// A flag's value that cannot be read is misuse, not a failure.
 template <class Parse>
@@ -56,13 +56,13 @@ Renames parse_pairs(const Strings& pairs, bool name_alone_serves = false) {
   return map;
 }
 
-Target target_of(const Arguments& arguments) {
+Target target_of(const EditArguments& arguments) {
   Target target = arguments.target;
   target.attributes = parse_each(arguments.attributes, parse_attribute);
   return target;
 }
 
-void run(const Arguments& arguments, const Edit& edit, bool must_change) {
+void run(const EditArguments& arguments, const Edit& edit, bool must_change) {
   refuse_overwriting(arguments.model, arguments.output);
   Model model = Model::load(arguments.model);
   const EditReport report = edit(model, arguments);
@@ -92,16 +92,16 @@ class Command {
   }
 
   CLI::App* operator->() const { return app_; }
-  Arguments& arguments() const { return *arguments_; }
+  EditArguments& arguments() const { return *arguments_; }
 
   /// A flag that may be repeated.
-  CLI::Option* list(const char* flag, Strings Arguments::* values, const char* type, const char* help) const {
+  CLI::Option* list(const char* flag, Strings EditArguments::* values, const char* type, const char* help) const {
     return app_->add_option(flag, (*arguments_).*values, help)->type_name(type)->allow_extra_args(false);
   }
 
   void target(const char* flag) const {
     app_->add_option(flag, arguments_->target.op, "The operator")->type_name("[DOMAIN::]NAME")->required();
-    list("--attr", &Arguments::attributes, "NAME[:KIND]=VALUE",
+    list("--attr", &EditArguments::attributes, "NAME[:KIND]=VALUE",
          "An attribute. KIND is int, float, string, ints, floats, strings or tensor (a .npy file)");
     app_->add_option("--plugin-version", arguments_->target.version, "Which version of the plugin")
         ->capture_default_str();
@@ -109,11 +109,11 @@ class Command {
 
  private:
   CLI::App* app_;
-  std::shared_ptr<Arguments> arguments_ = std::make_shared<Arguments>();
+  std::shared_ptr<EditArguments> arguments_ = std::make_shared<EditArguments>();
 };
 
 void add_rename(CLI::App& graph) {
-  const Command command(graph, "rename", "Rename tensors", [](Model& model, const Arguments& arguments) {
+  const Command command(graph, "rename", "Rename tensors", [](Model& model, const EditArguments& arguments) {
     return rename_tensors(model, parse_pairs(arguments.pairs), arguments.plugins);
   });
   command->add_option("renames", command.arguments().pairs, "All at once")->type_name("OLD=NEW")->required();
@@ -121,7 +121,7 @@ void add_rename(CLI::App& graph) {
 
 void add_extract(CLI::App& graph) {
   const Command command(graph, "extract", "Keep the part between tensors",
-                        [](Model& model, const Arguments& arguments) {
+                        [](Model& model, const EditArguments& arguments) {
                           ExtractOptions options;
                           const auto read = [&](const Strings& texts, Strings& names) {
                             for (const ValueInfo& value : parse_each(texts, parse_value_info)) {
@@ -133,12 +133,12 @@ void add_extract(CLI::App& graph) {
                           read(arguments.outputs, options.outputs);
                           return extract(model, options, arguments.plugins);
                         });
-  command.list("--input", &Arguments::inputs, "NAME[=TYPE[SHAPE]]", "A tensor that becomes an input");
-  command.list("--output", &Arguments::outputs, "NAME[=TYPE[SHAPE]]", "A tensor that becomes an output");
+  command.list("--input", &EditArguments::inputs, "NAME[=TYPE[SHAPE]]", "A tensor that becomes an input");
+  command.list("--output", &EditArguments::outputs, "NAME[=TYPE[SHAPE]]", "A tensor that becomes an output");
 }
 
 void add_collapse(CLI::App& graph) {
-  const auto edit = [](Model& model, const Arguments& arguments) {
+  const auto edit = [](Model& model, const EditArguments& arguments) {
     CollapseOptions options{target_of(arguments), arguments.inputs, arguments.outputs};
     options.lift = parse_pairs(arguments.pairs, true);
     const std::string& pattern = arguments.text;
@@ -155,36 +155,36 @@ void add_collapse(CLI::App& graph) {
   command.target("--op");
   CLI::Option* pattern =
       command->add_option("--pattern", command.arguments().text, "ONNX text, or a text or .onnx file");
-  command.list("--input", &Arguments::inputs, "NAME", "An input of the subgraph")->excludes(pattern);
-  command.list("--output", &Arguments::outputs, "NAME", "An output of the subgraph")->excludes(pattern);
-  command.list("--lift", &Arguments::pairs, "ATTRIBUTE[=CONSTANT]", "Make a constant an attribute");
+  command.list("--input", &EditArguments::inputs, "NAME", "An input of the subgraph")->excludes(pattern);
+  command.list("--output", &EditArguments::outputs, "NAME", "An output of the subgraph")->excludes(pattern);
+  command.list("--lift", &EditArguments::pairs, "ATTRIBUTE[=CONSTANT]", "Make a constant an attribute");
 }
 
 void add_append(CLI::App& graph) {
-  const Command command(graph, "append", "Add a node at the end", [](Model& model, const Arguments& arguments) {
+  const Command command(graph, "append", "Add a node at the end", [](Model& model, const EditArguments& arguments) {
     const auto outputs = parse_each(arguments.outputs, parse_value_info);
     return append(model, {target_of(arguments), arguments.inputs, outputs, arguments.flag}, arguments.plugins);
   });
   command.target("--op");
-  command.list("--input", &Arguments::inputs, "NAME", "An input of the node; by default the model's outputs");
-  command.list("--output", &Arguments::outputs, "NAME[=TYPE[SHAPE]]", "An output of the node, and of the model");
+  command.list("--input", &EditArguments::inputs, "NAME", "An input of the node; by default the model's outputs");
+  command.list("--output", &EditArguments::outputs, "NAME[=TYPE[SHAPE]]", "An output of the node, and of the model");
   command->add_flag("--keep-outputs", command.arguments().flag, "Outputs that the node reads stay outputs");
 }
 
 void add_retarget(CLI::App& graph) {
-  const auto edit = [](Model& model, const Arguments& arguments) {
+  const auto edit = [](Model& model, const EditArguments& arguments) {
     const RetargetOptions options{arguments.text, target_of(arguments), parse_pairs(arguments.pairs), arguments.names};
     return retarget(model, options, arguments.plugins);
   };
   const Command command(graph, "retarget", "Point the nodes of one type at another operator", edit, true);
   command->add_option("--from", command.arguments().text, "Their type")->type_name("[DOMAIN::]NAME")->required();
   command.target("--to");
-  command.list("--rename-attr", &Arguments::pairs, "OLD=NEW", "Pass an attribute on under another name");
-  command.list("--drop-attr", &Arguments::names, "NAME", "Remove an attribute");
+  command.list("--rename-attr", &EditArguments::pairs, "OLD=NEW", "Pass an attribute on under another name");
+  command.list("--drop-attr", &EditArguments::names, "NAME", "Remove an attribute");
 }
 
 void add_set_batch(CLI::App& graph) {
-  const Command command(graph, "set-batch", "Change the batch size", [](Model& model, const Arguments& arguments) {
+  const Command command(graph, "set-batch", "Change the batch size", [](Model& model, const EditArguments& arguments) {
     const auto number = parse_integer(arguments.text);
     if (arguments.text != "dynamic" && number.value_or(0) < 1) {
       throw CLI::ValidationError("--batch", "expected a positive number or dynamic, not " + arguments.text);
@@ -194,20 +194,20 @@ void add_set_batch(CLI::App& graph) {
     return set_batch(model, options, arguments.plugins);
   });
   command->add_option("--batch,batch", command.arguments().text, "The new size")->type_name("N|dynamic")->required();
-  command.list("--input", &Arguments::inputs, "NAME", "An input whose first axis is the batch; found by default");
+  command.list("--input", &EditArguments::inputs, "NAME", "An input whose first axis is the batch; found by default");
 }
 
 void add_fp16(CLI::App& graph) {
-  const Command command(graph, "fp16", "Compute in half precision", [](Model& model, const Arguments& arguments) {
+  const Command command(graph, "fp16", "Compute in half precision", [](Model& model, const EditArguments& arguments) {
     return to_fp16(model, {arguments.flag, arguments.names}, arguments.plugins);
   });
   command->add_flag("--convert-io", command.arguments().flag, "Make inputs and outputs float16 too");
-  command.list("--keep", &Arguments::names, "TYPE|NODE", "An operator type or a node to leave in float32");
+  command.list("--keep", &EditArguments::names, "TYPE|NODE", "An operator type or a node to leave in float32");
 }
 
 void add_migrate(CLI::App& graph) {
   const Command command(graph, "migrate", "Make old NMS plugin nodes ready for TensorRT 11 and ONNX Runtime",
-                        [](Model& model, const Arguments& arguments) { return migrate(model, arguments.plugins); });
+                        [](Model& model, const EditArguments& arguments) { return migrate(model, arguments.plugins); });
 }
 
 }  // namespace

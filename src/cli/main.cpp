@@ -24,7 +24,7 @@ int run(int argc, char** argv) {
   for (const auto add : {add_detect_command, add_convert_command, add_build_command, add_run_command,
                          add_inspect_command, add_graph_command, add_new_command, add_check_command,
                          add_selftest_command, add_triton_command, add_serve_command}) {
-    if (add) add(app);
+    add(app);
   }
   try {
     app.parse(argc, argv);

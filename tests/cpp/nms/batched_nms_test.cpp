@@ -6,7 +6,7 @@ namespace {
 using op::Floats;
 using op::Ints;
 
-struct Settings {
+struct BatchedSettings {
   int background = -1;
   int top_k = 1000;
   int keep = 100;
@@ -16,7 +16,7 @@ struct Settings {
   bool caffe = true;
   bool clip = false;
 
-  static Settings random(Random& random) {
+  static BatchedSettings random(Random& random) {
     return {random.among({-1, -1, 0, 2}),
             random.among({1, 7, 100, 1024, 5000}),
             random.among({1, 32, 100, 1100}),
@@ -28,7 +28,7 @@ struct Settings {
   }
 };
 
-float nvidia_iou(Corners a, Corners b, const Settings& settings) {
+float nvidia_iou(Corners a, Corners b, const BatchedSettings& settings) {
   a = upright(a);
   b = upright(b);
   const float pixel = settings.normalized ? 0 : 1;
@@ -41,7 +41,7 @@ float nvidia_iou(Corners a, Corners b, const Settings& settings) {
 }
 
 /// Class by class and then merged, as the original works; the operator makes one walk over all classes.
-Expected reference(const Scene& scene, const Settings& settings,
+Expected reference(const Scene& scene, const BatchedSettings& settings,
                    const std::function<float(const Corners&, const Corners&)>& iou) {
   Expected expected;
   for (int image = 0; image < scene.images; ++image) {
@@ -63,7 +63,7 @@ Expected reference(const Scene& scene, const Settings& settings,
   return expected;
 }
 
-op::Attributes attributes_of(const Settings& settings, int classes, bool per_class = false) {
+op::Attributes attributes_of(const BatchedSettings& settings, int classes, bool per_class = false) {
   return {{"shareLocation", Ints{!per_class}},
           {"backgroundLabelId", Ints{settings.background}},
           {"numClasses", Ints{classes}},
@@ -78,7 +78,7 @@ op::Attributes attributes_of(const Settings& settings, int classes, bool per_cla
 
 class BatchedNms : public OnDevice {
  protected:
-  static void expect_reference(const Scene& scene, const Settings& settings,
+  static void expect_reference(const Scene& scene, const BatchedSettings& settings,
                                const char* name = "BatchedNMSDynamic_TRT") {
     const auto outputs = run_operator(name, attributes_of(settings, scene.classes, scene.per_class()),
                                       {scene.boxes, scene.scores}, GetParam());
@@ -98,7 +98,7 @@ TEST_P(BatchedNms, EqualsTheReferenceOnRandomScenes) {
     Random random(seed);
     const Scene scene = Scene::random(random);
     if (scene.classes == 0) continue;
-    expect_reference(scene, Settings::random(random), seed % 2 == 0 ? "BatchedNMS_TRT" : "BatchedNMSDynamic_TRT");
+    expect_reference(scene, BatchedSettings::random(random), seed % 2 == 0 ? "BatchedNMS_TRT" : "BatchedNMSDynamic_TRT");
   }
 }
 
@@ -124,7 +124,7 @@ TEST_P(BatchedNms, MmdeployVariantEqualsTheReference) {
     SCOPED_TRACE(seed);
     Random random(seed);
     const Scene scene = Scene::random(random);
-    Settings settings = Settings::random(random);
+    BatchedSettings settings = BatchedSettings::random(random);
     settings.keep = std::min(settings.keep, 100);
     const bool return_index = seed % 3 != 0;
     const auto outputs = run_operator("TRTBatchedNMS",

@@ -6,7 +6,7 @@ namespace {
 using op::Floats;
 using op::Ints;
 
-struct Settings {
+struct EfficientSettings {
   float score = 0.25F;
   float iou = 0.5F;
   int keep = 100;
@@ -18,7 +18,7 @@ struct Settings {
   bool clip = false;
   bool logits = false;
 
-  static Settings random(Random& random) {
+  static EfficientSettings random(Random& random) {
     return {random.among({0.F, 0.001F, 0.25F}), random.among({0.25F, 0.5F, 1.F}), random.among({1, 32, 100, 300}),
             random.among({0, 10, 1024, 5000}), random.one_in(3)};
   }
@@ -34,7 +34,7 @@ float iou(const Scene& scene, Corners a, Corners b) {
   return shared > 0 ? shared / (area(a) + area(b) - shared) : 0;
 }
 
-FoundList candidates(const Scene& scene, const Settings& settings, int image) {
+FoundList candidates(const Scene& scene, const EfficientSettings& settings, int image) {
   const float threshold =
       scene.typed(settings.logits ? std::log(settings.score / (1 - settings.score)) : settings.score);
   FoundList all;
@@ -56,7 +56,7 @@ FoundList candidates(const Scene& scene, const Settings& settings, int image) {
   return settings.cap == 0 ? all : first(all, settings.cap);
 }
 
-Expected reference(const Scene& scene, const Settings& settings) {
+Expected reference(const Scene& scene, const EfficientSettings& settings) {
   Expected expected;
   for (int image = 0; image < scene.images; ++image) {
     FoundList kept = greedy(candidates(scene, settings, image), settings.keep, [&](const Found& a, const Found& b) {
@@ -69,7 +69,7 @@ Expected reference(const Scene& scene, const Settings& settings) {
   return expected;
 }
 
-op::Attributes attributes_of(const Settings& settings) {
+op::Attributes attributes_of(const EfficientSettings& settings) {
   return {{"score_threshold", Floats{settings.score}}, {"iou_threshold", Floats{settings.iou}},
           {"max_output_boxes", Ints{settings.keep}},   {"max_output_boxes_per_class", Ints{settings.keep}},
           {"box_coding", Ints{settings.centered}},     {"center_point_box", Ints{settings.centered}},
@@ -80,7 +80,7 @@ op::Attributes attributes_of(const Settings& settings) {
 
 class EfficientNms : public OnDevice {
  protected:
-  static void expect_reference(const Scene& scene, const Settings& settings, bool with_indices = true) {
+  static void expect_reference(const Scene& scene, const EfficientSettings& settings, bool with_indices = true) {
     const auto outputs = run_operator(with_indices ? "EfficientIdxNMS_TRT" : "EfficientNMS_TRT",
                                       attributes_of(settings), {scene.boxes, scene.scores}, GetParam());
     const Expected expected = reference(scene, settings);
@@ -99,7 +99,7 @@ TEST_P(EfficientNms, EqualsTheReferenceOnRandomScenes) {
     SCOPED_TRACE(seed);
     Random random(seed);
     const Scene scene = Scene::random(random);
-    Settings settings = Settings::random(random);
+    EfficientSettings settings = EfficientSettings::random(random);
     settings.background = random.among({-1, -1, 0, 2});
     settings.agnostic = random.one_in(3);
     settings.multi_label = !random.one_in(4);
@@ -152,7 +152,7 @@ TEST_P(EfficientNms, OnnxVariantPacksRowsAndRepeatsTheLast) {
     SCOPED_TRACE(seed);
     Random random(seed);
     const Scene scene = Scene::random(random);
-    const Settings settings = Settings::random(random);
+    const EfficientSettings settings = EfficientSettings::random(random);
     const Expected expected = reference(scene, settings);
     std::vector<float> rows;
     std::array<float, 3> last{-1, -1, -1};
