@@ -14,6 +14,8 @@ static __global__ void __launch_bounds__(block_size)
   __shared__ BlockScratch block;
   const int image = static_cast<int>(blockIdx.x);
   const Workspace workspace = layout.of_image(memory, image);
+  release_next_kernel();
+  await_previous_kernel();
   if (workspace.counts->groups == 0) return;
 
   for (int label = static_cast<int>(blockIdx.y); label < source.classes; label += static_cast<int>(gridDim.y)) {
@@ -34,7 +36,7 @@ inline void limit_classes(cudaStream_t stream, const Problem<ScoreSource>& probl
   if (std::int64_t{limit} * source.classes > layout.list_room() || problem.rules.max_candidates <= limit) return;
   constexpr int blocks_to_fill_a_gpu = 256;
   const dim3 grid(problem.images, std::clamp(blocks_to_fill_a_gpu / problem.images, 1, source.classes));
-  relist_by_class<<<grid, block_size, 0, stream>>>(source, limit, layout, memory);
+  launch_chained(relist_by_class, grid, block_size, 0, stream, source, limit, layout, memory);
 }
 
 }  // namespace opgraft::nms

@@ -30,6 +30,7 @@ __global__ void __launch_bounds__(block_size, 1)
   const Results& results = problem.results;
   const Workspace workspace = layout.of_image(memory, image);
 
+  await_previous_kernel();
   Queue<Source> queue(source, image, workspace, shared.band, shared.queue, shared.block);
   Suppressor suppressor(problem.rules, source.classes, results.capacity, workspace, shared.suppressor, shared.block);
   while (!queue.empty() && !suppressor.done()) {
@@ -61,12 +62,13 @@ void run(kit::Cuda on, const Problem<Source>& problem) {
   constexpr int max_grid_height = 65535;
   for (int first = 0; first < problem.images && groups > 0; first += max_grid_height) {
     const dim3 grid((groups + scan_block_size - 1) / scan_block_size, min(problem.images - first, max_grid_height));
-    scan_groups<<<grid, scan_block_size, 0, on.stream>>>(problem.source, layout, workspace, first);
+    launch_chained(scan_groups<Source>, grid, scan_block_size, 0, on.stream, problem.source, layout, workspace, first);
   }
   if constexpr (std::is_same_v<Source, ScoreSource>) limit_classes(on.stream, problem, layout, workspace);
   kit::require(cudaFuncSetAttribute(select_detections<Source>, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                     sizeof(SharedMemory)));
-  select_detections<<<problem.images, block_size, sizeof(SharedMemory), on.stream>>>(problem, layout, workspace);
+  launch_chained(select_detections<Source>, problem.images, block_size, sizeof(SharedMemory), on.stream, problem,
+                 layout, workspace);
 }
 
 template void run(kit::Cuda, const Problem<HeadSource>&);

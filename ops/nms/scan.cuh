@@ -1,6 +1,7 @@
 #pragma once
 
 #include "block.cuh"
+#include "launch.cuh"
 #include "workspace.hpp"
 
 // Reads every score once, with a thread for each group, and lists the keys of those that pass. When the list runs out
@@ -39,6 +40,7 @@ __device__ inline Reservation reserve(int* counter, int count) {
 }
 
 static __global__ void clear_counts(WorkspaceLayout layout, void* memory, int images) {
+  release_next_kernel();
   const int image = static_cast<int>(blockIdx.x * blockDim.x) + thread_id();
   if (image < images) *layout.of_image(memory, image).counts = {};
 }
@@ -46,11 +48,13 @@ static __global__ void clear_counts(WorkspaceLayout layout, void* memory, int im
 template <class Source>
 __global__ void __launch_bounds__(scan_block_size)
     scan_groups(const __grid_constant__ Source source, WorkspaceLayout layout, void* memory, int first_image) {
+  release_next_kernel();
   const int image = first_image + static_cast<int>(blockIdx.y);
   const int group = static_cast<int>(blockIdx.x) * scan_block_size + thread_id();
   const auto members = group < source.groups() ? source.open(image, group) : typename Source::Members{};
-  if (!__any_sync(all_lanes, members.bits != 0)) return;
+  if (!__any_sync(all_lanes, members.bits != 0 || group == 0)) return;
 
+  await_previous_kernel();
   const Workspace workspace = layout.of_image(memory, image);
   auto [at, warp_end] = reserve(&workspace.counts->candidates, __popc(members.bits));
   const bool fits = warp_end <= workspace.candidate_room;
