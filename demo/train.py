@@ -6,6 +6,7 @@ Training uses the seeds from FIRST_TRAINING_SEED up, so scene.png and the tests'
 import argparse
 import struct
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -71,7 +72,7 @@ class Network(nn.Module):
         return heads
 
     def darknet_weights(self) -> bytes:
-        values = []
+        values: list[Any] = []
         for conv, *rest in self.convolutions:
             norm = [rest[0].bias, rest[0].weight, rest[0].running_mean, rest[0].running_var] if rest else [conv.bias]
             values += [*norm, conv.weight]
@@ -107,7 +108,7 @@ def head_loss(head: Tensor, section: Section, stride: int, targets: Tensor) -> T
 
 def make_batch(step: int, height: int) -> tuple[Tensor, Tensor]:
     scenes = [scene(FIRST_TRAINING_SEED + step * BATCH + index, height) for index in range(BATCH)]
-    pixels = torch.from_numpy(np.stack([picture for picture, _ in scenes])).permute(0, 3, 1, 2) / 255
+    pixels = torch.from_numpy(np.stack([np.asarray(picture) for picture, _ in scenes])).permute(0, 3, 1, 2) / 255
     shapes: list[tuple[int, Shape]] = [(index, shape) for index, (_, found) in enumerate(scenes) for shape in found]
     return pixels, torch.tensor([[index, shape.label, *shape.box] for index, shape in shapes])
 

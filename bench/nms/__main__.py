@@ -35,7 +35,11 @@ SECTIONS: dict[str, Callable[[Network, Network], Iterator[Row]]] = {
 
 def describe_machine(sections: list[str]) -> dict[str, str]:
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    machine = {"cpu": processor[1] if processor else "unknown", "onnxruntime": onnxruntime.__version__, "torch": torch.__version__}
+    machine = {
+        "cpu": processor[1] if processor else "unknown",
+        "onnxruntime": onnxruntime.__version__,
+        "torch": torch.__version__,
+    }
     if set(sections) - {"cpu"}:
         machine["gpu"] = torch.cuda.get_device_name()
     if set(sections) & {"engines", "drop-ins", "worst-cases", "shapes"}:

@@ -83,7 +83,8 @@ class Network:
     @functools.cached_property
     def detect_node(self) -> onnx.NodeProto:
         graph = onnx.load(self.convert(SETTINGS[0], "fused")).graph
-        return next(node for node in graph.node if node.op_type == "Detect")
+        nodes: list[onnx.NodeProto] = list(graph.node)
+        return next(node for node in nodes if node.op_type == "Detect")
 
     def detect_attributes(self, setting: Setting) -> dict[str, Any]:
         values = {field.name: onnx.helper.get_attribute_value(field) for field in self.detect_node.attribute}

@@ -24,7 +24,7 @@ def interleave(samplers: Mapping[str, Callable[[], float]]) -> dict[str, dict[st
 
 def graph_sampler(work: Work, calls: int) -> Callable[[], float]:
     graph = torch.cuda.CUDAGraph()
-    stream = torch.cuda.Stream()
+    stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
     torch.cuda.synchronize()
     with torch.cuda.stream(stream):
         work()

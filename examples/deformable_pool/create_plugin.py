@@ -9,7 +9,6 @@ import ctypes
 from typing import Any
 
 import numpy as np
-
 import opgraft
 
 try:

@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-
 import opgraft
+import torch
 
 ops = opgraft.torch.load()
 
@@ -27,7 +26,7 @@ class Network(torch.nn.Module):
 
 
 class MyseluFunction(torch.autograd.Function):
-    """The classic recipe, which needs no opgraft until the model runs: PyTorch computes, `symbolic` names the plugin."""
+    """The classic recipe, with no opgraft until the model runs: PyTorch computes, `symbolic` names the plugin."""
 
     @staticmethod
     def forward(ctx: Any, x: torch.Tensor, parameter: torch.Tensor) -> torch.Tensor:
@@ -75,7 +74,7 @@ def export(folder: Path) -> None:
         verbose=False,
         **names,
     )
-    traced = names | {"dynamo": False, "dynamic_axes": {"image": {0: "batch"}}, "opset_version": 13}
+    traced: dict[str, Any] = names | {"dynamo": False, "dynamic_axes": {"image": {0: "batch"}}, "opset_version": 13}
     torch.onnx.export(network, (image,), folder / "torchscript.onnx", **traced)
     torch.onnx.export(HandWrittenNetwork(network.convolution), (image,), folder / "hand_written.onnx", **traced)
 

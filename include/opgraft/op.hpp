@@ -40,6 +40,8 @@
 
 /// Adds the struct `Op` to this library. Write it once, at namespace scope, with an unqualified name.
 // The linker gathers the section's entries, so the list is complete before any static initialiser runs.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
 #define OPGRAFT_OP(Op)                                                                  \
   [[gnu::used, gnu::section("opgraft_operators")]] static auto* opgraft_describe_##Op = \
       &::opgraft::kit::detail::describe<Op>
+// NOLINTEND(bugprone-macro-parentheses)

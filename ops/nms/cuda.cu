@@ -61,7 +61,8 @@ void run(kit::Cuda on, const Problem<Source>& problem) {
       layout, workspace, problem.images);
   constexpr int max_grid_height = 65535;
   for (int first = 0; first < problem.images && groups > 0; first += max_grid_height) {
-    const dim3 grid((groups + scan_block_size - 1) / scan_block_size, min(problem.images - first, max_grid_height));
+    const dim3 grid((groups + scan_block_size - 1) / scan_block_size,
+                    std::min(problem.images - first, max_grid_height));
     launch_chained(scan_groups<Source>, grid, scan_block_size, 0, on.stream, problem.source, layout, workspace, first);
   }
   if constexpr (std::is_same_v<Source, ScoreSource>) limit_classes(on.stream, problem, layout, workspace);

@@ -42,7 +42,7 @@ class Keywords {
   }
 
   void refuse_the_rest() const {
-    if (rest_.size() > 0) throw nb::type_error(nb::str("there is no option {!r}").format(rest_.keys()[0]).c_str());
+    if (!rest_.empty()) throw nb::type_error(nb::str("there is no option {!r}").format(rest_.keys()[0]).c_str());
   }
 
  private:

@@ -12,7 +12,7 @@ from opgraft import install_prefix
 def main() -> NoReturn:
     # Python ignores this signal, and the program would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    program = Path(install_prefix(), "bin", "opgraft")
+    program = str(Path(install_prefix(), "bin", "opgraft"))
     os.execv(program, [program, *sys.argv[1:]])
 
 

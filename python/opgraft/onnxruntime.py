@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 import onnxruntime
-
 from opgraft import _core
 
 __all__ = ["session"]

@@ -96,7 +96,7 @@ std::vector<fs::path> site_packages() {
 }
 
 std::optional<fs::path> find_library(const LibraryQuery& query) {
-  if (const fs::path chosen = environment(query.variable); !chosen.empty()) {
+  if (fs::path chosen = environment(query.variable); !chosen.empty()) {
     if (fs::is_regular_file(chosen)) return chosen;
     if (auto found = find_in_folder(chosen, query)) return found;
     fail("{} is set to {}, which holds no {}", query.variable, chosen.string(), query.names.front());

@@ -54,7 +54,7 @@ bool is_same_fault(const WorkerResult& first, const WorkerResult& second) {
 // One fault can stop many checks. The check that is about it reports it, or else the first to meet it.
 const Step& reporter_of(const Step& step, const std::vector<Step>& steps) {
   const auto owns_its_fault = [](const Step& each) { return each.job == each.result.verdict.advice.owner; };
-  if (owns_its_fault(step)) return step;
+  if (owns_its_fault(step)) return step;  // NOLINT(bugprone-return-const-ref-from-parameter): it is one of `steps`.
   const Step* first = nullptr;
   for (const Step& other : steps) {
     const bool failed = other.job != Job::trace && other.result.verdict.outcome == CheckOutcome::failed;

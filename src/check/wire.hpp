@@ -61,7 +61,7 @@ class Wire {
     if constexpr (std::is_trivially_copyable_v<T>) {
       transfer_bytes(&value, sizeof value);
     } else {
-      std::apply([this](auto&... members) { (transfer(members), ...); }, value.members());
+      std::apply([this](auto&... members) { (this->transfer(members), ...); }, value.members());
     }
   }
 
@@ -90,7 +90,7 @@ class Wire {
     transfer(wanted);
     std::size_t index = 0;
     if (reading_) ((index++ == wanted ? void(value = Alternatives{}) : void()), ...);
-    std::visit([this](auto& alternative) { transfer(alternative); }, value);
+    std::visit([this](auto& alternative) { this->transfer(alternative); }, value);
   }
 
   bool reading_ = false;

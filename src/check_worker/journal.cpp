@@ -37,7 +37,7 @@ struct TaskOver {};
 
 [[noreturn]] void end_task(Verdict verdict) {
   write_verdict(std::move(verdict));
-  throw TaskOver();
+  throw TaskOver();  // NOLINT(bugprone-std-exception-baseclass)
 }
 
 // The next call's frames will lie where this one's does.

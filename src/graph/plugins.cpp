@@ -1,5 +1,7 @@
 #include "graph/plugins.hpp"
 
+#include <ranges>
+
 #include "base/fail.hpp"
 #include "graph/names.hpp"
 #include "opgraft/operator_library.hpp"
@@ -38,8 +40,8 @@ Plugins::Plugins(PluginPaths paths) : paths_(std::move(paths)) {
 void Plugins::load() const {
   const std::vector<OperatorLibrary> libraries = OperatorLibrary::builtin_and(paths_);
   by_name_.emplace();
-  for (auto library = libraries.rbegin(); library != libraries.rend(); ++library) {
-    for (const opgraft_operator* descriptor : library->operators()) {
+  for (const OperatorLibrary& library : std::views::reverse(libraries)) {
+    for (const opgraft_operator* descriptor : library.operators()) {
       const op::Operator op(*descriptor);
       for (const op::Name& spelling : op.onnx_names()) by_name_->emplace(spelling.name, Spelling{spelling.domain, op});
     }

@@ -16,6 +16,14 @@ namespace opgraft::op {
 
 using WarningHandler = std::function<void(const std::string&)>;
 
+struct SavedName {
+  std::string domain;
+  std::string name;
+};
+
+/// The operator of each serialized Instance that lies somewhere in `bytes`, such as an engine's.
+std::vector<SavedName> saved_names(std::string_view bytes);
+
 /// Immutable: copies are cheap, share ownership and may be used from any thread.
 class Instance {
  public:

@@ -20,7 +20,7 @@ std::string describe_ports(std::span<const opgraft_port> ports, const opgraft_en
     if (port.kind == OPGRAFT_PORT_IGNORED) return "ignored?";
     std::string text = to_string(Type{encoding.type});
     if (encoding.format != OPGRAFT_FORMAT_LINEAR) text += ":" + to_string(Format{encoding.format});
-    if (port.kind == OPGRAFT_PORT_OPTIONAL) text += "?";
+    if (port.kind == OPGRAFT_PORT_OPTIONAL) text += '?';
     if (port.kind == OPGRAFT_PORT_VARIADIC) text += "...";
     return text;
   };

@@ -137,4 +137,18 @@ Instance Instance::deserialize(Operator op, std::string_view bytes) {
   return {op, attributes};
 }
 
+std::vector<SavedName> saved_names(std::string_view bytes) {
+  std::vector<SavedName> names;
+  for (auto at = bytes.find(magic); at != std::string_view::npos; at = bytes.find(magic, at + 1)) {
+    try {
+      Reader reader(bytes.substr(at + magic.size()));
+      if (reader.get<std::uint32_t>() != format_version) continue;
+      names.push_back({reader.get<std::string>(), reader.get<std::string>()});
+    } catch (const Error&) {
+      continue;  // The letters were there by chance.
+    }
+  }
+  return names;
+}
+
 }  // namespace opgraft::op

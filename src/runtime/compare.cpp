@@ -55,7 +55,7 @@ Comparison compare(const Tensor& reference, const Tensor& other, const Tolerance
 
 std::string summarize(const Tensor& tensor) {
   constexpr std::size_t most_listed = 8;
-  const std::string head = fmt::format("{} {}", to_string(tensor.type()), to_string(tensor.dims()));
+  std::string head = fmt::format("{} {}", to_string(tensor.type()), to_string(tensor.dims()));
   if (tensor.size() == 0) return head;
   std::vector<double> values = tensor.to_vector<double>();
   if (values.size() <= most_listed) return fmt::format("{}: {:.7g}", head, fmt::join(values, ", "));

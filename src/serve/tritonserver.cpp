@@ -22,9 +22,9 @@ constexpr const char* pip_folder = "pytriton/tritonserver/bin";
 /// In a virtual environment, or in a folder that `pip install --target` filled.
 std::optional<fs::path> find_in_environment(const fs::path& root) {
   std::error_code absent;
-  if (const fs::path program = root / pip_folder / "tritonserver"; fs::exists(program, absent)) return program;
+  if (fs::path program = root / pip_folder / "tritonserver"; fs::exists(program, absent)) return program;
   for (const auto& python : fs::directory_iterator(root / "lib", absent)) {
-    const fs::path program = python.path() / "site-packages" / pip_folder / "tritonserver";
+    fs::path program = python.path() / "site-packages" / pip_folder / "tritonserver";
     if (fs::exists(program, absent)) return program;
   }
   return std::nullopt;

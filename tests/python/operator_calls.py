@@ -2,10 +2,9 @@
 
 import functools
 
+import opgraft
 import torch
 from support import BUILD
-
-import opgraft
 
 SAMPLE_LIBRARY = BUILD / "tests/libsample_ops.so"
 torch.set_num_threads(1)

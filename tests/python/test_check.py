@@ -173,7 +173,7 @@ def test_nvidias_batched_nms_goes_through_its_lifecycle():
         "shareLocation=1 backgroundLabelId=-1 numClasses=3 topK=50 keepTopK=20 scoreThreshold=0.2 iouThreshold=0.5"
     )
     arguments = ["--name", "BatchedNMSDynamic_TRT", "--input", "B,100,1,4", "--input", "B,100,3", "--no-gpu"]
-    arguments += [f"--attr={attribute}" for attribute in attributes.split() + ["isNormalized=1"]]
+    arguments += [f"--attr={attribute}" for attribute in [*attributes.split(), "isNormalized=1"]]
     arguments += ["--only", "discoverable,identity,attributes,round-trip", "--time-limit", 120]
     library, plugin = report_of(nvidia_library("8.5/*/libnvinfer_plugin.so.8"), *arguments, status=1)["subjects"]
     assert not_passed(library) == set()

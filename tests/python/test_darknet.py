@@ -50,7 +50,8 @@ HEADS = {
     "one_class": "[convolutional] filters=6 activation=linear [yolo] anchors=3,4 classes=1",
     "new_coords": "[convolutional] filters=7 [yolo] anchors=3,4 classes=2 new_coords=1 scale_x_y=2",
     "new_coords_after_a_route": "[convolutional] filters=7 [route] layers=-1 [yolo] anchors=3,4 classes=2 new_coords=1",
-    "region": "[convolutional] filters=16 stride=2 activation=linear [region] anchors=1,2,3,1 num=2 classes=3 softmax=1",
+    "region": "[convolutional] filters=16 stride=2 activation=linear "
+    "[region] anchors=1,2,3,1 num=2 classes=3 softmax=1",
 }
 OFFICIAL = """yolov2 yolov2-tiny yolov3 yolov3-spp yolov3-tiny yolov3-tiny-prn enet-coco yolov4 yolov4-tiny yolov4-csp
 yolov4-csp-swish yolov4-p5 yolov7 yolov7-tiny"""

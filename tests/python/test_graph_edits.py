@@ -117,7 +117,9 @@ def test_half_precision_keeps_the_answers(tmp_path, case):
 
 
 def test_extracted_halves_compose(tmp_path):
-    model = parse("g (float[n,8] x) => (float[n,8] y) { h = MatMul(x, w) t = Relu(h) y = MatMul(t, w) }", w=random(8, 8))
+    model = parse(
+        "g (float[n,8] x) => (float[n,8] y) { h = MatMul(x, w) t = Relu(h) y = MatMul(t, w) }", w=random(8, 8)
+    )
     source = saved(model, tmp_path / "m.onnx")
     edit("extract", source, "--output", "t", output=tmp_path / "front.onnx")
     edit("extract", source, "--input", "t", output=tmp_path / "back.onnx")
@@ -126,14 +128,16 @@ def test_extracted_halves_compose(tmp_path):
 
 
 def test_retarget_then_append(tmp_path):
-    model = parse("g (float[2,3] a, float[2,3] b) => (float[2,3] y) { y = local.AddBias<bias = 2, name = \"x\">(a, b) }")
+    model = parse('g (float[2,3] a, float[2,3] b) => (float[2,3] y) { y = local.AddBias<bias = 2, name = "x">(a, b) }')
     source = saved(model, tmp_path / "m.onnx")
     flags = ["--from", "AddBias", "--to", "Test_Add_TRT", "--rename-attr", "bias=alpha", "--drop-attr", "name"]
     edit("retarget", source, *flags, output=tmp_path / "1.onnx")
     edit("append", tmp_path / "1.onnx", "--op", "Transpose", "--attr", "perm=1,0", output=tmp_path / "2.onnx")
     a, b = random(2, 3), random(2, 3, seed=1)
     np.testing.assert_array_equal(run(tmp_path / "2.onnx", a=a, b=b)[0], (a + 2 + b).T)
-    assert "no Absent node" in refusal("graph", "retarget", source, "-o", tmp_path / "3.onnx", "--from", "Absent", "--to", "Relu")
+    assert "no Absent node" in refusal(
+        "graph", "retarget", source, "-o", tmp_path / "3.onnx", "--from", "Absent", "--to", "Relu"
+    )
 
 
 @pytest.mark.parametrize("form", ["model", "text file", "text"])

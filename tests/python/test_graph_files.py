@@ -4,6 +4,7 @@ import os
 import resource
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -57,8 +58,16 @@ def test_an_edit_keeps_everything_else(tmp_path):
     scale = helper.make_tensor("scale", TensorProto.INT8, [2], [-3, 5])
     model.graph.initializer.append(scale)
     model.graph.quantization_annotation.add(tensor_name="u").quant_parameter_tensor_names.add(key="S", value="scale")
-    for message in (model, model.graph, *model.graph.node, model.graph.node[0].attribute[0], model.graph.input[0],
-                    model.graph.initializer[0], model.functions[0], model.opset_import[0]):
+    for message in (
+        model,
+        model.graph,
+        *model.graph.node,
+        model.graph.node[0].attribute[0],
+        model.graph.input[0],
+        model.graph.initializer[0],
+        model.functions[0],
+        model.opset_import[0],
+    ):
         message.MergeFromString(UNKNOWN_FIELD)
 
     edit("rename", saved(model, tmp_path / "0.onnx"), "t=scaled", "u=total", output=tmp_path / "1.onnx")
@@ -229,7 +238,7 @@ def test_misuse_has_status_2(tmp_path, flags):
 
 
 def test_the_collapse_example(tmp_path):
-    path = os.pathsep.join([str(OPGRAFT.parent), os.path.dirname(sys.executable), os.environ["PATH"]])
+    path = os.pathsep.join([str(OPGRAFT.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
     subprocess.run([ROOT / "examples/collapse/run.sh"], cwd=tmp_path, env={**os.environ, "PATH": path}, check=True)
     onnx.checker.check_model(tmp_path / "fused.onnx", full_check=True)
     (node,) = onnx.load(tmp_path / "fused.onnx").graph.node
@@ -240,4 +249,6 @@ def test_the_collapse_example(tmp_path):
         check=True,
     )
     assert (tmp_path / "api.onnx").read_bytes() == (tmp_path / "fused.onnx").read_bytes()
-    np.testing.assert_allclose(np.load(tmp_path / "fused/y.npy"), np.load(tmp_path / "a.npy") + np.load(tmp_path / "b.npy") + 2.5, rtol=1e-6)
+    np.testing.assert_allclose(
+        np.load(tmp_path / "fused/y.npy"), np.load(tmp_path / "a.npy") + np.load(tmp_path / "b.npy") + 2.5, rtol=1e-6
+    )

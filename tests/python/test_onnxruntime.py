@@ -3,11 +3,10 @@
 import numpy as np
 import onnx
 import onnxruntime
+import opgraft
 import pytest
 from onnx import numpy_helper
 from support import BUILD, DATA
-
-import opgraft
 
 CASES = sorted(path.name for path in (DATA / "ops").glob("*"))
 # Arithmetic that rounds. Everywhere else, values are copied or computed exactly.

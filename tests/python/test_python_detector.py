@@ -7,11 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
+import opgraft
 import pytest
 from detections import assert_same_objects, detect_json
 from support import DEMO, ROOT, cli
-
-import opgraft
 
 MODEL = DEMO / "shapes.cfg"
 SCENE = DEMO / "scene.png"

@@ -2,9 +2,8 @@
 
 import numpy as np
 import onnx
-import pytest
-
 import opgraft
+import pytest
 
 X = np.array([[1, -2, 3, -4]], np.float32)
 PATTERN = "p (a, b, k) => (y) { t = Add(a, k)\n y = Add(t, b) }"

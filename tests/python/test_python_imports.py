@@ -5,10 +5,9 @@ import os
 import subprocess
 import sys
 
+import opgraft
 import pytest
 from support import BUILD, ROOT
-
-import opgraft
 
 SAMPLE_LIBRARY = BUILD / "tests/libsample_ops.so"
 RELEASES = ["10.16", "11.4"]

@@ -16,6 +16,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import onnx
+import opgraft
 import pytest
 import tritonclient.grpc as grpc
 import tritonclient.http as http
@@ -23,8 +24,6 @@ from detections import detect_json
 from serving import free_ports, needs_triton, serve
 from support import BUILD, DEMO, ROOT, cli, refusal
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
-
-import opgraft
 
 pytestmark = needs_triton
 

@@ -7,12 +7,11 @@ import subprocess
 
 import numpy as np
 import onnx
+import opgraft
 import pytest
 import torch
 from operator_calls import BUILT_IN, CALLS, SAMPLE_LIBRARY, Module, arguments_on, leaves, operator_of
 from support import BUILD, ROOT
-
-import opgraft
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 

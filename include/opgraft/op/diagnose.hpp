@@ -70,6 +70,7 @@ constexpr Mistake diagnose_kernel() {
   using Kernel = KernelOf<Op, Device, Alternative>;
   if constexpr (!has_kernel<Op, Device, Alternative>) {
     return Mistake::none;
+    // NOLINTNEXTLINE(bugprone-branch-clone): the second test compiles only if the first passes.
   } else if constexpr (!ConstFunction<Kernel> || !ConstFunction<LeadKernel<Op, Alternative>>) {
     return Mistake::bad_kernel;
   } else if constexpr (!is_callable<Op, Device, Kernel>(PortsOf<Kernel>{})) {
@@ -102,7 +103,8 @@ constexpr bool takes_inputs(Types<Parameter...> /*parameters*/, std::span<const 
   std::size_t next = 0;
   [[maybe_unused]] const auto takes_next = [&](const auto* parameter) {
     while (ports[next].kind == OPGRAFT_PORT_IGNORED) ++next;
-    return !ports[next].is_output && takes(parameter, ports[next++]);
+    if (ports[next].is_output) return false;
+    return takes(parameter, ports[next++]);
   };
   return (takes_next(static_cast<const Parameter*>(nullptr)) && ...);
 }

@@ -15,7 +15,7 @@ __all__ = ["Backward", "Call", "Library", "load"]
 
 
 class Library:
-    """What load() returns: one library's operators as attributes, as in `ops.MYSELU(x)`. Iterating gives their names."""
+    """One library's operators as attributes, as in `ops.MYSELU(x)`. Iterating gives their names."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

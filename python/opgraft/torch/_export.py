@@ -4,10 +4,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
-from torch.onnx import symbolic_helper
-
 from opgraft import _core
 from opgraft.torch._operator import TorchOperator
+from torch.onnx import symbolic_helper
 
 _OLDEST_OPSET = 9
 _TENSOR_TYPES = {"int": torch.int64, "float": torch.float32}
@@ -103,4 +102,4 @@ def register_symbolic(operator: TorchOperator) -> None:
             output.setType(example.type().with_sizes([None] * example.type().dim()))
         return graph.op("prim::ListConstruct", *outputs) if operator.returns_list else result
 
-    torch.onnx.register_custom_op_symbolic(operator.qualified_name, symbolic, _OLDEST_OPSET)
+    torch.onnx.register_custom_op_symbolic(operator.qualified_name, symbolic, _OLDEST_OPSET)  # type: ignore[attr-defined]

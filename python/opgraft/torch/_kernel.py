@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-
 from opgraft import _core
 
 Inputs = Sequence[torch.Tensor | None]

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-
 from opgraft import _core
 from opgraft.torch._kernel import Kernel, kernel_for
 
@@ -92,7 +91,7 @@ class TorchOperator:
             ports = self.op.inputs
             if ports[-1].kind == "variadic":
                 return (*results[: len(ports) - 1], list(results[len(ports) - 1 :]))
-            return results
+            return tuple(results)
 
         self._definition.register_autograd(backward, setup_context=save)
 

@@ -86,6 +86,7 @@ Network read_rtdetr_rows(Export& original, const Tail& tail, const Dims& dims) {
 
 /// The family of a model with its NMS inside may be any.
 const Family& family_with_nms(const Export& original, const Family& usual) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): families are static.
   return original.given_family() != nullptr ? *original.given_family() : usual;
 }
 

@@ -83,7 +83,7 @@ Strings walk_to_convolutions(const Export& original, Tail& tail) {
     } else if (!is_smooth(*node) && tail.obstacle.empty()) {
       tail.obstacle = node->op_type;
     }
-    for (auto input = node->inputs.rbegin(); input != node->inputs.rend(); ++input) pending.push_back(&*input);
+    for (const std::string& input : std::views::reverse(node->inputs)) pending.push_back(&input);
   }
   if (!tail.has_top_k && tail.obstacle.empty()) tail.obstacle = ranking;
   return convolutions;

@@ -204,7 +204,7 @@ void BatchRepair::broadcast_operands(Node& node) {
   const auto batched =
       std::ranges::find_if(node.inputs, [&](const auto& name) { return batch_axis(name).has_value(); });
   if (batched == node.inputs.end()) return;
-  const std::string peer = *batched;
+  const std::string peer = *batched;  // NOLINT(performance-unnecessary-copy-initialization): the inputs change.
   const Dims peer_dims = before_[peer].info.dims();
   const std::size_t peer_axis = *batch_axis(peer);
   const std::size_t from_end = peer_dims.size() - peer_axis;
@@ -303,10 +303,9 @@ ValueInfo BatchRepair::redeclare(ValueInfo declared, const Dimension& old_batch,
   for (std::size_t axis = 0; axis < rank; ++axis) {
     Dimension& dimension = (*declared.shape)[axis];
     Dimension found = dimension;
-    if (before[axis] == batch_ && after[axis] == batch_ * growth) {
-      found = new_batch;
-    } else if (before[axis] >= 0 && after[axis] >= 0) {
-      found = before[axis] == after[axis] ? Dimension(before[axis]) : Dimension();
+    if (before[axis] >= 0 && after[axis] >= 0) {
+      const bool is_batch = before[axis] == batch_ && after[axis] == batch_ * growth;
+      found = is_batch ? new_batch : before[axis] == after[axis] ? Dimension(before[axis]) : Dimension();
     } else if (!old_batch.name.empty() && dimension.name == old_batch.name) {
       found = new_batch;
     } else if (dimension.is_fixed() && dependent_.contains(declared.name)) {

@@ -13,7 +13,7 @@ using NameSet = std::set<std::string, std::less<>>;
 
 /// Infers the type and shape of each tensor, even one that no output depends on.
 std::vector<ValueInfo> infer_boundary(Model& model, const Strings& names, const std::vector<ValueInfo>& declared,
-                                const PluginPaths& plugins) {
+                                      const PluginPaths& plugins) {
   Graph& graph = model.graph;
   const GraphIndex before(graph);
   std::vector<ValueInfo> wanted;

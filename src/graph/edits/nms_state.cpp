@@ -86,8 +86,10 @@ Node read_efficient(const std::string& plugin, const SerializedPlugin& state) {
 }  // namespace
 
 std::optional<Node> read_nms_state(const std::string& plugin, std::string_view bytes) {
-  if (plugin == "BatchedNMS_TRT" || plugin == "BatchedNMSDynamic_TRT") return read_batched(plugin, SerializedPlugin(bytes));
-  if (plugin == "EfficientNMS_TRT" || plugin == "EfficientNMS_ONNX_TRT") return read_efficient(plugin, SerializedPlugin(bytes));
+  if (plugin == "BatchedNMS_TRT" || plugin == "BatchedNMSDynamic_TRT")
+    return read_batched(plugin, SerializedPlugin(bytes));
+  if (plugin == "EfficientNMS_TRT" || plugin == "EfficientNMS_ONNX_TRT")
+    return read_efficient(plugin, SerializedPlugin(bytes));
   return std::nullopt;
 }
 

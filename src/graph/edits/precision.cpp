@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <initializer_list>
+#include <ranges>
 
 namespace opgraft::graph {
 namespace {
@@ -104,15 +105,15 @@ void spread_forward(const Graph& graph, const GraphIndex& index, NodeSet& full) 
 
 void spread_backward(const Graph& graph, const GraphIndex& index, NodeSet& full) {
   ValueSet exact;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    const bool feeds_exact = !is_heavy(*node) && std::ranges::any_of(node->outputs, [&](const std::string& output) {
+  for (const Node& node : std::views::reverse(graph.nodes)) {
+    const bool feeds_exact = !is_heavy(node) && std::ranges::any_of(node.outputs, [&](const std::string& output) {
       return exact.contains(output);
     });
-    const std::size_t first = feeds_exact ? 0 : first_exact_input(*node, index);
+    const std::size_t first = feeds_exact ? 0 : first_exact_input(node, index);
     // Resize takes its pixels and its scales in different types; the others have one type for all.
-    if (first == 0 || (first < node->inputs.size() && !is_one_of(*node, {"Resize", "Upsample"}))) full.insert(&*node);
-    for (std::size_t i = first; i < node->inputs.size(); ++i) {
-      if (index.info(node->inputs[i]).type == DataType::float32) exact.insert(node->inputs[i]);
+    if (first == 0 || (first < node.inputs.size() && !is_one_of(node, {"Resize", "Upsample"}))) full.insert(&node);
+    for (std::size_t i = first; i < node.inputs.size(); ++i) {
+      if (index.info(node.inputs[i]).type == DataType::float32) exact.insert(node.inputs[i]);
     }
   }
 }

@@ -11,7 +11,8 @@ namespace {
 using SortedNames = std::set<std::string>;
 
 /// Renames and drops a node's attributes as asked, then those that the target has no use for.
-void map_attributes(Node& node, const RetargetOptions& options, const graph::ResolvedTarget& target, SortedNames& unused) {
+void map_attributes(Node& node, const RetargetOptions& options, const graph::ResolvedTarget& target,
+                    SortedNames& unused) {
   for (const std::string& name : options.drop_attributes) node.erase(name);
   node.erase("plugin_namespace");
   node.erase("plugin_version");

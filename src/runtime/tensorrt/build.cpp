@@ -54,6 +54,17 @@ void add_profile(Handle builder, Handle config, const Profile& ranges) {
   }
 }
 
+OwnedHandle serialized(Handle cache) {
+  return OwnedHandle(cache.sibling(cache ? cache.call(timing_cache_method::serialize) : nullptr));
+}
+
+/// TensorRT 8 takes any other file for an empty cache, which would then be written over it.
+bool was_read_from(Handle cache, std::string_view file) {
+  constexpr std::size_t magic_bytes = 4;
+  const OwnedHandle bytes = serialized(cache);
+  return file.empty() || (bytes && file.starts_with(contents(bytes).substr(0, magic_bytes)));
+}
+
 OwnedHandle load_timing_cache(Handle config, const fs::path& path) {
   if (path.empty()) return {};
   const std::string saved = fs::exists(path) ? read_file(path) : "";
@@ -61,7 +72,8 @@ OwnedHandle load_timing_cache(Handle config, const fs::path& path) {
   OwnedHandle cache(config.sibling(config.call(config_method::create_timing_cache, saved.data(), saved.size())));
   // Timings from a similar GPU make a slower engine at worst, and save minutes.
   constexpr bool ignore_mismatch = true;
-  if (!cache || !config.call(config_method::set_timing_cache, cache.get(), ignore_mismatch)) {
+  if (!cache || !was_read_from(cache, saved) ||
+      !config.call(config_method::set_timing_cache, cache.get(), ignore_mismatch)) {
     fail("{} is not a timing cache of this TensorRT: remove it or name another file", path.string());
   }
   return cache;
@@ -69,8 +81,7 @@ OwnedHandle load_timing_cache(Handle config, const fs::path& path) {
 
 /// An engine that took minutes is not thrown away over its cache.
 void save_timing_cache(Handle config, const fs::path& path) {
-  const Handle cache = config.sibling(config.call(config_method::timing_cache));
-  const OwnedHandle bytes(cache.sibling(cache ? cache.call(timing_cache_method::serialize) : nullptr));
+  const OwnedHandle bytes = serialized(config.sibling(config.call(config_method::timing_cache)));
   try {
     if (!bytes) fail("TensorRT cannot serialize it");
     write_file(path, contents(bytes));

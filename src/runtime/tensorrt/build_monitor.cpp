@@ -1,6 +1,7 @@
 #include "runtime/tensorrt/build_monitor.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.hpp"
 
@@ -31,8 +32,8 @@ void BuildMonitor::report_phases() {
   if (phases_.empty()) return;
   constexpr std::size_t resolution = 1000;
   std::size_t done = 0;
-  for (auto phase = phases_.rbegin(); phase != phases_.rend(); ++phase) {
-    done = std::min((phase->done * resolution + done) / phase->steps, resolution);
+  for (const OpenPhase& phase : std::views::reverse(phases_)) {
+    done = std::min((phase.done * resolution + done) / phase.steps, resolution);
   }
   report({phases_.back().name, done, resolution});
 }
@@ -40,8 +41,8 @@ void BuildMonitor::report_phases() {
 void BuildMonitor::read_log(std::string_view message) noexcept {
   const std::lock_guard lock(mutex_);
   constexpr std::string_view layers = " layers";
-  if (message.starts_with("After ") && message.ends_with(layers)) {
-    // Each optimization pass states what is left, as in "After vertical fusions: 143 layers".
+  if (logged_.done == 0 && message.starts_with("After ") && message.ends_with(layers)) {
+    // Each optimization pass states what is left, as in "After vertical fusions: 143 layers". One follows the timing.
     message.remove_suffix(layers.size());
     logged_ = {"Fusing layers", 0,
                static_cast<std::size_t>(parse_integer(message.substr(message.rfind(' ') + 1)).value_or(0))};

@@ -7,6 +7,8 @@
 #include "base/text.hpp"
 #include "hosts/tensorrt/abi/plan.hpp"
 #include "hosts/tensorrt/abi/runtime.hpp"
+#include "library/find_operator.hpp"
+#include "op/instance.hpp"
 #include "runtime/tensorrt/label.hpp"
 #include "runtime/tensorrt/library.hpp"
 #include "runtime/tensorrt/loaded_plan.hpp"
@@ -29,6 +31,17 @@ void check_version(const trt::PlanHeader& header, const std::optional<trt::Label
   if (!header.version && ours >= trt::release_8_6) refuse_version("8.5 or older", ours);
   if (header.version && header.version->major > ours.major) refuse_version(header.version->text(), ours);
   if (header.version && ours < trt::release_8_6) refuse_version(header.version->text(), ours);
+}
+
+/// TensorRT 8 does not say which plugin it lacks, but an opgraft operator's saved state does.
+[[noreturn]] void refuse_missing_plugin(std::string_view plan, std::span<const std::filesystem::path> plugins,
+                                        std::string_view error) {
+  const std::vector<OperatorLibrary> libraries = OperatorLibrary::builtin_and(plugins);
+  for (const auto& [domain, name] : op::saved_names(plan)) {
+    if (find_operator(libraries, domain, name)) continue;
+    fail("the engine needs the operator {}::{}: name its library with --plugin", printable(domain), printable(name));
+  }
+  fail("the engine needs a library that --plugin did not name: {}", error);
 }
 
 std::string_view as_text(std::span<const std::byte> bytes) {
@@ -57,7 +70,7 @@ bool is_engine(const std::filesystem::path& path) {
   return file.read(start.data(), start.size()) && trt::PlanHeader::read({start.data(), start.size()});
 }
 
-Engine::Impl::Impl(std::span<const std::byte> plan, const EngineOptions& options) {
+Engine::Impl::Impl(std::span<const std::byte> plan, const EngineOptions& options) : plugins_(options.plugins) {
   const std::optional<trt::PlanHeader> header = trt::PlanHeader::read(as_text(plan));
   if (!header) fail("this is not a TensorRT engine");
   if (header->bytes && *header->bytes != plan.size()) {
@@ -88,8 +101,8 @@ Engine::Impl::Copy& Engine::Impl::add_copy(std::span<const std::byte> plan) {
     const std::optional<trt::Version> built_by = trt::PlanHeader::read(as_text(plan))->version;
     if (built_by && *built_by != ours) refuse_version(built_by->text(), ours);
     if (error.find("Version tag does not match") != std::string::npos) refuse_version("of another version", ours);
-    if (error.find("find plugin") != std::string::npos) {
-      fail("the engine needs a library that --plugin did not name: {}", error);
+    if (error.find("find plugin") != std::string::npos || error.find("Plugin Registry") != std::string::npos) {
+      refuse_missing_plugin(as_text(plan), plugins_, error);
     }
     fail("TensorRT cannot load the engine: {}", error);
   }

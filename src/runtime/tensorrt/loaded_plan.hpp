@@ -52,6 +52,7 @@ struct Engine::Impl {
   Copy& copy_for(std::size_t profile);
   void describe_tensors(trt::Handle engine);
 
+  std::vector<std::filesystem::path> plugins_;
   trt::OwnedHandle runtime_;
   std::mutex mutex_;
   std::deque<Copy> copies_;

@@ -60,7 +60,8 @@ TEST(CollapsePattern, ComparesConstantsAndAttributes) {
   EXPECT_TRUE(mentions(collapse_to_fused(other_constant, pattern).warnings, "constant 'one' differs"));
   Model other_slope = model_with("t = LeakyRelu<alpha = 0.5>(a) y = Mul(t, two)");
   EXPECT_TRUE(mentions(collapse_to_fused(other_slope, pattern).warnings, "attribute 'alpha'"));
-  collapse_to_fused(other_slope, "p (x) => (y) <float c = {2}> { t = LeakyRelu<alpha: float = @slope>(x) y = Mul(t, c) }");
+  collapse_to_fused(other_slope,
+                    "p (x) => (y) <float c = {2}> { t = LeakyRelu<alpha: float = @slope>(x) y = Mul(t, c) }");
   EXPECT_EQ(other_slope.graph.nodes.at(0).get<float>("slope"), 0.5F);
 }
 
@@ -114,7 +115,9 @@ TEST(CollapseBoundary, ReplacesWhatLiesBetweenAndKeepsSharedConstants) {
 
 TEST(CollapseBoundary, RefusesABoundaryThatIsNotClosed) {
   Model model = model_with("s = Add(a, b) t = Neg(s) y = Mul(t, s)");
-  const auto between = [&](const Strings& inputs, const Strings& outputs) { collapse(model, {{"acme::Fused"}, inputs, outputs}); };
+  const auto between = [&](const Strings& inputs, const Strings& outputs) {
+    collapse(model, {{"acme::Fused"}, inputs, outputs});
+  };
   EXPECT_TRUE(fails_with([&] { between({"a"}, {"y"}); }, "also depends on the model's input 'b'"));
   EXPECT_TRUE(fails_with([&] { between({"a", "b"}, {"t"}); }, "'s' is also used by the Mul node"));
   EXPECT_TRUE(fails_with([&] { between({"a", "b", "y"}, {"s"}); }, "computed from one of its own values"));

@@ -63,7 +63,9 @@ TEST(Append, TypesAttributesAsTheOperatorDeclaresThem) {
   ASSERT_EQ(model.graph.outputs.size(), 1);
   EXPECT_EQ(declaration(model, "y"), "float32[n,4]");
 
-  const auto with = [&](const char* attribute) { append(model, {{"TestAdd", {parse_attribute(attribute)}}, {"y", "y"}}); };
+  const auto with = [&](const char* attribute) {
+    append(model, {{"TestAdd", {parse_attribute(attribute)}}, {"y", "y"}});
+  };
   EXPECT_TRUE(fails_with([&] { with("alpha=-1"); }, "alpha"));
   EXPECT_TRUE(fails_with([&] { with("alfa=1"); }, "no attribute 'alfa'; it has alpha"));
 }
@@ -71,8 +73,8 @@ TEST(Append, TypesAttributesAsTheOperatorDeclaresThem) {
 TEST(Append, WritesAPluginThatNoLibraryDeclares) {
   Model model = model_of(chain);
   EXPECT_TRUE(fails_with([&] { append(model, {{"Theirs"}}); }, "cannot infer"));
-  const EditReport report =
-      append(model, {.target = {"Theirs", {}, "2"}, .outputs = {parse_value_info("z=int32[n,?]")}, .keep_outputs = true});
+  const EditReport report = append(
+      model, {.target = {"Theirs", {}, "2"}, .outputs = {parse_value_info("z=int32[n,?]")}, .keep_outputs = true});
   EXPECT_TRUE(mentions(report.warnings, "no loaded library declares Theirs"));
   EXPECT_EQ(model.graph.nodes.back().get<std::string>("plugin_namespace"), "");
   EXPECT_EQ(model.graph.nodes.back().get<std::string>("plugin_version"), "2");
@@ -157,11 +159,13 @@ TEST(SetBatch, CarriesOnPastAnUnknownPluginWithADeclaredShape) {
 }
 
 TEST(Fp16, CastsAtTheEdgesAndKeepsNames) {
-  const char* text = "g (float[1,2] x) => (float[1,2] y) <float[2,2] w = {1, 2, 3, 4}> { t = MatMul(x, w) y = Relu(t) }";
+  const char* text =
+      "g (float[1,2] x) => (float[1,2] y) <float[2,2] w = {1, 2, 3, 4}> { t = MatMul(x, w) y = Relu(t) }";
   Model model = model_of(text);
   to_fp16(model);
   EXPECT_EQ(op_types(model.graph), "Cast MatMul Relu Cast");
-  EXPECT_EQ(declaration(model, "w") + declaration(model, "t") + declaration(model, "y"), "float16[2,2]float16[1,2]float32[1,2]");
+  EXPECT_EQ(declaration(model, "w") + declaration(model, "t") + declaration(model, "y"),
+            "float16[2,2]float16[1,2]float32[1,2]");
 
   model = model_of(text);
   to_fp16(model, {.convert_io = true});

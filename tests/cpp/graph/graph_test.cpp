@@ -87,7 +87,8 @@ TEST(CleanUp, NamesWhatIsBroken) {
 }
 
 TEST(InferShapes, FollowsShapeArithmetic) {
-  Model model = model_of(R"(g (float[batch,10,6] x) => (y, z) <int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2},
+  Model model =
+      model_of(R"(g (float[batch,10,6] x) => (y, z) <int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2},
       int64[1] rest = {-1}, float[1] ratio = {1.5}> {
     shape = Shape(x)
     n = Slice(shape, zero, one)
@@ -127,7 +128,8 @@ TEST(InferShapes, CorrectsAStaleDeclarationUnlessTheModelIsNewerThanOurSchemas) 
 }
 
 TEST(UpgradeOpset, RewritesNodesAndSharesTheWeights) {
-  Model model = model_of("g (float[1,1000] x) => (float[1000] y) { t = MYSELU(x) u = Add(t, w) y = Squeeze<axes = [0]>(u) }", 11);
+  Model model =
+      model_of("g (float[1,1000] x) => (float[1000] y) { t = MYSELU(x) u = Add(t, w) y = Squeeze<axes = [0]>(u) }", 11);
   const Tensor weights(DataType::float32, {1000});
   model.graph.initializers.push_back({"w", weights});
   model.set_metadata("author", "someone");

@@ -98,7 +98,8 @@ TEST_P(BatchedNms, EqualsTheReferenceOnRandomScenes) {
     Random random(seed);
     const Scene scene = Scene::random(random);
     if (scene.classes == 0) continue;
-    expect_reference(scene, BatchedSettings::random(random), seed % 2 == 0 ? "BatchedNMS_TRT" : "BatchedNMSDynamic_TRT");
+    expect_reference(scene, BatchedSettings::random(random),
+                     seed % 2 == 0 ? "BatchedNMS_TRT" : "BatchedNMSDynamic_TRT");
   }
 }
 

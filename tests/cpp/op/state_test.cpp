@@ -23,6 +23,13 @@ TEST(State, TheFirstFormatStillOpens) {
   EXPECT_EQ(echo.serialize(), state_v1());
 }
 
+TEST(State, NamesItsOperatorAmongOtherBytes) {
+  const std::vector<SavedName> names = saved_names("OPGR by chance, " + state_v1() + state_v1().substr(0, 10));
+  ASSERT_EQ(names.size(), 1);
+  EXPECT_EQ(names[0].domain, "sample");
+  EXPECT_EQ(names[0].name, "Echo");
+}
+
 TEST(State, KeepsAFloatExactly) {
   const Operator add = find_operator("Test_Add_TRT");
   const Attributes attributes{{"alpha", Floats{2.1F}}};

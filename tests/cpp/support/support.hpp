@@ -41,6 +41,7 @@ testing::AssertionResult fails_with(const std::function<void()>& action, std::st
 #define SKIP_WITHOUT_GPU() \
   if (!opgraft::test::has_gpu()) GTEST_SKIP() << "needs a GPU and a build with CUDA"
 
-#define SKIP_WITHOUT_DATA()                                                                            \
-  if (!std::filesystem::exists(opgraft::test::data_dir())) GTEST_SKIP() << "needs the test data: set " \
-                                                                           "OPGRAFT_TEST_DATA"
+#define SKIP_WITHOUT_DATA()                                \
+  if (!std::filesystem::exists(opgraft::test::data_dir())) \
+  GTEST_SKIP() << "needs the test data: set "              \
+                  "OPGRAFT_TEST_DATA"

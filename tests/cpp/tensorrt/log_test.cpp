@@ -62,9 +62,9 @@ TEST(BuildMonitor, DividesAStepByItsInnerPhase) {
 TEST(BuildMonitor, FollowsTheLogOfTensorRt8) {
   BuildProgress last;
   trt::BuildMonitor monitor([&](const BuildProgress& progress) { last = progress; });
-  for (const char* line :
-       {"After vertical fusions: 143 layers", "After concat removal: 120 layers",
-        "=============== Computing costs for ", "Tactic: 0 Time: 0.1", "=============== Computing costs for "}) {
+  for (const char* line : {"After vertical fusions: 143 layers", "After concat removal: 120 layers",
+                           "=============== Computing costs for ", "Tactic: 0 Time: 0.1",
+                           "=============== Computing costs for ", "After reformat layers: 125 layers"}) {
     monitor.read_log(line);
   }
   EXPECT_EQ(last.done, 2);
