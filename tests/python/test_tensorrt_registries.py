@@ -54,6 +54,24 @@ def test_the_bindings_create_detect(release, load):
     assert "'num_classes' is required" in result.stdout + result.stderr
 
 
+@pytest.mark.parametrize("release", ["10.16", "11.4"])
+def test_loading_reports_no_error_to_the_host(release):
+    script = """
+errors = []
+class Recorder(trt.IErrorRecorder):
+    def report_error(self, code, description):
+        errors.append(description)
+        return False
+registry.error_recorder = recorder = Recorder()
+ctypes.CDLL(library)
+print(len(errors), end=" ")
+registry.get_creator("Absent", "1", "")
+print(len(errors) > 0)
+registry.error_recorder = None
+"""
+    assert python(PROLOGUE + script, OPS_LIBRARY, PYTHONPATH=str(installed(release))).stdout == "0 True\n"
+
+
 def test_a_preloaded_library_registers_before_its_host_starts():
     folder = installed("8.5") / "tensorrt"
     script = """

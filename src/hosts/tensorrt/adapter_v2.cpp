@@ -63,7 +63,8 @@ class LayerV2 final : public PluginV2<v8> {
 
   std::size_t workspace_size(const Desc* inputs, std::int32_t input_count, const Desc* /*outputs*/,
                              std::int32_t /*output_count*/) const noexcept override {
-    return guarded<std::size_t>(v8, 0, [&] { return layer_.workspace_size(describe(inputs, as_size(input_count))); });
+    return guarded(v8, impossible_workspace,
+                   [&] { return layer_.workspace_size(describe(inputs, as_size(input_count))); });
   }
 
   // The clone that a context runs is attached but never initialized, so state is made in attach().

@@ -66,8 +66,8 @@ class LayerV3 final : public PluginV3, public CoreV3, public BuildV3, public Run
 
   std::size_t workspace_size(const Range* inputs, std::int32_t input_count, const Range* /*outputs*/,
                              std::int32_t /*output_count*/) const noexcept override {
-    return guarded<std::size_t>(major(), 0,
-                                [&] { return layer_.workspace_size(describe(inputs, as_size(input_count))); });
+    return guarded(major(), impossible_workspace,
+                   [&] { return layer_.workspace_size(describe(inputs, as_size(input_count))); });
   }
 
   // TensorRT reserves tactic 0 for "no choice", so the operator's kernels are listed from 1.

@@ -13,6 +13,9 @@
 
 namespace opgraft::trt {
 
+/// TensorRT's question has no way to fail. With this answer the build does, where 0 would let a kernel overrun.
+inline constexpr std::size_t impossible_workspace = std::size_t{1} << 50;
+
 /// From now on every layer runs its CPU kernel.
 void run_layers_on_cpu() noexcept;
 

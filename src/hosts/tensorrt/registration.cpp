@@ -1,5 +1,6 @@
 // Puts a library's operators into TensorRT's registry, whichever way the library is loaded: by dlopen or LD_PRELOAD
 // (trtexec, Triton, ctypes), by the registry's loadLibrary, or by a call once TensorRT is there.
+#include <algorithm>
 #include <cstdlib>
 #include <deque>
 #include <map>
@@ -53,10 +54,12 @@ class Registrar {
     std::string taken;
     for (std::size_t i = 0; i < ours.creators.size(); ++i) {
       const Entry& entry = ours.entries[i];
-      const void* holder = registry.find(entry.name(), entry.version(), entry.name_space());
-      if (holder == nullptr && registry.add(ours.creators[i], entry.name_space())) {
+      // Not find(), which reports an error to the host for every name that is still free.
+      const std::span<void* const> present = registry.list();
+      if (std::find(present.begin(), present.end(), ours.creators[i]) != present.end()) continue;
+      if (registry.add(ours.creators[i], entry.name_space())) {
         added_.emplace_back(registry, ours.creators[i]);
-      } else if (holder != ours.creators[i]) {
+      } else {
         taken += (taken.empty() ? "" : ", ") + std::string(entry.name());
       }
     }
