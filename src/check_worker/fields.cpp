@@ -8,7 +8,7 @@ namespace opgraft::check {
 namespace {
 
 constexpr std::string_view layer = "checked_layer";
-constexpr std::size_t alignment = 8;
+constexpr std::size_t field_alignment = 8;
 
 std::size_t element_bytes(trt::FieldType type) {
   using enum trt::FieldType;
@@ -32,14 +32,15 @@ OwnedField field_of(const std::string& name, const std::string& text) {
 // Serialized bytes come last and unpadded, so that reading one too many crashes.
 std::size_t room_for(const OwnedField& field, const Fields& fields) {
   const bool exact = &field == &fields.back() && field.name.empty();
-  return exact ? field.data.size() : round_up(field.data.size(), alignment);
+  return exact ? field.data.size() : round_up(field.data.size(), field_alignment);
 }
 
 std::size_t loan_size(const Fields& fields) {
   std::size_t size =
-      sizeof(trt::FieldList) + fields.size() * sizeof(trt::Field) + round_up(layer.size() + 1, alignment);
-  for (const OwnedField& field : fields) size += round_up(field.name.size() + 1, alignment) + room_for(field, fields);
-  return size + alignment;
+      sizeof(trt::FieldList) + fields.size() * sizeof(trt::Field) + round_up(layer.size() + 1, field_alignment);
+  for (const OwnedField& field : fields)
+    size += round_up(field.name.size() + 1, field_alignment) + room_for(field, fields);
+  return size + field_alignment;
 }
 
 }  // namespace
@@ -75,7 +76,7 @@ Loan::Loan(const Fields& fields) : pages_(loan_size(fields)) {
     return end;
   };
   const auto place_text = [&](std::string_view text) {
-    return reinterpret_cast<const char*>(place(text.data(), text.size(), round_up(text.size() + 1, alignment)));
+    return reinterpret_cast<const char*>(place(text.data(), text.size(), round_up(text.size() + 1, field_alignment)));
   };
 
   std::vector<trt::Field> lent(fields.size());
@@ -85,7 +86,7 @@ Loan::Loan(const Fields& fields) : pages_(loan_size(fields)) {
     lent[index] = {place_text(field.name), data, field.type, field.length};
   }
   layer_name_ = place_text(layer);
-  end -= reinterpret_cast<std::uintptr_t>(end) % alignment;
+  end -= reinterpret_cast<std::uintptr_t>(end) % field_alignment;
   const std::size_t array_bytes = lent.size() * sizeof(trt::Field);
   const trt::FieldList list{static_cast<std::int32_t>(lent.size()),
                             reinterpret_cast<const trt::Field*>(place(lent.data(), array_bytes, array_bytes))};

@@ -123,7 +123,16 @@ cuda::StreamHandle Run::stream() const { return gpu_ ? gpu_->stream.get() : null
 
 void Run::load(const Values& inputs) {
   std::ranges::fill(loaded_, untouched);
+  // With equal bands, a kernel that copies one element too many would leave no trace.
+  const auto surround = [&](const Region& region, std::byte fill) {
+    std::fill_n(&loaded_[region.offset - guard_bytes], region.size + 2 * guard_bytes, fill);
+  };
+  for (const Region& input : std::span(regions_).first(inputs.size())) surround(input, std::byte{0x7a});
+  surround(regions_.back(), std::byte{0x79});
   std::fill_n(&loaded_[regions_.back().offset], regions_.back().size, launch_.workspace_fill);
+  for (std::size_t index = inputs.size(); index < launch_.ports.all.size(); ++index) {
+    std::fill_n(&loaded_[regions_[index].offset], regions_[index].size, launch_.output_fill);
+  }
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     std::byte* const stored = &loaded_[regions_[index].offset];
     std::memset(stored, 0, regions_[index].size);

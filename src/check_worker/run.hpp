@@ -10,7 +10,7 @@
 
 namespace opgraft::check {
 
-/// Fills guard bands and unwritten outputs. It reads as a huge number in every type.
+/// Fills unwritten outputs and their guard bands. It reads as a huge number in every type.
 inline constexpr std::byte untouched{0x7b};
 
 /// Always in linear order, whatever format the plugin saw.
@@ -24,8 +24,10 @@ struct Launch {
   std::int32_t tactic = 0;
   /// What the workspace holds on entry.
   std::byte workspace_fill{};
+  /// What the outputs hold on entry.
+  std::byte output_fill = untouched;
 
-  auto members() { return std::tie(device, point, ports, workspace_size, tactic, workspace_fill); }
+  auto members() { return std::tie(device, point, ports, workspace_size, tactic, workspace_fill, output_fill); }
 };
 
 /// Whether the checker can lay out data for these formats.

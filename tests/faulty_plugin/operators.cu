@@ -1,4 +1,4 @@
-// Operators without examples, for the comparison of CUDA with CPU.
+// Faulty operators written with the kit. They have no examples.
 #include <opgraft/op.hpp>
 
 namespace faulty {
@@ -27,5 +27,19 @@ struct Double {
 #endif
 };
 OPGRAFT_OP(Double);
+
+/// Copies its input, and `extra` elements more or fewer.
+struct Copy {
+  static constexpr Id id{"acme", "Copy", 1};
+  using Dtypes = OneOf<float>;
+  Attr<"extra", int> extra = 0;
+
+  static Shape<1> shape(const Shape<1>& x) { return x; }
+  template <class T>
+  void cpu(Cpu /*on*/, In<T, 1> x, Out<T, 1> y) const {
+    for (std::int64_t i = 0; x.size() > 0 && i < x.size() + extra; ++i) y.data()[i] = x.data()[i];
+  }
+};
+OPGRAFT_OP(Copy);
 
 }  // namespace faulty

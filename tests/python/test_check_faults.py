@@ -139,8 +139,15 @@ def test_checks_that_a_fault_stops_are_skipped_and_name_the_one_that_reports_it(
     }
 
 
+@pytest.mark.parametrize(("extra", "happened"), [(1, "output 0"), (-1, "of output 0 is unwritten")])
+def test_a_copy_that_is_off_by_one_is_found(extra, happened):
+    arguments = {"library": BUILD / "tests/libfaulty_ops.so", "example": ["--name", "Copy", "--only", "shapes"]}
+    assert having("passed", check("--no-gpu", status=0, **arguments)) == {"shapes"}
+    assert_finding(check("--no-gpu", "--attr", f"extra={extra}", **arguments)["shapes"], "enqueue", happened)
+
+
 @pytest.mark.gpu
 def test_a_cuda_kernel_that_disagrees_with_the_cpu_is_found():
-    arguments = {"library": BUILD / "tests/libfaulty_ops.so", "example": ["--only", "cuda-vs-cpu"]}
+    arguments = {"library": BUILD / "tests/libfaulty_ops.so", "example": ["--name", "Double", "--only", "cuda-vs-cpu"]}
     assert having("passed", check(status=0, **arguments)) == {"cuda-vs-cpu"}
     assert_finding(check("--attr", "tile=32", **arguments)["cuda-vs-cpu"], "enqueue", "64 of output 0 is unwritten")

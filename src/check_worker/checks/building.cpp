@@ -129,6 +129,17 @@ void check_shapes(Host& host) {
   host.require_device("the expressions are sound");
   Plugin& context = plugin->attach_directly();
   for (const Point& point : points) host.run(context, plan, point);
+
+  // Other plugins may leave their padding unwritten.
+  if (!host.library().is_opgrafts()) return;
+  Launch launch = host.launch(plan, host.example().largest());
+  const Values inputs = make_inputs(host.example(), launch);
+  const Values over_garbage = execute(context, launch, inputs);
+  if (difference(execute(context, launch, inputs), over_garbage)) return;  // It differs from run to run.
+  expect(Job::shapes, "enqueue writes every element of its outputs, whatever they held before",
+         "outputs start dirty: write the padding too, and clear an output before adding to it");
+  launch.output_fill = std::byte{0};
+  require_same(over_garbage, execute(context, launch, inputs));
 }
 
 }  // namespace opgraft::check
