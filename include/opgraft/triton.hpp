@@ -84,6 +84,8 @@ class Server {
   [[nodiscard]] const std::string& model_name() const;
   /// Never ServedInput::automatic.
   [[nodiscard]] ServedInput input() const;
+  /// The most items that requests are joined into; 0 if they never are.
+  [[nodiscard]] int max_batch() const;
 
   /// Serves until stop(). An Error says why Triton could not start, or that it ended by itself.
   void run();

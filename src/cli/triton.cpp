@@ -52,6 +52,10 @@ void serve(const std::string& model, ServerOptions options) {
         "  metrics  http://{2}:{5}/metrics\n",
         server.model_name(), server.input() == ServedInput::images ? "images" : "tensors", host, port, port + 1,
         port + 2);
+    if (server.input() == ServedInput::tensors && server.max_batch() > 0) {
+      fmt::print("Requests are joined along their first axis, up to {}; --max-batch 0 keeps them apart.\n",
+                 server.max_batch());
+    }
     std::fflush(stdout);
   };
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {

@@ -30,9 +30,10 @@ void append(Payload& payload, Values... values) {
   (payload.bytes.append(reinterpret_cast<const char*>(&values), sizeof values), ...);
 }
 
-/// Rows are as long as the longest of this request, so the answer for one image has no padding.
+/// Rows are as long as the longest of this request, and never empty: Triton 2.51 crashes when an HTTP client asks
+/// it to classify an empty output.
 Payloads to_payloads(std::span<const Detections> images) {
-  std::size_t longest = 0;
+  std::size_t longest = 1;
   for (const Detections& detections : images) longest = std::max(longest, detections.size());
   const Dims table{static_cast<std::int64_t>(images.size()), static_cast<std::int64_t>(longest)};
   Payload counts{DataType::int32, {table[0], 1}};

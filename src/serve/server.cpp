@@ -1,6 +1,7 @@
 // `opgraft serve`: decides what a model takes, and lays it out for opgraft's own Triton backend.
 #include "base/fail.hpp"
 #include "base/files.hpp"
+#include "base/text.hpp"
 #include "opgraft/triton.hpp"
 #include "serve/config.hpp"
 #include "serve/folder.hpp"
@@ -77,6 +78,15 @@ void widen_scalars(std::vector<TensorInfo>& tensors) {
   }
 }
 
+void refuse_strings(const serve::Signature& signature) {
+  for (const auto* tensors : {&signature.inputs, &signature.outputs}) {
+    for (const TensorInfo& tensor : *tensors) {
+      if (tensor.type != DataType::string) continue;
+      fail("'{}' holds strings, which `opgraft serve` cannot pass: use `opgraft triton`", printable(tensor.name));
+    }
+  }
+}
+
 }  // namespace
 
 struct Server::Impl {
@@ -99,6 +109,7 @@ Server::Server(const fs::path& model, ServerOptions options) {
   Served served = engine ? from_engine(model, options) : from_model(model, folder, options);
   // Every image request has a batch axis, so that clients need not know how the server was started.
   if (served.images && options.model.max_batch == 0) options.model.max_batch = 1;
+  if (!served.images) refuse_strings(served.signature);
   widen_scalars(served.signature.inputs);
   widen_scalars(served.signature.outputs);
   write_file(folder / "config.pbtxt", serve::to_pbtxt({.name = options.model.name,
@@ -112,6 +123,7 @@ Server::Server(const fs::path& model, ServerOptions options) {
   options.session.build.fp16 |= options.convert.fp16;
   serve::Settings{served.file, options.session, served.images, max_batch}.save(folder);
   options.input = served.images ? ServedInput::images : ServedInput::tensors;
+  options.model.max_batch = serve::choose_max_batch(served.signature, options.model.max_batch);
   impl_->options = std::move(options);
 }
 
@@ -121,6 +133,8 @@ Server::~Server() = default;
 
 const std::string& Server::model_name() const { return impl_->options.model.name; }
 ServedInput Server::input() const { return impl_->options.input; }
+int Server::max_batch() const { return impl_->options.model.max_batch.value(); }
+
 void Server::run() {
   serve::run_tritonserver(impl_->process, impl_->program, impl_->repository.path(), impl_->options);
 }

@@ -45,8 +45,9 @@ class Client:
 
     def detect(self, file):
         result = self.infer(image=np.array([[file]], object))
-        columns = [result.as_numpy(name)[0].tolist() for name in ("classes", "names", "scores", "boxes")]
-        assert result.as_numpy("num_detections").tolist() == [[len(columns[0])]]
+        ((count,),) = result.as_numpy("num_detections")
+        assert result.as_numpy("scores").shape == (1, max(count, 1))
+        columns = [result.as_numpy(name)[0, :count].tolist() for name in ("classes", "names", "scores", "boxes")]
         return [(number, name.decode(), score, box) for number, name, score, box in zip(*columns, strict=True)]
 
 
@@ -123,6 +124,13 @@ def test_json_clients_send_base64(server, photos):
     assert names["data"] == [name for _, name, _, _ in expected]
 
 
+def test_classifying_the_scores_of_an_empty_picture_does_not_end_the_server(server, photos):
+    image = {"name": "image", "datatype": "BYTES", "shape": [1, 1], "data": [base64.b64encode(photos[-1][0]).decode()]}
+    body = {"inputs": [image], "outputs": [{"name": "scores", "parameters": {"classification": 2}}]}
+    assert json.loads(get(server.port, "/v2/models/shapes/infer", body))["outputs"][0]["name"] == "scores"
+    assert Client(server, http).detect(SCENE)
+
+
 def test_a_request_above_the_limit_is_refused(server):
     with pytest.raises(InferenceServerException, match="above the limit of 268435456 bytes"):
         Client(server, http).detect(bytes(2**28))
@@ -174,6 +182,7 @@ def test_any_other_model_takes_tensors(tmp_path):
     flags = ["--plugin", BUILD / "tests/libsample_ops.so", "--queue-delay", 5000]
     with serve(save(tmp_path / "affine.onnx", graph), *flags) as server, ThreadPoolExecutor(8) as pool:
         assert server.banner == "Serving affine (tensors in)\n"
+        assert "joined along their first axis, up to 8" in [server.stdout.readline() for _ in range(4)][-1]
         list(pool.map(send, range(8)))
 
 
@@ -200,6 +209,8 @@ def test_other_failures_to_start_take_one_line(tmp_path):
     assert "Affine" in refusal("serve", model, "--tensors", *port, timeout=60)
     assert "no detector" in refusal("serve", model, "--score", 0.5, *port, timeout=60)
     assert "OPGRAFT_TRITON" in refusal("serve", model, *port, env=os.environ | {"OPGRAFT_TRITON": str(tmp_path)})
+    strings = save(tmp_path / "s.onnx", "(string[N] x) => (string[N] y) { y = Identity(x) }")
+    assert "'x' holds strings" in refusal("serve", strings, "--tensors", *port, timeout=60)
     model.write_text("not a model")
     assert "m.onnx" in refusal("serve", model, *port, timeout=60)
 
