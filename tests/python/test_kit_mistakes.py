@@ -21,6 +21,7 @@ MISTAKES = {
     "NotConst": (ID + SHAPE + "void cpu(Cpu, In<float>, Out<float>) {}", "a kernel is const"),
     "NoDevice": (ID + SHAPE + "void cpu(In<float>, Out<float>) const {}", "takes its device"),
     "RawPointer": (ID + SHAPE + "void cpu(Cpu, In<float>, float*) const {}", "then In<>s, then Out<>s"),
+    "Reference": (ID + SHAPE + "void cpu(Cpu, In<float>, Out<float>&) const {}", "then In<>s, then Out<>s"),
     "OutputFirst": (ID + SHAPE + "void cpu(Cpu, Out<float>, In<float>) const {}", "then In<>s, then Out<>s"),
     "EarlyList": (
         ID + SHAPE + "void cpu(Cpu, Inputs<float>, In<float>, Out<float>) const {}",

@@ -57,10 +57,10 @@ constexpr bool is_callable(Types<Ports...> /*ports*/) {
   if constexpr (!(IsPort<Ports> && ...)) {
     return false;
   } else if constexpr (std::is_void_v<State>) {
-    return requires(Kernel kernel, Op op, Device on, Ports... ports) { call_on(kernel, op, on, ports...); };
+    return requires(Kernel kernel, Op op, Device on, Ports... ports) { call_on(kernel, op, on, std::move(ports)...); };
   } else {
     return requires(Kernel kernel, Op op, Device on, State state, Ports... ports) {
-      call_on(kernel, op, on, state, ports...);
+      call_on(kernel, op, on, state, std::move(ports)...);
     };
   }
 }

@@ -62,6 +62,10 @@ void point_at(const op::Operator& op, Node& node) {
     fail("{} omits an input before its last one, which TensorRT cannot tell a plugin", printable(node.op_type));
   }
   protect_integers(node);
+  for (const Attribute& attribute : node.attributes) {
+    if (attribute.name.starts_with("plugin_") || op.find_attribute(attribute.name) != nullptr) continue;
+    warn("{} has no attribute '{}', so it is ignored", op.name(), printable(attribute.name));
+  }
 }
 
 void check_stock_plugin(const op::Operator& op, const Node& node, Version tensorrt) {

@@ -60,6 +60,14 @@ TEST(Prepare, RefusesAGapAmongAPluginsInputs) {
   EXPECT_TRUE(fails_with([] { prepared_node(Node("MYSELU", {"x", "", "x"}, {"y"})); }, "MYSELU omits an input"));
 }
 
+TEST(Prepare, WarnsOfAMisspelledAttribute) {
+  std::string warning;
+  const WarningHandler before = set_warning_handler([&](std::string_view message) { warning = message; });
+  prepared_node(Node("Test_Add_TRT", {"x", "x"}, {"y"}, {{"alpha", 1.F}, {"alhpa", 2.F}}));
+  set_warning_handler(before);
+  EXPECT_EQ(warning, "Test_Add_TRT has no attribute 'alhpa', so it is ignored");
+}
+
 TEST(Prepare, AllowsThePrecisionsThatTheModelUses) {
   const Node relu("Relu", {"x"}, {"y"});
   EXPECT_FALSE(trt::prepare(unary(relu), {}, v8).fp16);
