@@ -13,6 +13,8 @@ inline constexpr std::int64_t image_pixels = 128'000'000;
 inline constexpr std::int64_t image_file_bytes = std::int64_t{512} << 20;
 inline constexpr std::int64_t npy_file_bytes = std::int64_t{8} << 30;
 inline constexpr std::int64_t graph_nesting = 24;
+/// Once every call in a function has been expanded too.
+inline constexpr std::int64_t function_calls = 1'000'000;
 inline constexpr std::int64_t pattern_nodes = 1'000;
 inline constexpr std::int64_t tensor_bytes = std::int64_t{64} << 30;
 inline constexpr std::int64_t request_bytes = std::int64_t{256} << 20;

@@ -93,6 +93,13 @@ void refuse_overwriting(const fs::path& input, const fs::path& output) {
     fail("{} is an input: choose another name for the output", output.string());
 }
 
+void refuse_replacing_other_kind(const fs::path& output, std::string_view extension) {
+  std::error_code absent;
+  if (fs::is_regular_file(output, absent) && !fs::is_empty(output, absent) && extension_of(output) != extension) {
+    fail("{} exists and is no {} file: choose another name for the output", output.string(), extension);
+  }
+}
+
 std::string extension_of(const fs::path& path) { return to_lower(path.extension().string()); }
 
 }  // namespace opgraft

@@ -47,6 +47,9 @@ void write_file(const std::filesystem::path& path, std::string_view bytes);
 /// Fails when `output` is the same file as `input`, under any spelling or link.
 void refuse_overwriting(const std::filesystem::path& input, const std::filesystem::path& output);
 
+/// Fails when `output` already holds a file of another kind than `extension`, which may be an input nobody named.
+void refuse_replacing_other_kind(const std::filesystem::path& output, std::string_view extension);
+
 /// The extension in lower case, with its dot.
 std::string extension_of(const std::filesystem::path& path);
 

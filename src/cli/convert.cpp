@@ -1,9 +1,11 @@
 #include <fmt/format.h>
 
+#include "base/fail.hpp"
 #include "base/files.hpp"
 #include "cli/commands.hpp"
 #include "cli/convert_options.hpp"
 #include "convert/darknet/darknet.hpp"
+#include "opgraft/engine.hpp"
 
 namespace opgraft::cli {
 namespace {
@@ -17,6 +19,8 @@ struct ConvertCommand {
     refuse_overwriting(model, output);
     refuse_overwriting(options.names, output);
     if (extension_of(model) == ".cfg") refuse_overwriting(darknet::weights_path(model, options), output);
+    refuse_replacing_other_kind(output, ".onnx");
+    if (is_engine(output)) fail("{} would be an ONNX model: name it .onnx, then run `opgraft build` on it", output);
     // Notes wait for success, so that a refusal stays one line.
     std::string notes;
     options.on_note = [&](const std::string& line) { notes += line + '\n'; };

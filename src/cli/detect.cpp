@@ -66,6 +66,7 @@ std::vector<fs::path> list_images(const DetectArguments& arguments) {
       refuse_overwriting(input, arguments.json);
     }
     for (const fs::path& image : images) refuse_overwriting(image, arguments.json);
+    if (extension_of(arguments.json) == ".names") refuse_replacing_other_kind(arguments.json, ".json");
   }
   return images;
 }

@@ -64,6 +64,7 @@ Target target_of(const EditArguments& arguments) {
 
 void run(const EditArguments& arguments, const Edit& edit, bool must_change) {
   refuse_overwriting(arguments.model, arguments.output);
+  refuse_replacing_other_kind(arguments.output, ".onnx");
   Model model = Model::load(arguments.model);
   const EditReport report = edit(model, arguments);
   const Strings& warnings = report.warnings;

@@ -12,6 +12,7 @@
 #include "convert/metadata.hpp"
 #include "convert/names.hpp"
 #include "opgraft/edits.hpp"
+#include "opgraft/limits.hpp"
 
 namespace opgraft {
 namespace conversion {
@@ -69,9 +70,42 @@ void check_description(const Network& network, const ConvertOptions& options) {
   }
 }
 
+void check_input_size(const Preprocessing& input, const ConvertOptions& options) {
+  const Dims dims{std::max(options.batch.value_or(1), 1), input.channels, input.height, input.width};
+  if (std::max(input.width, input.height) > limits::network_side) {
+    fail("the input {} has a side above the limit of {} pixels", to_string(dims), limits::network_side);
+  }
+  if (dims[1] * dims[2] * dims[3] > limits::network_input_elements / dims[0]) {
+    fail("the input {} has more than the limit of {} elements", to_string(dims), limits::network_input_elements);
+  }
+}
+
 void change_batch(Model& model, int batch) {
   const Dimension size = batch == ConvertOptions::dynamic_batch ? Dimension("batch") : Dimension(batch);
-  for (const std::string& warning : set_batch(model, {.batch = size}).warnings) warn("{}", warning);
+  try {
+    for (const std::string& warning : set_batch(model, {.batch = size}).warnings) warn("{}", warning);
+  } catch (const Error& error) {
+    fail("cannot change the batch, so export the model with the one you need: {}", error.what());
+  }
+}
+
+/// Ultralytics' `nms=True` unrolls a loop over the batch it was exported with, one NMS an image, even if the input is
+/// dynamic. Any further image would get no detections.
+std::optional<int> choose_batch(const Model& model, std::optional<int> wanted) {
+  const GraphIndex index(model.graph);
+  const auto leading = [](const Dims& dims) { return dims.empty() ? std::int64_t{-1} : dims.front(); };
+  const auto images = static_cast<int>(std::ranges::count_if(model.graph.nodes, [&](const Node& node) {
+    return node.is("NonMaxSuppression") && leading(index.info(node.input(0)).dims()) == 1;
+  }));
+  const std::vector<ValueInfo> inputs = model.graph.required_inputs();
+  if (images == 0 || inputs.empty()) return wanted;
+  const std::int64_t own = leading(inputs.front().dims());
+  if (!wanted) return own < 0 ? std::optional(images) : std::nullopt;
+  if (*wanted != (own < 0 ? images : own)) {
+    fail("--batch does not apply: the model's own NMS handles a batch of {} only; export it without NMS",
+         own < 0 ? images : own);
+  }
+  return wanted;
 }
 
 /// Halves the network, up to and including its heads. The input keeps its type, so that callers need not change.
@@ -94,6 +128,7 @@ void halve(Network& network) {
 Model finish(Network network, const Settings& before, const ConvertOptions& options,
              const std::filesystem::path& source) {
   check_description(network, options);
+  check_input_size(network.info.preprocessing, options);
   choose_names(network, options, source);
   override_preprocessing(network.info.preprocessing, options);
   const Settings settings = override_settings(before, options, network.info.names);
@@ -101,7 +136,7 @@ Model finish(Network network, const Settings& before, const ConvertOptions& opti
     warn("this model's boxes are final, so --iou, --agnostic and --diou have no effect");
   }
 
-  if (options.batch) change_batch(network.model, *options.batch);
+  if (const auto batch = choose_batch(network.model, options.batch)) change_batch(network.model, *batch);
   if (options.fp16) halve(network);
   append_form(network, settings);
   network.model.set_metadata(DetectorInfo::metadata_key, network.info.to_json());
@@ -127,10 +162,29 @@ Model convert_again(Model model, DetectorInfo info, const Recipe& recipe, const 
     if (index.defines(tensor)) continue;
     fail("the model has lost its head '{}' since it was converted: convert the original", printable(tensor));
   }
+  const DetectorOutputs& own = network.info.outputs;
+  const Strings written{own.count, own.boxes, own.scores, own.classes, "indices"};
+  for (const ValueInfo& output : network.model.graph.outputs) {
+    if (std::ranges::count(written, output.name) != 0) continue;
+    fail(
+        "the model has gained the output '{}' since it was converted, which these flags would drop: convert the "
+        "original, then edit it",
+        printable(output.name));
+  }
   cut_at_heads(network);
   ConvertOptions remaining = options;
   remaining.names.clear();
   return finish(std::move(network), recipe.settings, remaining, {});
+}
+
+Model keep_own_nms(Network network, const ConvertOptions& options, const std::filesystem::path& source) {
+  check_description(network, options);
+  check_input_size(network.info.preprocessing, options);
+  if (network.decoding.classes > 0) choose_names(network, options, source);
+  if (options.batch) change_batch(network.model, *options.batch);
+  if (options.fp16) to_fp16(network.model);
+  network.model.set_metadata(DetectorInfo::metadata_key, network.info.to_json());
+  return std::move(network.model);
 }
 
 Model convert_onnx(Model model, const ConvertOptions& options, const std::filesystem::path& source) {
@@ -141,13 +195,7 @@ Model convert_onnx(Model model, const ConvertOptions& options, const std::filesy
   }
 
   Export original(std::move(model), options);
-  if (const auto adopted = adopt_nms_plugin(original)) {
-    model = std::move(original.model());
-    if (options.batch) change_batch(model, *options.batch);
-    if (options.fp16) to_fp16(model);
-    model.set_metadata(DetectorInfo::metadata_key, adopted->to_json());
-    return model;
-  }
+  if (auto adopted = adopt_nms_plugin(original)) return keep_own_nms(std::move(*adopted), options, source);
   return finish(read_export(original), {}, options, source);
 }
 

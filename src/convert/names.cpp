@@ -73,7 +73,8 @@ std::optional<std::string> take_value(std::string_view& rest) {
 
 std::string_view without_comment(std::string_view line) {
   for (std::size_t at = line.find('#'); at != std::string_view::npos; at = line.find('#', at + 1)) {
-    if (at == 0 || line[at - 1] == ' ' || line[at - 1] == '\t') return line.substr(0, at);
+    const bool is_number = line.find_first_of("0123456789", at) == at + 1;  // As in "part #2".
+    if (at == 0 || (!is_number && (line[at - 1] == ' ' || line[at - 1] == '\t'))) return line.substr(0, at);
   }
   return line;
 }

@@ -26,7 +26,7 @@ void check_interface(const DetectorInfo& info, std::span<const TensorInfo> input
                      std::span<const TensorInfo> outputs) {
   const DetectorOutputs& names = info.outputs;
   if (names.count.empty())
-    fail("the model stops before NMS (--nms none), so it gives no detections; use 'opgraft run'");
+    fail("the model was converted with --nms none, so it names no detections; use 'opgraft run'");
   if (inputs.size() != 1 || inputs.front().name != info.input || inputs.front().dims.size() != 4) {
     fail("the model was converted with one input, '{}' of rank 4, but has been changed since", info.input);
   }

@@ -115,6 +115,19 @@ def test_a_model_with_its_own_nms_gets_no_second_one(tmp_path):
     assert "need no NMS" in refusal("convert", original, "-o", tmp_path / "no.onnx", "--nms", "efficient")
 
 
+def test_an_export_with_an_nms_for_each_image_keeps_its_batch(tmp_path):
+    metadata = {"task": "detect", "imgsz": "[64, 96]", **NAMES}
+    original = export(DistanceToy("nms"), tmp_path / "toy.onnx", metadata, dynamic=True)
+    model = convert(original, tmp_path / "out.onnx")
+    assert onnx.load(model).graph.input[0].type.tensor_type.shape.dim[0].dim_value == 1
+    assert "a batch of 1 only" in refusal("convert", original, "-o", tmp_path / "no.onnx", "--batch", 3)
+
+
+def test_final_rows_of_an_oriented_model_are_centres_and_sizes(tmp_path):
+    original = export(DistanceToy("ranked", after=capped), tmp_path / "toy.onnx", {"task": "obb"})
+    assert attributes(convert(original, tmp_path / "out.onnx", "--family", "yolo26"))["box_coding"] == "center"
+
+
 @pytest.mark.parametrize(
     ("toy", "expected"),
     [

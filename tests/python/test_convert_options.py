@@ -119,6 +119,30 @@ def test_an_export_that_ends_in_a_stock_plugin_keeps_it(form, original, out, tmp
     assert op_types(out) == op_types(tmp_path / "foreign.onnx")
     assert_same_rows(detect(out, pictures(1))[0], postprocess(BOXES[0], SCORES[0], 0.4, keep=9))
     assert "already ends in" in refusal("convert", out, "-o", tmp_path / "no.onnx", "--nms", "fused")
+    assert info(out)["names"] == ["0", "1", "2"]
+    (tmp_path / "one.txt").write_text("x\n")
+    for flags in ["--best-class"], ["--size", "128x128"], ["--names", tmp_path / "one.txt"]:
+        command = ["convert", tmp_path / "foreign.onnx", "-o", tmp_path / "no.onnx", "--family", "yolov5"]
+        assert flags[0] in refusal(*command, *flags)
+
+
+def test_converting_again_never_drops_a_users_output(original, out, tmp_path):
+    convert(original, tmp_path / "first.onnx")
+    edit = ["--op", "Neg", "--input", "scores", "--output", "mine", "--keep-outputs"]
+    cli("graph", "append", tmp_path / "first.onnx", "-o", out, *edit)
+    assert "'mine'" in refusal("convert", out, "-o", tmp_path / "no.onnx", "--score", "0.5")
+
+
+def test_a_huge_batch_is_refused(original, out):
+    assert "limit" in refusal("convert", original, "-o", out, "--batch", 2_000_000_000)
+
+
+def test_no_other_kind_of_file_is_replaced(original, tmp_path):
+    (tmp_path / "obj.names").write_text("a\nb\nc\n")
+    assert "no .onnx file" in refusal("convert", original, "-o", tmp_path / "obj.names")
+    assert "no .onnx file" in refusal("graph", "fp16", original, "-o", tmp_path / "obj.names")
+    assert (tmp_path / "obj.names").read_text() == "a\nb\nc\n"
+    assert "opgraft build" in refusal("convert", original, "-o", tmp_path / "toy.engine")
 
 
 def test_preprocessing_flags_override_the_family(original, out):
@@ -131,9 +155,9 @@ def test_names_come_from_the_flag_the_model_or_a_file_beside_it(original, out, t
     nameless = export(TOY, tmp_path / "mødel 一.ONNX")
     assert info(convert(nameless, out))["names"] == ["0", "1", "2"]
     (tmp_path / "short.names").write_text("x\n")
-    (tmp_path / "obj.NAMES").write_bytes('\ufeffC#\r\n\r\n\t"猫" # a cat\r\nlast'.encode())
-    assert info(convert(nameless, out))["names"] == ["C#", '"猫"', "last"]
-    assert info(convert(original, out, "--names", tmp_path / "obj.NAMES"))["names"][2] == "last"
+    (tmp_path / "obj.NAMES").write_bytes('\ufeffC#\r\n\r\n\t"猫" # a cat\r\npart #2'.encode())
+    assert info(convert(nameless, out))["names"] == ["C#", '"猫"', "part #2"]
+    assert info(convert(original, out, "--names", tmp_path / "obj.NAMES"))["names"][2] == "part #2"
     assert "3 classes" in refusal("convert", original, "-o", out, "--names", tmp_path / "short.names")
 
 

@@ -137,3 +137,9 @@ def test_refusals_name_their_cause(tmp_path):
     assert "--runtime" in cli("detect", MODEL, SCENE, "--runtime", "tpu", status=2).stderr
     no_runtime = {**os.environ, "OPGRAFT_ONNXRUNTIME": str(tmp_path)}
     assert "holds no libonnxruntime" in cli("detect", MODEL, SCENE, status=1, env=no_runtime).stderr
+
+
+def test_a_detector_with_renamed_tensors_still_detects(in_scene, tmp_path):
+    cli("convert", MODEL, "-o", tmp_path / "a.onnx")
+    cli("graph", "rename", tmp_path / "a.onnx", "-o", tmp_path / "b.onnx", "input=images", "boxes=det_boxes")
+    assert detect_json(tmp_path / "b.onnx", [SCENE]) == [in_scene]

@@ -252,3 +252,22 @@ def test_the_collapse_example(tmp_path):
     np.testing.assert_allclose(
         np.load(tmp_path / "fused/y.npy"), np.load(tmp_path / "a.npy") + np.load(tmp_path / "b.npy") + 2.5, rtol=1e-6
     )
+
+
+@pytest.mark.parametrize(("levels", "calls", "cause"), [(5000, 1, "24 deep"), (22, 2, "1000000 calls")])
+def test_functions_that_expand_without_bound_are_refused(levels, calls, cause, tmp_path):
+    model = parse("g (float[1] x) => (float[1] y) { y = local.f0(x) }")
+    for level in range(levels):
+        callee = {"op_type": f"f{level + 1}", "domain": "local"} if level + 1 < levels else {"op_type": "Neg"}
+        nodes = [onnx.helper.make_node(inputs=[f"v{i}"], outputs=[f"v{i + 1}"], **callee) for i in range(calls)]
+        function = onnx.helper.make_function("local", f"f{level}", ["v0"], [f"v{calls}"], nodes, model.opset_import)
+        model.functions.append(function)
+    source = saved(model, tmp_path / "in.onnx")
+    assert cause in refusal("graph", "rename", source, "-o", tmp_path / "out.onnx", "x=z")
+
+
+def test_external_weights_are_never_written_over(tmp_path):
+    model = parse("g (float[4] x) => (float[4] y) { y = Add(x, w) }", w=random(4))
+    source = saved(model, tmp_path / "in.onnx", save_as_external_data=True, location="w.onnx", size_threshold=0)
+    assert "is an input" in refusal("graph", "rename", source, "-o", tmp_path / "w.onnx", "x=z")
+    assert (tmp_path / "w.onnx").read_bytes() == random(4).tobytes()

@@ -162,7 +162,7 @@ class DistanceToy(Toy):
 
     def with_nms(self, boxes, scores):
         images = []
-        for image in range(2):
+        for image in range(len(boxes)):
             score, label = scores[image].max(1)
             keep = Nms.apply((boxes[image] + 1000 * label[:, None])[None], score[None, None])[:, 2]
             box, score, label = boxes[image][keep], score[keep, None], label[keep, None].float()

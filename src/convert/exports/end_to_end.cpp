@@ -136,7 +136,8 @@ Network read_final_rows(Export& original, const Tail& tail) {
         "first six columns as those, and --family rtdetr reads a normalised box and a score per class");
   }
 
-  const RowLayout layout{.count = dims[1], .corners = true, .labelled = true};
+  // An oriented box stays a centre and a size.
+  const RowLayout layout{.count = dims[1], .corners = original.metadata("task") != "obb", .labelled = true};
   if (original.find_node("NonMaxSuppression") != nullptr) {
     // A picture of noise has no detections, so only the exporter can vouch for the columns.
     if (given == nullptr && original.metadata("task").empty()) {

@@ -8,7 +8,8 @@
 namespace opgraft::conversion {
 
 /// For a model that ends in an NMS plugin, which it keeps: sets that node's thresholds and describes its outputs.
-std::optional<DetectorInfo> adopt_nms_plugin(Export& original);
+/// Of the decoding it gives only the number of classes, or 0 if the graph does not show it.
+std::optional<Network> adopt_nms_plugin(Export& original);
 
 /// Chooses among the readers below.
 Network read_export(Export& original);

@@ -4,6 +4,7 @@
 #include "base/fail.hpp"
 #include "convert/exports/exports.hpp"
 #include "convert/settings.hpp"
+#include "opgraft/limits.hpp"
 
 namespace opgraft::conversion {
 namespace {
@@ -20,6 +21,7 @@ void refuse_other_settings(const Node& node, const ConvertOptions& options) {
   const std::initializer_list<std::pair<bool, std::string_view>> flags{
       {options.nms.value_or(own) != own, "--nms"},
       {options.outputs.has_value(), "--outputs"},
+      {!options.multi_label.value_or(true), "--best-class"},
       {options.diou.value_or(false), "--diou"},
       {options.agnostic.value_or(false) && is_batched(node), "--agnostic"},
       {!options.class_scores.empty(), "--class-score"},
@@ -44,7 +46,7 @@ void set_thresholds(Model& model, Node& node, const ConvertOptions& options) {
 
 }  // namespace
 
-std::optional<DetectorInfo> adopt_nms_plugin(Export& original) {
+std::optional<Network> adopt_nms_plugin(Export& original) {
   std::deque<Node>& nodes = original.model().graph.nodes;
   const auto node = std::ranges::find_if(nodes, [](const Node& n) { return is_batched(n) || is_efficient(n); });
   if (node == nodes.end()) {
@@ -77,8 +79,10 @@ std::optional<DetectorInfo> adopt_nms_plugin(Export& original) {
          node->op_type, info.family);
   }
   override_preprocessing(info.preprocessing, options);
+  const Dims scores = original.index().info(node->input(1)).dims();
+  const bool counted = scores.size() > 2 && scores[2] >= 1 && scores[2] <= limits::detector_classes;
   set_thresholds(original.model(), *node, options);
-  return info;
+  return Network{std::move(original.model()), {.classes = counted ? static_cast<int>(scores[2]) : 0}, std::move(info)};
 }
 
 }  // namespace opgraft::conversion

@@ -1,5 +1,8 @@
 // Messages to structs. Each function moves out the fields that the struct spells out and keeps the rest as `extras`.
 // A field that is present but empty stays behind, so that it is written back as present.
+#include <algorithm>
+#include <map>
+
 #include "base/fail.hpp"
 #include "graph/onnx/proto.hpp"
 #include "opgraft/limits.hpp"
@@ -182,6 +185,52 @@ class Reader {
   std::int64_t depth_ = 0;
 };
 
+/// ONNX's inference and ONNX Runtime expand every call, recursively and without a limit.
+class CallLimits {
+ public:
+  explicit CallLimits(const Model& model) {
+    for (const Function& function : model.functions) functions_[{function.domain, function.name}] = &function;
+    if (!functions_.empty()) measure(model.graph.nodes, 0);
+  }
+
+ private:
+  struct Cost {
+    std::int64_t calls = 0;
+    std::int64_t depth = 0;
+  };
+
+  Cost measure(const std::deque<Node>& nodes, std::int64_t level) {
+    Cost total;
+    const auto add = [&](const Cost& cost) {
+      total = {total.calls + cost.calls, std::max(total.depth, cost.depth)};
+      if (total.calls > limits::function_calls)
+        fail("its functions expand to more than {} calls", limits::function_calls);
+    };
+    for (const Node& node : nodes) {
+      for (const Attribute& attribute : node.attributes) {
+        for (const Graph& body : attribute.graphs) add(measure(body.nodes, level));
+      }
+      const auto called = functions_.find({node.domain, node.op_type});
+      if (called != functions_.end()) add(call(*called->second, level));
+    }
+    return total;
+  }
+
+  Cost call(const Function& function, std::int64_t level) {
+    if (level < limits::graph_nesting && !known_.contains(&function)) {
+      const Cost body = measure(function.nodes, level + 1);
+      known_[&function] = {body.calls + 1, body.depth + 1};
+    }
+    if (level >= limits::graph_nesting || level + known_.at(&function).depth > limits::graph_nesting) {
+      fail("its functions call each other more than {} deep", limits::graph_nesting);
+    }
+    return known_.at(&function);
+  }
+
+  std::map<std::pair<std::string, std::string>, const Function*> functions_;
+  std::map<const Function*, Cost> known_;
+};
+
 }  // namespace
 
 ValueInfo read_value(onnx::ValueInfoProto& proto) {
@@ -224,6 +273,7 @@ Model read_model(onnx::ModelProto& proto, const Resolver& resolve) {
     if (training.has_algorithm()) reader.embed(*training.mutable_algorithm());
   }
   model.extras = proto.SerializeAsString();
+  const CallLimits within_limits(model);
   return model;
 }
 

@@ -121,6 +121,7 @@ std::string Model::to_bytes() const {
 
 void Model::save(const fs::path& path) const {
   const Survey found = survey(*this);
+  for (const std::string& source : found.sources) refuse_overwriting(source, path);
   const fs::path data_path = data_path_for(path, found.sources);
   AtomicFile file(path);
   std::optional<AtomicFile> data;
