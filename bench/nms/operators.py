@@ -96,7 +96,7 @@ def detect(*networks: Network) -> Iterator[Row]:
     for network in networks:
         heads = [head.cuda().half() for head in network.values(list(network.detect_node.input))]
         decoded = {"layout": "rows" if network.has_objectness else "columns", "objectness": int(network.has_objectness)}
-        decoded |= {"box_coding": "center", "activation": "none", "distance_bins": 1}
+        decoded |= {"box_coding": "center", "activation": "none", "distance_bins": 1, "bin_values": [0.0]}
         for batch, setting in product((1, PHOTOS), SETTINGS):
             attributes = network.detect_attributes(setting)
             forms: dict[str, tuple[Attributes, list[torch.Tensor]]] = {

@@ -11,7 +11,7 @@ import opgraft
 import pytest
 import torch
 from operator_calls import BUILT_IN, CALLS, SAMPLE_LIBRARY, Module, arguments_on, leaves, operator_of
-from support import BUILD, ROOT
+from support import BUILD, OPS_LIBRARY, ROOT
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 
@@ -193,6 +193,17 @@ def test_kernels_follow_the_current_stream():
         y = ops.Test_Add_TRT(x, x, alpha=1)
     torch.cuda.synchronize()
     assert y.unique().tolist() == [3]
+
+
+def test_a_capture_takes_over_the_state_of_the_warm_up_call():
+    from opgraft.torch._kernel import Kernel
+
+    (declared,) = (op for op in opgraft._core.operators(OPS_LIBRARY) if op.name == "MYSELU")
+    kernel, device = Kernel(declared, ()), torch.device("cpu")
+    warm = kernel.context(device, 1, capturing=False)
+    assert kernel.context(device, 2, capturing=True) is warm
+    assert kernel.context(device, 1, capturing=False) is not warm
+    assert kernel.context(device, 2, capturing=True) is warm
 
 
 @pytest.mark.gpu

@@ -59,14 +59,23 @@ class Kernel:
         outputs = self._allocate(inputs, self.instance.output_shapes(shapes), device)
         with torch.cuda.device(device) if cuda else contextlib.nullcontext():
             stream = torch.cuda.current_stream(device).cuda_stream if cuda else 0
-            if cuda and torch.cuda.is_current_stream_capturing():
-                _captured.add(self)
-            if (device, stream) not in self._contexts:
-                self._contexts[device, stream] = _core.Context(self.instance, cuda)
+            context = self.context(device, stream, capturing=cuda and torch.cuda.is_current_stream_capturing())
             # PyTorch's allocator reuses this memory only behind the kernel, on the same stream.
             workspace = torch.empty(self.instance.workspace_size(cuda, shapes), dtype=torch.uint8, device=device)
-            self._contexts[device, stream].run(self._lend(inputs), self._lend(outputs), workspace.data_ptr(), stream)
+            context.run(self._lend(inputs), self._lend(outputs), workspace.data_ptr(), stream)
         return outputs
+
+    def context(self, device: torch.device, stream: int, *, capturing: bool) -> _core.Context:
+        key = device, stream
+        if capturing:
+            _captured.add(self)
+            # A capture has a stream of its own and forbids allocating, so it takes over the warm-up call's state.
+            warm = [other for other in self._contexts if other[0] == device]
+            if warm and key not in warm:
+                self._contexts[key] = self._contexts.pop(warm[-1])
+        if key not in self._contexts:
+            self._contexts[key] = _core.Context(self.instance, device.type == "cuda")
+        return self._contexts[key]
 
     def fake(self, inputs: Inputs) -> list[torch.Tensor]:
         extents: list[Any] = [None if tensor is None else tensor.shape for tensor in inputs]
