@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
+#include "base/folder.hpp"
 #include "cli/commands.hpp"
 #include "cli/convert_options.hpp"
 #include "cli/session_options.hpp"
@@ -72,9 +73,7 @@ std::vector<fs::path> list_images(const DetectArguments& arguments) {
 }
 
 void draw(FileDetections& result, const fs::path& path) {
-  std::error_code error;
-  fs::create_directories(path.parent_path(), error);
-  if (error) fail("cannot create the folder {}: {}", path.parent_path().string(), error.message());
+  make_folders(path.parent_path());
   draw_detections(result.image, result.detections);
   save_image(result.image, path);
 }

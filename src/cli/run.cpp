@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
+#include "base/folder.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/session_options.hpp"
@@ -58,9 +59,7 @@ void save_outputs(const Tensors& outputs, const fs::path& folder, const std::map
     }
     for (const auto& [input, file] : input_files) refuse_overwriting(file, path);
   }
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) fail("cannot create the folder {}: {}", folder.string(), error.message());
+  make_folders(folder);
   for (const auto& [path, tensor] : files) save_npy(*tensor, path);
 }
 

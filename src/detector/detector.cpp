@@ -9,6 +9,7 @@
 #include "detector/lane_pool.hpp"
 #include "detector/outputs.hpp"
 #include "detector/pipeline.hpp"
+#include "graph/quantization.hpp"
 #include "image/view.hpp"
 #include "runtime/executor.hpp"
 
@@ -21,13 +22,6 @@ constexpr unsigned gpu_lanes = 4;
 constexpr unsigned max_decoders = 16;
 
 unsigned core_count() { return std::max(1U, std::thread::hardware_concurrency()); }
-
-bool quantizes_dynamically(const Model& model) {
-  const auto holds = [](const std::deque<Node>& nodes) {
-    return std::ranges::any_of(nodes, [](const Node& node) { return node.is("DynamicQuantizeLinear"); });
-  };
-  return holds(model.graph.nodes) || std::ranges::any_of(model.functions, holds, &Function::nodes);
-}
 
 bool asks_for_changes(const ConvertOptions& o) {
   return o.score || o.iou || o.max_detections || o.multi_label || o.agnostic || o.diou || !o.class_scores.empty() ||
@@ -69,8 +63,7 @@ struct Detector::Impl {
       if (auto& profiles = session_options.build.profiles; profiles.empty()) profiles = profiles_for(model, options);
       start(runtime::open_engine(model, session_options), options.max_batch);
     } else {
-      // Such a model's answers depend on the rest of the batch.
-      const bool alone = options.max_batch == 0 && quantizes_dynamically(model);
+      const bool alone = options.max_batch == 0 && graph::quantizes_dynamically(model);
       start(Session(model, session_options), alone ? 1 : options.max_batch);
     }
   }

@@ -6,9 +6,9 @@
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
+#include "base/folder.hpp"
 #include "opgraft/operator_library.hpp"
 #include "runtime/tensorrt/library.hpp"
-#include "runtime/tensorrt/temporary_folder.hpp"
 #include "selftest/trial.hpp"
 
 namespace opgraft::selftest {
@@ -40,7 +40,7 @@ Engine build_and_reload(std::span<const Subject> subjects, BuildOptions options)
   for (const Subject& subject : subjects) {
     for (const Trial& trial : subject.trials) trial.add_to(model, profile);
   }
-  const trt::TemporaryFolder folder;
+  const TemporaryFolder folder;
   model.save(folder.path() / "selftest.onnx");
   build_engine(folder.path() / "selftest.onnx", folder.path() / "selftest.engine", options);
   return Engine(folder.path() / "selftest.engine", {.plugins = options.plugins});

@@ -6,11 +6,11 @@
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
+#include "base/folder.hpp"
 #include "base/text.hpp"
 #include "opgraft/operator_library.hpp"
 #include "opgraft/triton.hpp"
 #include "serve/config.hpp"
-#include "serve/folder.hpp"
 
 namespace opgraft {
 namespace fs = std::filesystem;
@@ -117,17 +117,17 @@ std::string write_triton_repository(const fs::path& model, const fs::path& repos
   }
 
   // A server that watches the repository must never see half a model.
-  serve::make_folders(repository);
+  make_folders(repository);
   {
-    const serve::TemporaryFolder scratch(repository);
+    const TemporaryFolder scratch(repository);
     const fs::path staged = scratch.path() / "new";
-    serve::make_folders(staged / "1");
+    make_folders(staged / "1");
     if (onnx) {
       onnx->save(staged / "1/model.onnx");
     } else {
-      serve::copy_into_place(model, staged / plan_file);
+      copy_into_place(model, staged / plan_file);
     }
-    for (const auto& [name, path] : libraries) serve::copy_into_place(path, staged / name);
+    for (const auto& [name, path] : libraries) copy_into_place(path, staged / name);
     if (!labels.empty()) write_file(staged / serve::labels_file, labels);
     write_file(staged / "config.pbtxt", pbtxt);
     if (fs::exists(folder)) fs::rename(folder, scratch.path() / "old");

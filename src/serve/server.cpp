@@ -1,10 +1,11 @@
 // `opgraft serve`: decides what a model takes, and lays it out for opgraft's own Triton backend.
 #include "base/fail.hpp"
 #include "base/files.hpp"
+#include "base/folder.hpp"
 #include "base/text.hpp"
+#include "graph/quantization.hpp"
 #include "opgraft/triton.hpp"
 #include "serve/config.hpp"
-#include "serve/folder.hpp"
 #include "serve/service.hpp"
 #include "serve/tritonserver.hpp"
 
@@ -34,7 +35,7 @@ Served from_engine(const fs::path& path, const ServerOptions& options) {
 /// With a dynamic batch where that is harmless and possible, so that joined requests share a run.
 Model convert_for_batches(const fs::path& path, const ServerOptions& options) {
   Model model = convert(path, options.convert);
-  if (options.convert.batch || serve::answers_depend_on_batch(model)) return model;
+  if (options.convert.batch || graph::quantizes_dynamically(model)) return model;
   try {
     return convert(model, {.batch = ConvertOptions::dynamic_batch});
   } catch (const Error& error) {
@@ -92,7 +93,7 @@ void refuse_strings(const serve::Signature& signature) {
 struct Server::Impl {
   ServerOptions options;
   fs::path program = serve::find_tritonserver();
-  serve::TemporaryFolder repository{fs::absolute(fs::temp_directory_path())};
+  TemporaryFolder repository{fs::absolute(fs::temp_directory_path())};
   serve::Process process;
 };
 
@@ -103,7 +104,7 @@ Server::Server(const fs::path& model, ServerOptions options) {
   options.model.name = serve::model_name_for(model, options.model);
   impl_ = std::make_unique<Impl>();
   const fs::path folder = impl_->repository.path() / options.model.name;
-  serve::make_folders(folder / "1");
+  make_folders(folder / "1");
 
   const bool engine = extension_of(model) != ".cfg" && is_engine(model);
   Served served = engine ? from_engine(model, options) : from_model(model, folder, options);

@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "graph/quantization.hpp"
 
 namespace opgraft::serve {
 namespace {
@@ -66,17 +67,13 @@ bool outputs_follow_batch(const Engine& engine) {
 
 }  // namespace
 
-bool answers_depend_on_batch(const Model& model) {
-  return std::ranges::any_of(model.graph.nodes, [](const Node& node) { return node.is("DynamicQuantizeLinear"); });
-}
-
 Signature signature_of(const Model& model) {
   const std::vector<ValueInfo> inputs = model.graph.required_inputs();
   Signature signature{.inputs = describe(inputs), .outputs = describe(model.graph.outputs)};
   signature.limit_reason = why_not_batched(inputs, model.graph.outputs);
   if (signature.limit_reason.empty()) {
     signature.batch_limit = unlimited;
-    signature.default_batch = answers_depend_on_batch(model) ? 0 : usual_batch;
+    signature.default_batch = graph::quantizes_dynamically(model) ? 0 : usual_batch;
   }
   return signature;
 }

@@ -33,9 +33,6 @@ int batch_limit_of(const std::vector<Profile>& profiles);
 /// Triton's max_batch_size. A request beyond the model's limit is an Error.
 int choose_max_batch(const Signature& signature, std::optional<int> requested);
 
-/// Dynamic quantisation scales by the whole batch, so one request's answer would depend on the others.
-bool answers_depend_on_batch(const Model& model);
-
 inline constexpr int usual_batch = 8;
 
 }  // namespace opgraft::serve

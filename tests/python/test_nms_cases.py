@@ -1,10 +1,9 @@
 """The NMS operators against outputs recorded from NVIDIA's own kernels."""
 
 import numpy as np
-import onnx
 import onnxruntime
 import pytest
-from onnx import numpy_helper
+from recorded_cases import recorded
 from support import DATA, OPS_LIBRARY
 
 pytestmark = pytest.mark.data
@@ -12,13 +11,6 @@ pytestmark = pytest.mark.data
 CASES = sorted(path.name for path in (DATA / "ops").glob("*_nms_*"))
 # These go through an exponential. Everywhere else, values are copied or computed exactly.
 INEXACT = {"efficient_nms_anchors", "efficient_nms_logits"}
-
-
-def recorded(case, kind, values):
-    folder = DATA / "ops" / case / "test_data_set_0"
-    return {
-        value.name: numpy_helper.to_array(onnx.load_tensor(folder / f"{kind}_{i}.pb")) for i, value in enumerate(values)
-    }
 
 
 def assert_recorded(case, actual, expected):

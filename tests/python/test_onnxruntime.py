@@ -5,7 +5,7 @@ import onnx
 import onnxruntime
 import opgraft
 import pytest
-from onnx import numpy_helper
+from recorded_cases import recorded
 from support import BUILD, DATA
 
 CASES = sorted(path.name for path in (DATA / "ops").glob("*"))
@@ -35,11 +35,6 @@ OPENERS = [
     pytest.param(opgraft.onnxruntime.session, id="cpu"),
     pytest.param(cuda_session, id="cuda", marks=pytest.mark.gpu),
 ]
-
-
-def recorded(case, kind, values):
-    folder = DATA / "ops" / case / "test_data_set_0"
-    return {v.name: numpy_helper.to_array(onnx.load_tensor(folder / f"{kind}_{i}.pb")) for i, v in enumerate(values)}
 
 
 @pytest.mark.data

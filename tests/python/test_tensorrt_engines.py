@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 import pytest
 from detections import PHOTOS, assert_same_objects, detect_json
-from onnx import numpy_helper
+from recorded_cases import recorded
 from support import BUILD, DATA, DEMO, OPGRAFT, cli, refusal
 
 pytestmark = pytest.mark.gpu
@@ -38,13 +38,6 @@ def timing_cache(tmp_path):
     if recorded := os.environ.get("TIMING_CACHE"):
         shutil.copyfile(recorded, path)
     return path
-
-
-def recorded(case, kind, values):
-    folder = DATA / "ops" / case / "test_data_set_0"
-    return {
-        value.name: numpy_helper.to_array(onnx.load_tensor(folder / f"{kind}_{i}.pb")) for i, value in enumerate(values)
-    }
 
 
 @pytest.mark.data

@@ -3,6 +3,7 @@
 #include "base/fail.hpp"
 #include "graph/edits/batch_repair.hpp"
 #include "graph/edits/edit.hpp"
+#include "graph/quantization.hpp"
 
 namespace opgraft {
 namespace {
@@ -68,8 +69,7 @@ EditReport set_batch(Model& model, const BatchOptions& options, const PluginPath
     }
 
     if (batch.size == 1) report.warnings.clear();
-    const auto is_dynamic_quantization = [](const Node& node) { return node.is("DynamicQuantizeLinear"); };
-    if (batch.size != 1 && std::ranges::any_of(edited.graph.nodes, is_dynamic_quantization)) {
+    if (batch.size != 1 && graph::quantizes_dynamically(edited)) {
       report.warnings.emplace_back(
           "DynamicQuantizeLinear takes one scale from the whole batch, so an item's result depends on the others");
     }

@@ -1,10 +1,10 @@
 #include "runtime/executor.hpp"
 
 #include "base/fail.hpp"
+#include "base/folder.hpp"
 #include "opgraft/graph.hpp"
 #include "opgraft/operator_library.hpp"
 #include "runtime/onnxruntime/api.hpp"
-#include "runtime/tensorrt/temporary_folder.hpp"
 
 namespace opgraft::runtime {
 namespace {
@@ -121,7 +121,7 @@ Owned<OrtSession> create_session(const Model& model, const OrtSessionOptions* op
     const std::string bytes = model.to_bytes();
     return make(api().ReleaseSession, api().CreateSessionFromArray, environment, bytes.data(), bytes.size(), options);
   }
-  const trt::TemporaryFolder folder;
+  const TemporaryFolder folder;
   const std::filesystem::path file = folder.path() / "model.onnx";
   model.save(file);
   return make(api().ReleaseSession, api().CreateSession, environment, file.c_str(), options);

@@ -2,10 +2,10 @@
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
+#include "base/folder.hpp"
 #include "base/text.hpp"
 #include "hosts/tensorrt/abi/builder.hpp"
 #include "runtime/tensorrt/log.hpp"
-#include "runtime/tensorrt/temporary_folder.hpp"
 
 namespace opgraft::trt {
 namespace {

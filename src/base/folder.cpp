@@ -1,4 +1,4 @@
-#include "serve/folder.hpp"
+#include "base/folder.hpp"
 
 #include <cerrno>
 #include <cstdlib>
@@ -6,7 +6,7 @@
 
 #include "base/fail.hpp"
 
-namespace opgraft::serve {
+namespace opgraft {
 namespace fs = std::filesystem;
 
 TemporaryFolder::TemporaryFolder(const fs::path& parent) {
@@ -25,7 +25,7 @@ TemporaryFolder::~TemporaryFolder() {
 void make_folders(const fs::path& path) {
   std::error_code error;
   fs::create_directories(path, error);
-  if (error) fail("cannot create {}: {}", path.string(), error.message());
+  if (error) fail("cannot create the folder {}: {}", path.string(), error.message());
 }
 
 void copy_into_place(const fs::path& from, const fs::path& to) {
@@ -34,4 +34,4 @@ void copy_into_place(const fs::path& from, const fs::path& to) {
   if (error) fail("cannot copy {} to {}: {}", from.string(), to.string(), error.message());
 }
 
-}  // namespace opgraft::serve
+}  // namespace opgraft

@@ -2,12 +2,12 @@
 
 #include <filesystem>
 
-namespace opgraft::serve {
+namespace opgraft {
 
 /// A new folder that only its owner can enter, removed with whatever it still holds.
 class TemporaryFolder {
  public:
-  explicit TemporaryFolder(const std::filesystem::path& parent);
+  explicit TemporaryFolder(const std::filesystem::path& parent = std::filesystem::temp_directory_path());
   ~TemporaryFolder();
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
@@ -22,4 +22,4 @@ class TemporaryFolder {
 void make_folders(const std::filesystem::path& path);
 void copy_into_place(const std::filesystem::path& from, const std::filesystem::path& to);
 
-}  // namespace opgraft::serve
+}  // namespace opgraft

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <algorithm>
+
+#include "opgraft/graph.hpp"
+
+namespace opgraft::graph {
+
+/// Dynamic quantisation takes one scale from the whole batch, so each item's answer depends on the others.
+inline bool quantizes_dynamically(const Model& model) {
+  const auto holds = [](const std::deque<Node>& nodes) {
+    return std::ranges::any_of(nodes, [](const Node& node) { return node.is("DynamicQuantizeLinear"); });
+  };
+  return holds(model.graph.nodes) || std::ranges::any_of(model.functions, holds, &Function::nodes);
+}
+
+}  // namespace opgraft::graph
