@@ -95,8 +95,8 @@ def other_shapes(yolov5: Network, yolov8: Network) -> Iterator[Row]:
 def detect(*networks: Network) -> Iterator[Row]:
     for network in networks:
         heads = [head.cuda().half() for head in network.values(list(network.detect_node.input))]
-        decoded = {"layout": "rows" if network.has_objectness else "columns", "objectness": int(network.has_objectness)}
-        decoded |= {"box_coding": "center", "activation": "none", "distance_bins": 1, "bin_values": [0.0]}
+        decoded = {"box_coding": "center", "activation": "none", "distance_bins": 1, "bin_values": [0.0]}
+        decoded |= {"layout": "rows", "objectness": 1} if network.has_objectness else {"layout": "columns"}
         for batch, setting in product((1, PHOTOS), SETTINGS):
             attributes = network.detect_attributes(setting)
             forms: dict[str, tuple[Attributes, list[torch.Tensor]]] = {
