@@ -19,7 +19,7 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib" "$ORIGIN/../lib/opgraft")
 
-# Most of a source's compile time is its headers, so a target's sources are compiled together: a third of the time.
+# Most of a source's compile time is its headers, so a target's sources are compiled together.
 option(CMAKE_UNITY_BUILD "Compile each target's sources together" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 20)
 

@@ -17,10 +17,10 @@
 //
 //   using Dtypes = OneOf<float, Half>;                what T may be; Mix<A, B> fills several template parameters
 //   template <class T> bool supports() const          narrows Dtypes by the attributes
-//   void validate()                                   runs once the attributes are set; may require(), warn(),
-//   precompute int output_count() const                          how many outputs exist, when the last ones are
-//   OptionalOut size_t workspace(input shapes...) const           bytes of scratch; cuda_workspace() if only CUDA needs
-//   it struct CpuState; struct CudaState;                per context; the kernel takes a reference after its device
+//   void validate()                                   runs once the attributes are set; may require() and warn()
+//   int output_count() const                          how many outputs exist, when the last ones are OptionalOut
+//   size_t workspace(input shapes...) const           bytes of scratch; cuda_workspace() if only CUDA needs it
+//   struct CpuState; struct CudaState;                per context; the kernel takes a reference after its device
 //   static constexpr int tactics                      alternative CUDA kernels, told apart by Cuda::tactic
 //   static constexpr bool launches_kernels            run() calls launchers in other files, so it needs no nvcc itself
 //   static constexpr int ignored_inputs               further inputs that an elementwise operator does not read
