@@ -118,13 +118,13 @@ Server::Server(const fs::path& model, ServerOptions options) {
                                                        .signature = served.signature,
                                                        .scheduling = options.model,
                                                        .placement = serve::Placement::cpu}));
+  const int max_batch = serve::choose_max_batch(served.signature, options.model.max_batch);
   // Unless it is told a size, a detector decides for itself whether its images may share a run.
-  const int max_batch = served.images ? options.model.max_batch.value_or(0)
-                                      : serve::choose_max_batch(served.signature, options.model.max_batch);
+  const int run_batch = served.images ? options.model.max_batch.value_or(0) : max_batch;
   options.session.build.fp16 |= options.convert.fp16;
-  serve::Settings{served.file, options.session, served.images, max_batch}.save(folder);
+  serve::Settings{served.file, options.session, served.images, run_batch}.save(folder);
   options.input = served.images ? ServedInput::images : ServedInput::tensors;
-  options.model.max_batch = serve::choose_max_batch(served.signature, options.model.max_batch);
+  options.model.max_batch = max_batch;
   impl_->options = std::move(options);
 }
 
