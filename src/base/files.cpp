@@ -102,4 +102,9 @@ void refuse_replacing_other_kind(const fs::path& output, std::string_view extens
 
 std::string extension_of(const fs::path& path) { return to_lower(path.extension().string()); }
 
+bool has_engine_extension(const fs::path& path) {
+  const std::string extension = extension_of(path);
+  return extension == ".engine" || extension == ".plan";
+}
+
 }  // namespace opgraft

@@ -53,4 +53,7 @@ void refuse_replacing_other_kind(const std::filesystem::path& output, std::strin
 /// The extension in lower case, with its dot.
 std::string extension_of(const std::filesystem::path& path);
 
+/// Goes by the name alone, so it opens nothing.
+bool has_engine_extension(const std::filesystem::path& path);
+
 }  // namespace opgraft

@@ -5,7 +5,6 @@
 #include "cli/commands.hpp"
 #include "cli/convert_options.hpp"
 #include "convert/darknet/darknet.hpp"
-#include "opgraft/engine.hpp"
 
 namespace opgraft::cli {
 namespace {
@@ -20,7 +19,9 @@ struct ConvertCommand {
     refuse_overwriting(options.names, output);
     if (extension_of(model) == ".cfg") refuse_overwriting(darknet::weights_path(model, options), output);
     refuse_replacing_other_kind(output, ".onnx");
-    if (is_engine(output)) fail("{} would be an ONNX model: name it .onnx, then run `opgraft build` on it", output);
+    if (has_engine_extension(output)) {
+      fail("{} would be an ONNX model: name it .onnx, then run `opgraft build` on it", output);
+    }
     // Notes wait for success, so that a refusal stays one line.
     std::string notes;
     options.on_note = [&](const std::string& line) { notes += line + '\n'; };

@@ -101,9 +101,8 @@ std::optional<int> choose_batch(const Model& model, std::optional<int> wanted) {
   if (images == 0 || inputs.empty()) return wanted;
   const std::int64_t own = leading(inputs.front().dims());
   if (!wanted) return own < 0 ? std::optional(images) : std::nullopt;
-  if (*wanted != (own < 0 ? images : own)) {
-    fail("--batch does not apply: the model's own NMS handles a batch of {} only; export it without NMS",
-         own < 0 ? images : own);
+  if (const std::int64_t handled = own < 0 ? images : own; *wanted != handled) {
+    fail("--batch does not apply: the model's own NMS handles a batch of {} only; export it without NMS", handled);
   }
   return wanted;
 }
@@ -216,7 +215,7 @@ Model convert(const std::filesystem::path& path, const ConvertOptions& options) 
   if (extension == ".pt" || extension == ".pth") conversion::refuse_checkpoint(path);
   if (extension == ".weights")
     fail("{} holds only weights: give its .cfg, with --weights if it is elsewhere", path.string());
-  if (extension == ".engine" || extension == ".plan" || extension == ".trt") {
+  if (has_engine_extension(path) || extension == ".trt") {
     fail("{} is an engine, which cannot be changed: convert the model that it was built from", path.string());
   }
   return conversion::convert_onnx(Model::load(path), options, path);

@@ -1,10 +1,12 @@
 """The NMS forms, and the options that shape a converted model."""
 
+import subprocess
+
 import numpy as np
 import onnx
 import pytest
 from converted import assert_same_rows, attributes, convert, detect, info, op_types, postprocess, run
-from support import cli, refusal
+from support import OPGRAFT, cli, refusal
 from toy_detectors import AnchorToy, export, pictures, truth
 
 FORMS = ["fused", "batched", "efficient", "onnx"]
@@ -131,6 +133,11 @@ def test_converting_again_never_drops_a_users_output(original, out, tmp_path):
     edit = ["--op", "Neg", "--input", "scores", "--output", "mine", "--keep-outputs"]
     cli("graph", "append", tmp_path / "first.onnx", "-o", out, *edit)
     assert "'mine'" in refusal("convert", out, "-o", tmp_path / "no.onnx", "--score", "0.5")
+
+
+def test_the_output_may_be_a_pipe(original, out):
+    command = [OPGRAFT, "convert", original, "-o", "/dev/stdout"]
+    assert subprocess.check_output(command, timeout=60) == convert(original, out).read_bytes()
 
 
 def test_a_huge_batch_is_refused(original, out):

@@ -64,7 +64,7 @@ ShapeRange range_of(Handle engine, const TensorInfo& input, std::int32_t profile
 
 bool is_engine(const std::filesystem::path& path) {
   // A damaged engine is then reported as one, rather than as a damaged model.
-  if (const std::string extension = extension_of(path); extension == ".engine" || extension == ".plan") return true;
+  if (has_engine_extension(path)) return true;
   std::array<char, trt::PlanHeader::size> start{};
   std::ifstream file(path, std::ios::binary);
   return file.read(start.data(), start.size()) && trt::PlanHeader::read({start.data(), start.size()});
