@@ -68,10 +68,13 @@ def worst_cases(yolov5: Network) -> Iterator[Row]:
     torch.manual_seed(0)
     centres = torch.randint(1, 4, (1, 100_000, 1, 2)) * SIZE / 4 + torch.randn(1, 100_000, 1, 2) * 2
     crowd = to_corners(torch.cat([centres, 100 + torch.randn_like(centres) * 2], dim=-1)).cuda()
+    two_classes = torch.zeros_like(scores)
+    two_classes[..., :2] = 0.3 + 0.7 * torch.rand_like(scores[..., :2])
     cases = {
         "every score passes": (boxes, 0.3 + 0.7 * torch.rand_like(scores)),
         "all scores equal": (boxes, torch.full_like(scores, 0.5)),
         "all scores equal, crowded": (crowd[:, : boxes.shape[1]], torch.full_like(scores, 0.5)),
+        "two classes pass, crowded": (crowd[:, : boxes.shape[1]], two_classes),
         "100,000 crowded boxes": (crowd, 0.3 + 0.7 * torch.rand(1, 100_000, 1, device="cuda")),
     }
     for (work, tensors), (precision, dtype), setting in product(cases.items(), TYPES.items(), SETTINGS):

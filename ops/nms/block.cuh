@@ -18,6 +18,13 @@ __device__ inline int lane_id() { return static_cast<int>(threadIdx.x % warp_siz
 __device__ inline int warp_id() { return static_cast<int>(threadIdx.x / warp_size); }
 __device__ inline unsigned earlier_lanes() { return (1U << lane_id()) - 1; }
 
+template <class Memory>
+__device__ Memory& shared_memory() {
+  static_assert(sizeof(Memory) <= 64 * 1024, "sm_75 has no more");
+  extern __shared__ uint4 shared_bytes[];
+  return *reinterpret_cast<Memory*>(shared_bytes);
+}
+
 /// The sum of `value` over this lane and those before it.
 __device__ inline int warp_prefix(int value) {
   for (int distance = 1; distance < warp_size; distance *= 2) {

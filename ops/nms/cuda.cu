@@ -1,51 +1,17 @@
 // Without nvcc this file is compiled as C++, to nothing.
 #ifdef __CUDACC__
 
-#include "class_limit.cuh"
+#include "by_class.cuh"
 #include "nms.hpp"
-#include "queue.cuh"
-#include "suppressor.cuh"
+#include "select.cuh"
 
 namespace opgraft::nms {
 namespace {
 
-struct SharedMemory {
-  Key band[band_capacity];
-  BlockScratch block;
-  union {
-    QueueScratch queue;
-    SuppressorScratch suppressor;
-  };
-};
-static_assert(sizeof(SharedMemory) <= 64 * 1024, "sm_75 has no more");
-
-/// A block for each image visits candidates in falling order, and stops as soon as the output is full.
-template <class Source>
-__global__ void __launch_bounds__(block_size, 1)
-    select_detections(const __grid_constant__ Problem<Source> problem, WorkspaceLayout layout, void* memory) {
-  extern __shared__ uint4 shared_bytes[];
-  auto& shared = *reinterpret_cast<SharedMemory*>(shared_bytes);
-  const int image = static_cast<int>(blockIdx.x);
-  const Source& source = problem.source;
-  const Results& results = problem.results;
-  const Workspace workspace = layout.of_image(memory, image);
-
-  await_previous_kernel();
-  Queue<Source> queue(source, image, workspace, shared.band, shared.queue, shared.block);
-  Suppressor suppressor(problem.rules, source.classes, results.capacity, workspace, shared.suppressor, shared.block);
-  while (!queue.empty() && !suppressor.done()) {
-    const int count = queue.next_band();
-    for (int first = 0; first < count && !suppressor.done(); first += block_size) {
-      const Key key = first + thread_id() < count ? shared.band[first + thread_id()] : 0;
-      const Candidate candidate = key != 0 ? source.candidate(image, key) : Candidate{};
-      const int slot = suppressor.admit(candidate, min(count - first, block_size));
-      if (slot >= 0) results.write(image, slot, key, candidate);
-    }
-  }
-  for (int slot = suppressor.kept() + thread_id(); slot < results.capacity; slot += block_size) {
-    results.pad(image, slot);
-  }
-  if (thread_id() == 0 && results.counts != nullptr) results.counts[image] = suppressor.kept();
+template <class Memory, class Kernel, class... Arguments>
+void launch_blocks(Kernel kernel, dim3 grid, cudaStream_t stream, const Arguments&... arguments) {
+  kit::require(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, sizeof(Memory)));
+  launch_chained(kernel, grid, block_size, sizeof(Memory), stream, arguments...);
 }
 
 }  // namespace
@@ -65,11 +31,20 @@ void run(kit::Cuda on, const Problem<Source>& problem) {
                     std::min(problem.images - first, max_grid_height));
     launch_chained(scan_groups<Source>, grid, scan_block_size, 0, on.stream, problem.source, layout, workspace, first);
   }
-  if constexpr (std::is_same_v<Source, ScoreSource>) limit_classes(on.stream, problem, layout, workspace);
-  kit::require(cudaFuncSetAttribute(select_detections<Source>, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                    sizeof(SharedMemory)));
-  launch_chained(select_detections<Source>, problem.images, block_size, sizeof(SharedMemory), on.stream, problem,
-                 layout, workspace);
+
+  const auto select = [&](int patience) {
+    launch_blocks<SelectMemory>(select_detections<Source>, problem.images, on.stream, problem, layout, workspace,
+                                patience);
+  };
+  if constexpr (std::is_same_v<Source, ScoreSource>) {
+    if (const std::optional<ByClassPlan> plan = plan_by_class(problem, layout)) {
+      select(plan->cost);
+      launch_blocks<ByClassMemory>(select_by_class, dim3(problem.images, plan->blocks), on.stream, problem, *plan,
+                                   layout, workspace);
+      return;
+    }
+  }
+  select(unlimited);
 }
 
 template void run(kit::Cuda, const Problem<HeadSource>&);

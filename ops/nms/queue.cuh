@@ -1,6 +1,6 @@
 #pragma once
 
-#include "floor.cuh"
+#include "band.cuh"
 #include "scan.cuh"
 
 // Hands out an image's candidates in falling order, a band at a time, without ever storing them all.
@@ -8,8 +8,6 @@
 // Where the scan has left a group's best key to stand for the whole group, every candidate at or above some floor lies
 // in a group whose key is at or above that floor. A band therefore needs only those groups read again.
 namespace opgraft::nms {
-
-inline constexpr int band_capacity = 2048;
 
 /// Shared memory that is free again once a band is ready.
 struct QueueScratch {
@@ -46,7 +44,7 @@ class Queue {
       const int count = gather(floor);
       if (count <= band_capacity) {
         high_ = floor - 1;
-        sort(count);
+        sort_band(band_, count, scratch_.binned, scratch_.histogram, block_);
         return count;
       }
       // The groups held more than expected. Even one full group fits, so this ends.
@@ -55,8 +53,6 @@ class Queue {
   }
 
  private:
-  static constexpr int per_thread = band_capacity / block_size;
-
   struct Listed {
     const Key* list;
     __device__ Key operator()(int position) const { return list[position]; }
@@ -101,43 +97,6 @@ class Queue {
       }
     }
     return rest;
-  }
-
-  /// A histogram places each key near its rank, and counting within its bin settles it.
-  __device__ void sort(int count) {
-    int* bins = scratch_.histogram.bins;
-    Key keys[per_thread];
-    KeyRange range = KeyRange::empty();
-    for (int i = 0; i < per_thread; ++i) {
-      const int at = thread_id() + i * block_size;
-      keys[i] = at < count ? band_[at] : 0;
-      if (at < count) range.include(keys[i]);
-    }
-    bins[thread_id()] = 0;
-    range = block_.unite(range);
-
-    int arrivals[per_thread];
-    for (int i = 0; i < per_thread; ++i) {
-      if (keys[i] != 0) arrivals[i] = atomicAdd(&bins[range.bin(keys[i])], 1);
-    }
-    __syncthreads();
-    int total = 0;
-    bins[thread_id()] = block_.sum_before(bins[thread_id()], total);
-    if (thread_id() == 0) bins[block_size] = total;
-    __syncthreads();
-    for (int i = 0; i < per_thread; ++i) {
-      if (keys[i] != 0) scratch_.binned[bins[range.bin(keys[i])] + arrivals[i]] = keys[i];
-    }
-    __syncthreads();
-    for (int at = thread_id(); at < count; at += block_size) {
-      const Key key = scratch_.binned[at];
-      const int start = bins[range.bin(key)];
-      const int end = bins[range.bin(key) + 1];
-      int rank = start;
-      for (int other = start; other < end; ++other) rank += scratch_.binned[other] > key ? 1 : 0;
-      band_[rank] = key;
-    }
-    __syncthreads();
   }
 
   const Source& source_;

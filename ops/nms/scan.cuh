@@ -1,7 +1,7 @@
 #pragma once
 
+#include "../launch.cuh"
 #include "block.cuh"
-#include "launch.cuh"
 #include "workspace.hpp"
 
 // Reads every score once, with a thread for each group, and lists the keys of those that pass. When the list runs out
@@ -22,8 +22,9 @@ __device__ inline Key joined(Key listed, Key key) {
 }
 
 __device__ inline int listed_keys(const Workspace& workspace) {
-  const ListCounts counts = *workspace.counts;
-  return counts.relisted > 0 ? counts.relisted : min(counts.candidates, workspace.candidate_room) + counts.groups;
+  const ListCounts& counts = *workspace.counts;
+  const int scanned = min(counts.candidates, workspace.candidate_room) + counts.groups;
+  return counts.relisted > 0 ? counts.relisted : scanned;
 }
 
 struct Reservation {

@@ -33,6 +33,18 @@ class Suppressor {
   __device__ int kept() const { return kept_; }
   __device__ bool done() const { return kept_ >= capacity_ || visited_ >= rules_.max_candidates; }
 
+  /// Takes the next `count` keys, sorted, and calls keep(slot, key, candidate) for each that survives.
+  template <class Source, class Keep>
+  __device__ void admit_band(const Source& source, int image, const Key* band, int count, Keep keep) {
+    for (int first = 0; first < count && !done(); first += block_size) {
+      const Key key = first + thread_id() < count ? band[first + thread_id()] : 0;
+      const Candidate candidate = key != 0 ? source.candidate(image, key) : Candidate{};
+      const int slot = admit(candidate, min(count - first, block_size));
+      if (slot >= 0) keep(slot, key, candidate);
+    }
+  }
+
+ private:
   /// The first `count` threads bring the next candidates, in order. Returns this thread's output slot, or -1.
   __device__ int admit(const Candidate& candidate, int count) {
     if (rules_.max_per_class == unlimited) {
@@ -47,7 +59,7 @@ class Suppressor {
     const int slot = kept_ + block_.sum_before(keep ? 1 : 0, total);
     kept_ = min(kept_ + total, capacity_);
     const bool has_slot = keep && slot < capacity_;
-    if (has_slot) {
+    if (has_slot && rules_.suppress) {
       workspace_.kept_boxes[slot] = box;
       workspace_.kept_labels[slot] = label;
     }
@@ -55,7 +67,6 @@ class Suppressor {
     return has_slot ? slot : -1;
   }
 
- private:
   __device__ Entry entry(Box box, int label) const { return {box, rules_.overlap.area(box), label}; }
 
   /// What a thread works on while the tile is arranged.

@@ -10,10 +10,15 @@
 
 namespace opgraft::nms {
 
+/// Of one class, when the list is replaced class by class.
+inline constexpr int most_relisted_survivors = 1024;
+
 struct alignas(16) ListCounts {
   int candidates;  ///< It runs on past the room for them.
   int groups;
-  int relisted;  ///< Unless 0, so many keys have replaced all those.
+  int relisted;     ///< Unless 0, so many keys have replaced all those.
+  int given_up;     ///< The selection is left to the kernel that goes class by class,
+  int blocks_done;  ///< of whose blocks so many have finished.
 };
 
 /// One image's share of the CUDA workspace: about 12 bytes for each group of 16 scores, however many of them pass.
@@ -31,7 +36,7 @@ class WorkspaceLayout {
  public:
   WorkspaceLayout(std::int64_t groups, std::int64_t classes, std::int64_t capacity)
       : candidate_room_(std::min(groups * group_size, std::max(groups / 2, ample_room))),
-        list_room_(candidate_room_ + groups),
+        list_room_(std::max(candidate_room_ + groups, relist_room(groups, classes, capacity))),
         keys_(after(0, 1, sizeof(ListCounts))),
         kept_boxes_(after(keys_, list_room_, sizeof(Key))),
         kept_labels_(after(kept_boxes_, capacity, sizeof(Box))),
@@ -53,6 +58,10 @@ class WorkspaceLayout {
 
  private:
   static constexpr std::int64_t ample_room = 16384;
+
+  static std::int64_t relist_room(std::int64_t groups, std::int64_t classes, std::int64_t capacity) {
+    return std::min(groups * group_size, classes * std::min<std::int64_t>(capacity, most_relisted_survivors));
+  }
 
   static std::size_t after(std::size_t offset, std::int64_t count, std::size_t size) {
     constexpr std::size_t line = 128;

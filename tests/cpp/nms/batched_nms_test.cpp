@@ -112,11 +112,30 @@ TEST_P(BatchedNms, LimitsEachClassOverManyBands) {
       const Tensor scores = generate(DataType::float32, {1, rows, classes}, [&](std::size_t i) {
         return random.between(0.5F, i % 3 == 0 ? 1 : 0.6F, levels);
       });
-      // On CUDA, the lower limit is applied ahead of suppression; the higher one is too high for that.
-      for (const int top_k : {rows / 20, rows * 3 / 4}) {
-        expect_reference({boxes, scores}, {.background = 1, .top_k = top_k, .keep = 2000});
+      // CUDA goes class by class here. With a high limit, it suppresses there only if few are to be kept.
+      for (const auto& [top_k, keep] :
+           {std::pair{rows / 20, 2000}, {rows * 3 / 4, 2000}, {rows * 3 / 4, 30}, {rows, 900}}) {
+        expect_reference({boxes, scores}, {.background = 1, .top_k = top_k, .keep = keep});
       }
     }
+  }
+}
+
+TEST_P(BatchedNms, ImagesOfABatchMayEachBeCrowdedOrNot) {
+  constexpr int rows = 4000;
+  constexpr int classes = 5;
+  // On CUDA the first image is selected as usual, the second is given up on after some bands, and the third at once.
+  constexpr std::array passing_classes{1, 4, 5};
+  for (const int levels : {1, 1 << 20}) {
+    Random random(levels);
+    const Tensor crowd = crowded_boxes(random, rows, 6);
+    const Tensor boxes = generate(DataType::float32, {3, rows, 1, 4},
+                                  [&](std::size_t i) { return crowd.values<float>()[i % (rows * 4)]; });
+    const Tensor scores = generate(DataType::float32, {3, rows, classes}, [&](std::size_t i) {
+      return static_cast<int>(i % classes) < passing_classes.at(i / (rows * classes)) ? random.between(0.5F, 1, levels)
+                                                                                      : -1;
+    });
+    for (const int top_k : {100, 3000, rows}) expect_reference({boxes, scores}, {.top_k = top_k, .keep = 1000});
   }
 }
 

@@ -4,9 +4,9 @@
 
 #include <opgraft/op/device.hpp>
 
-// NMS is a chain of short kernels, so the gaps between them count. From Hopper on, each may start while the one before
-// it still runs. The first of a chain is launched in the ordinary way, so all of them may read the inputs at once.
-namespace opgraft::nms {
+// In a chain of short kernels, the gaps between them count. From Hopper on, each may start while the one before it
+// still runs. The first of a chain is launched in the ordinary way, so all of them may read the inputs at once.
+namespace opgraft {
 
 /// Lets the next kernel start, once every block has called this.
 __device__ inline void release_next_kernel() {
@@ -38,4 +38,4 @@ void launch_chained(void (*kernel)(Parameters...), dim3 grid, dim3 block, std::s
   kit::require(cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
-}  // namespace opgraft::nms
+}  // namespace opgraft
