@@ -40,7 +40,7 @@ struct DeformablePool {
 
 #ifdef __CUDACC__
   static std::size_t cuda_workspace(const Shape<4>& features) {
-    return slab_workspace((features[0] * features[2] * features[3]).value());
+    return slab_workspace((features[0] * features[2] * features[3]).value(), features[1].value());
   }
 
   template <class T>

@@ -7,37 +7,39 @@
 
 namespace opgraft::ops::deformable_pool {
 
-inline std::vector<Tap> taps_inside(const Samples& samples, int extent) {
-  std::vector<Tap> taps;
-  for (int index = samples.first; index < samples.last; ++index) {
-    if (const Tap tap = samples.tap(index, extent); tap.inside) taps.push_back(tap);
-  }
-  return taps;
+template <class T>
+std::vector<Share> shares_of(const Problem<T>& problem, int bin, Axis axis) {
+  const Samples samples = problem.samples(bin, axis);
+  std::vector<Share> shares;
+  samples.for_each_share(samples.first, samples.last, problem.extent(axis),
+                         [&](Share share) { shares.push_back(share); });
+  return shares;
 }
 
 template <class T>
 void pool_roi(const Problem<T>& problem, int roi) {
-  struct Placed {
-    int image;
-    float weight;
-    std::vector<Tap> ys;
-    std::vector<Tap> xs;
+  struct Footprint {
+    std::vector<Share> ys;
+    std::vector<Share> xs;
   };
   const int first_bin = roi * problem.bins_per_roi();
-  std::vector<Placed> bins;
-  for (int cell = 0; cell < problem.bins_per_roi(); ++cell) {
-    const Bin bin = problem.bin(first_bin + cell);
-    bins.push_back({bin.image, bin.weight(), taps_inside(bin.y, problem.height), taps_inside(bin.x, problem.width)});
+  const int image = problem.image_of(first_bin);
+  std::vector<Footprint> bins;
+  for (int bin = first_bin; bin < first_bin + problem.bins_per_roi(); ++bin) {
+    bins.push_back({shares_of(problem, bin, y_axis), shares_of(problem, bin, x_axis)});
   }
 
   for (int channel = 0; channel < problem.channels; ++channel) {
     T* output = &problem.output(first_bin, channel);
-    for (const Placed& bin : bins) {
+    for (const Footprint& bin : bins) {
       float sum = 0;
-      for (const Tap y : bin.ys) {
-        for (const Tap x : bin.xs) sum += problem.interpolate(problem.plane(bin.image, channel), y, x);
+      for (const Share y : bin.ys) {
+        const T* row = problem.plane(image, channel) + (std::int64_t{y.pixel} * problem.width);
+        float row_sum = 0;
+        for (const Share x : bin.xs) row_sum += x.weight * static_cast<float>(row[x.pixel]);
+        sum += y.weight * row_sum;
       }
-      *output++ = sum * bin.weight;
+      *output++ = sum;
     }
   }
 }

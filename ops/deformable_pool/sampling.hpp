@@ -17,6 +17,12 @@ struct Tap {
   float high_weight = 0;
 };
 
+/// A pixel's part in a bin's mean, along one axis.
+struct alignas(8) Share {
+  int pixel;
+  float weight;
+};
+
 /// A bin's evenly spaced samples along one axis.
 struct Samples {
   float start = 0;
@@ -33,15 +39,36 @@ struct Samples {
     const int low = static_cast<int>(clamped);
     return {inside, low, low + 1 < extent ? low + 1 : low, clamped - static_cast<float>(low)};
   }
+
+  /// Calls visit(Share) for the pixels under the samples from `begin` up to `end`, at most twice for each sample. The
+  /// mean is separable, and close samples have pixels in common, so n×n of them take about (n+2)² reads, not 4n².
+  template <class Visit>
+  OPGRAFT_HD void for_each_share(int begin, int end, int extent, Visit visit) const {
+    const float scale = 1 / static_cast<float>(count);
+    const auto finish = [&](Share share) {
+      if (share.pixel >= 0) visit(Share{share.pixel, share.weight * scale});
+    };
+    Share low{-1, 0};
+    Share high{-1, 0};
+    for (int index = begin; index < end; ++index) {
+      const Tap next = tap(index, extent);
+      if (!next.inside) continue;
+      if (next.low != low.pixel) {
+        finish(low);
+        if (next.low != high.pixel) finish(high);
+        low = {next.low, next.low == high.pixel ? high.weight : 0};
+        high = {next.high, 0};
+      }
+      low.weight += 1 - next.high_weight;
+      high.weight += next.high_weight;
+    }
+    finish(low);
+    finish(high);
+  }
 };
 
-struct Bin {
-  int image = 0;
-  Samples y;
-  Samples x;
-
-  OPGRAFT_HD float weight() const { return 1 / fmaxf(static_cast<float>(y.count) * static_cast<float>(x.count), 1.F); }
-};
+/// In the order of a RoI's coordinates and of the offsets.
+enum Axis : std::uint8_t { x_axis, y_axis };
 
 OPGRAFT_HD inline float blend(float low, float high, float high_weight) {
   return ((1 - high_weight) * low) + (high_weight * high);
@@ -79,19 +106,23 @@ struct Problem : Settings {
                   (bin % bins_per_roi())];
   }
 
-  /// A RoI that names no image has no samples.
-  OPGRAFT_HD Bin bin(int index) const {
-    const std::int64_t roi = index / bins_per_roi();
-    const int cell = index % bins_per_roi();
-    const T* box = rois + (5 * roi);
-    const T* offset = offsets == nullptr ? nullptr : offsets + (2 * roi * bins_per_roi()) + cell;
-    const float offset_x = offset == nullptr ? 0.F : static_cast<float>(offset[0]);
-    const float offset_y = offset == nullptr ? 0.F : static_cast<float>(offset[bins_per_roi()]);
-    const Samples y = samples(box[2], box[4], offset_y, cell / columns, rows, height);
-    const Samples x = samples(box[1], box[3], offset_x, cell % columns, columns, width);
-    const float image = truncf(box[0]);
-    const bool has_pixels = image >= 0 && image < static_cast<float>(images) && plane_size() > 0;
-    return has_pixels ? Bin{static_cast<int>(image), y, x} : Bin{};
+  /// The image of a bin's RoI, or -1 if it has no pixels or does not exist.
+  OPGRAFT_HD int image_of(int bin) const {
+    const float image = truncf(rois[std::int64_t{5} * (bin / bins_per_roi())]);
+    return image >= 0 && image < static_cast<float>(images) && plane_size() > 0 ? static_cast<int>(image) : -1;
+  }
+
+  OPGRAFT_HD int extent(Axis axis) const { return axis == x_axis ? width : height; }
+
+  OPGRAFT_HD Samples samples(int bin, Axis axis) const {
+    const std::int64_t roi = bin / bins_per_roi();
+    const int cell = bin % bins_per_roi();
+    const T* box = rois + (5 * roi) + 1;
+    const float offset =
+        offsets == nullptr ? 0.F : static_cast<float>(offsets[((2 * roi + axis) * bins_per_roi()) + cell]);
+    const Samples along = place(box[axis], box[axis + 2], offset, axis == x_axis ? cell % columns : cell / columns,
+                                axis == x_axis ? columns : rows, extent(axis));
+    return image_of(bin) >= 0 ? along : Samples{};
   }
 
   OPGRAFT_HD float interpolate(const T* plane, Tap y, Tap x) const {
@@ -102,7 +133,7 @@ struct Problem : Settings {
   }
 
  private:
-  OPGRAFT_HD Samples samples(float from, float to, float offset, int cell, int cells, int extent) const {
+  OPGRAFT_HD Samples place(float from, float to, float offset, int cell, int cells, int extent) const {
     const float origin = fmaf(from, spatial_scale, -0.5F);
     const float size = fmaf(to, spatial_scale, -0.5F) - origin;
     const float bin_size = size / static_cast<float>(cells);

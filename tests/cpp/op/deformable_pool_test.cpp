@@ -73,12 +73,15 @@ Numbers reference(const Case& c, const Numbers& features, const Numbers& rois, c
   return pooled;
 }
 
-// The last three have enough bins for the GPU to go by slabs, with channels and pixels around a slab's and a block's.
+// The last six have enough bins for the GPU to go by slabs. Three have channels and pixels around a slab's and a
+// block's, two have bins that take several rounds, and one has too many pixels for its slabs to go in one stack.
 const std::array cases{
-    Case{{2, 3, 9, 11}, 12, 7, 7, 0, true}, Case{{2, 3, 9, 11}, 12, 2, 5, 3, false},
-    Case{{1, 1, 1, 1}, 5, 1, 1, 0, true},   Case{{2, 3, 4, 4}, 0, 2, 2, 0, true},
-    Case{{2, 0, 4, 4}, 3, 2, 2, 0, true},   Case{{3, 33, 5, 13}, 21, 7, 7, 2, true},
-    Case{{2, 65, 8, 8}, 69, 3, 5, 0, true}, Case{{2, 32, 9, 7}, 64, 4, 4, 1, false},
+    Case{{2, 3, 9, 11}, 12, 7, 7, 0, true},      Case{{2, 3, 9, 11}, 12, 2, 5, 3, false},
+    Case{{1, 1, 1, 1}, 5, 1, 1, 0, true},        Case{{2, 3, 4, 4}, 0, 2, 2, 0, true},
+    Case{{2, 0, 4, 4}, 3, 2, 2, 0, true},        Case{{3, 33, 5, 13}, 21, 7, 7, 2, true},
+    Case{{2, 65, 8, 8}, 69, 3, 5, 0, true},      Case{{2, 32, 9, 7}, 64, 4, 4, 1, false},
+    Case{{1, 8, 14, 13}, 1030, 1, 1, 0, true},   Case{{1, 8, 9, 9}, 520, 1, 2, 13, true},
+    Case{{110, 130, 15, 14}, 60, 7, 7, 1, true},
 };
 
 TEST_P(DeformablePool, MatchesAPlainReference) {
