@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "detector/uncached_copy.hpp"
 #include "image/view.hpp"
 
 namespace opgraft::detector {
@@ -10,7 +11,7 @@ namespace {
 
 constexpr std::size_t staging_bytes = std::size_t{16} << 20;
 // Small enough that little is left to transfer after the last piece is staged; large enough to repay a call.
-constexpr std::size_t piece_bytes = std::size_t{256} << 10;
+constexpr std::size_t piece_bytes = std::size_t{512} << 10;
 
 }  // namespace
 
@@ -49,7 +50,7 @@ void Uploader::upload_pageable(const ImageView& picture, cuda::StreamHandle stre
       if (bytes > staging_.size()) staging_ = cuda::Buffer(std::max(bytes, staging_bytes), cuda::Memory::pinned);
       rewind();
     }
-    image::pack_rows(picture, first, rows, staging_.data() + staged_);
+    copy_rows_past_cache(staging_.data() + staged_, picture.pixels + (first * picture.pitch), picture.pitch, row, rows);
     cuda::copy(picture_.data() + (first * row), staging_.data() + staged_, bytes, stream);
     staged_ += bytes;
   }

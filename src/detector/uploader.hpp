@@ -11,7 +11,7 @@ class Uploader {
   /// Enqueues the copies for a checked view. Work on `stream` may read the result until the next upload.
   ImageView upload(const ImageView& picture, cuda::StreamHandle stream);
 
-  /// Says that every upload so far has finished, so that the next one starts on memory that is still in cache.
+  /// Says that every upload so far has finished, so that the next one need not wait for room.
   void rewind() { staged_ = 0; }
 
  private:
