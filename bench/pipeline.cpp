@@ -1,4 +1,4 @@
-// What the detector adds to its engine: the latency of one frame, and the rate through a folder of photos.
+// What the detector adds to its engine: the microseconds for one frame, and the rate through a folder of photos.
 //
 //   pipeline_bench ENGINE PHOTO_FOLDER > results.json
 #include <fmt/format.h>
@@ -109,10 +109,7 @@ Json measure_latency(const fs::path& engine, const Detector& detector, const Ima
   for (auto& [name, seconds, samples] : contenders) {
     std::ranges::sort(samples);
     const std::size_t count = samples.size();
-    results[name] = {{"median_us", samples[count / 2]},
-                     {"p10_us", samples[count / 10]},
-                     {"p90_us", samples[count * 9 / 10]},
-                     {"times_engine", samples[count / 2] / contenders.front().samples[count / 2]}};
+    results[name] = {{"median", samples[count / 2]}, {"p10", samples[count / 10]}, {"p90", samples[count * 9 / 10]}};
   }
   return results;
 }

@@ -15,6 +15,7 @@ from jobs import BUILD, request
 from models import Network
 from operators import detect, drop_ins, other_shapes, worst_cases
 from other_operators import deformable_pool, elementwise
+from pipeline import folders, frames
 from report import draw_chart, markdown, medians
 from timing import Row
 
@@ -23,6 +24,8 @@ LEAST_AGREEMENT = 0.95
 
 SECTIONS: dict[str, Callable[[Network, Network], Iterator[Row]]] = {
     "engines": lambda yolov5, _: whole_engines(yolov5),
+    "frames": lambda yolov5, _: frames(yolov5),
+    "folders": lambda yolov5, _: folders(yolov5),
     "drop-ins": lambda yolov5, _: drop_ins(yolov5),
     "worst-cases": lambda yolov5, _: worst_cases(yolov5),
     "shapes": other_shapes,
@@ -42,7 +45,7 @@ def describe_machine(sections: list[str]) -> dict[str, str]:
     }
     if set(sections) - {"cpu"}:
         machine["gpu"] = torch.cuda.get_device_name()
-    if set(sections) & {"engines", "drop-ins", "worst-cases", "shapes"}:
+    if set(sections) & {"engines", "frames", "folders", "drop-ins", "worst-cases", "shapes"}:
         machine["tensorrt"] = request("tensorrt_version")
     return machine
 
@@ -71,7 +74,7 @@ def main() -> int:
     for section in arguments.only:
         for row in SECTIONS[section](*networks):
             verdict = "" if agrees(row) else " ANSWERS DIFFER"
-            print(f"{row['work']}, {row['setting']}: {medians(row)}{verdict}", file=sys.stderr)
+            print(f"{row['work']}, {row['setting']}: {row.get('figures') or medians(row)}{verdict}", file=sys.stderr)
             sections.setdefault(section, []).append(row)
         (output / "results.json").write_text(json.dumps({"machine": machine, "sections": sections}, indent=1))
 

@@ -66,6 +66,7 @@ class Network:
     def __init__(self, title: str, path: Path, photos: Path, work: Path) -> None:
         self.title = title
         self.path = path
+        self.photos = photos
         self.work = work
         self.model = onnx.load(path)
         self.input = self.model.graph.input[0].name

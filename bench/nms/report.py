@@ -28,9 +28,10 @@ def cells(row: Row) -> dict[str, str]:
     peers = [time for title, time in times.items() if title.startswith(PEERS)]
     if peers:
         result["Speed-up"] = f"{min(peers) / max(ours):.2f}x"
-    if "convolutions alone" in times:
-        result["Over the convolutions"] = f"{ours[0] / times['convolutions alone']:.3f}x"
-    return result
+    for floor in ("convolutions", "engine"):
+        if f"{floor} alone" in times:
+            result[f"Over the {floor}"] = f"{ours[0] / times[f'{floor} alone']:.3f}x"
+    return result | {title: str(value) for title, value in row.get("figures", {}).items()}
 
 
 def table(rows: list[Row]) -> str:
