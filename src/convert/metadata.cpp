@@ -1,16 +1,14 @@
 #include "convert/metadata.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
-#include "base/text.hpp"
+#include "graph/stored_json.hpp"
 #include "opgraft/limits.hpp"
 
 // The member names below are the stored format: renaming one needs a new format version.
 namespace opgraft {
 
-NLOHMANN_JSON_SERIALIZE_ENUM(Fit, {{Fit::stretch, "stretch"}, {Fit::letterbox, "letterbox"}, {Fit::corner, "corner"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(NmsForm, {{NmsForm::fused, "fused"},
                                        {NmsForm::batched, "batched"},
                                        {NmsForm::efficient, "efficient"},
@@ -19,9 +17,6 @@ NLOHMANN_JSON_SERIALIZE_ENUM(NmsForm, {{NmsForm::fused, "fused"},
 NLOHMANN_JSON_SERIALIZE_ENUM(OutputStyle, {{OutputStyle::detect, "detect"},
                                            {OutputStyle::batched, "batched"},
                                            {OutputStyle::efficient, "efficient"}})
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Preprocessing, width, height, channels, fit, bgr, border, mean, deviation)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DetectorOutputs, count, boxes, scores, classes, normalized)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DetectorInfo, family, input, names, preprocessing, outputs)
 
 namespace conversion {
 
@@ -43,29 +38,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, decoding, diou_beta, settings)
 
 namespace {
 
-constexpr int format_version = 1;
+using stored::is_side;
+
 constexpr std::string_view recipe_key = "opgraft.recipe";
-
-std::string write(nlohmann::json object) {
-  object["version"] = format_version;
-  return object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
-
-template <class T>
-T read(std::string_view text, std::string_view key) {
-  try {
-    const auto object = nlohmann::json::parse(text);
-    if (const int version = object.at("version"); version > format_version) {
-      fail("the metadata '{}' has version {}, and this release reads up to {}: upgrade opgraft", key, version,
-           format_version);
-    }
-    return object.get<T>();
-  } catch (const nlohmann::json::exception& error) {
-    fail("the metadata '{}' is damaged: {}", key, printable(error.what()));
-  }
-}
-
-bool is_side(int pixels) { return pixels >= 1 && pixels <= limits::network_side; }
 
 bool is_sound(const Recipe& recipe) {
   const auto& [decoding, diou_beta, settings] = recipe;
@@ -83,34 +58,15 @@ bool is_sound(const Recipe& recipe) {
 
 }  // namespace
 
-void store_recipe(Model& model, const Recipe& recipe) { model.set_metadata(recipe_key, write(recipe)); }
+void store_recipe(Model& model, const Recipe& recipe) { model.set_metadata(recipe_key, stored::write(recipe)); }
 
 std::optional<Recipe> load_recipe(const Model& model) {
   const auto text = model.find_metadata(recipe_key);
   if (!text) return std::nullopt;
-  auto recipe = read<Recipe>(*text, recipe_key);
+  auto recipe = stored::read<Recipe>(*text, recipe_key);
   if (!is_sound(recipe)) fail("the metadata '{}' is damaged: a value is out of range", recipe_key);
   return recipe;
 }
 
 }  // namespace conversion
-
-std::string DetectorInfo::to_json() const { return conversion::write(*this); }
-
-DetectorInfo DetectorInfo::from_json(std::string_view json) {
-  auto info = conversion::read<DetectorInfo>(json, metadata_key);
-  const Preprocessing& input = info.preprocessing;
-  if (!conversion::is_side(input.width) || !conversion::is_side(input.height) ||
-      (input.channels != 1 && input.channels != 3)) {
-    fail("the metadata '{}' is damaged: it describes an input of {}x{} with {} channels", metadata_key, input.width,
-         input.height, input.channels);
-  }
-  return info;
-}
-
-std::optional<DetectorInfo> detector_info(const Model& model) {
-  const auto text = model.find_metadata(DetectorInfo::metadata_key);
-  return text ? std::optional(DetectorInfo::from_json(*text)) : std::nullopt;
-}
-
 }  // namespace opgraft
