@@ -1,5 +1,6 @@
 #include "base/files.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -16,6 +17,22 @@ namespace fs = std::filesystem;
 namespace {
 
 std::string last_error() { return std::generic_category().message(errno); }
+
+/// A file without a name, which goes with the process however that ends. Null where the system has none.
+std::FILE* open_nameless(const fs::path& folder) {
+  if (access("/proc/self/fd", X_OK) != 0) return nullptr;  // It could never be given a name.
+  const int descriptor = open(folder.empty() ? "." : folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  if (descriptor < 0) return nullptr;
+  std::FILE* file = fdopen(descriptor, "wb");
+  if (file == nullptr) close(descriptor);
+  return file;
+}
+
+bool give_name(std::FILE* nameless, const fs::path& path) {
+  unlink(path.c_str());  // An earlier process with the same id may have left one.
+  const std::string link = fmt::format("/proc/self/fd/{}", fileno(nameless));
+  return linkat(AT_FDCWD, link.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
 
 }  // namespace
 
@@ -59,7 +76,9 @@ AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
     file_.reset(std::fopen(path_.c_str(), "wbe"));  // renaming would replace the device or pipe itself
   } else {
     temporary_ = path_.parent_path() / fmt::format(".opgraft-{}-{}.partial", getpid(), count++);
-    file_.reset(std::fopen(temporary_.c_str(), "wbe"));
+    file_.reset(open_nameless(path_.parent_path()));
+    nameless_ = file_ != nullptr;
+    if (!nameless_) file_.reset(std::fopen(temporary_.c_str(), "wbe"));
   }
   if (!file_) fail_to_write();
 }
@@ -74,6 +93,7 @@ void AtomicFile::write(std::string_view bytes) {
 }
 
 void AtomicFile::commit() {
+  if (nameless_ && !give_name(file_.get(), temporary_)) fail_to_write();
   if (std::ferror(file_.get()) != 0 || std::fclose(file_.release()) != 0) fail_to_write();
   if (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0) fail_to_write();
   temporary_.clear();

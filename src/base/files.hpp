@@ -39,6 +39,7 @@ class AtomicFile {
   std::filesystem::path path_;
   std::filesystem::path temporary_;
   File file_;
+  bool nameless_ = false;
 };
 
 /// Writes by rename.

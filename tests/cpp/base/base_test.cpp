@@ -1,3 +1,7 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
 #include <cstdlib>
 #include <iterator>
 
@@ -20,6 +24,20 @@ TEST(Files, AnAbandonedWriteLeavesTheOldFileAndNothingElse) {
   AtomicFile(dir / "model").write("new");
   EXPECT_EQ(read_file(dir / "model"), "old");
   EXPECT_EQ(std::distance(fs::directory_iterator(dir.path()), {}), 1);
+}
+
+TEST(Files, AProcessKilledWhileWritingLeavesNothing) {
+  const ScratchDir dir;
+  const int probe = open(dir.path().c_str(), O_TMPFILE | O_WRONLY, 0600);
+  if (probe < 0) GTEST_SKIP() << "this file system has no nameless files";
+  close(probe);
+  const auto write_and_die = [&] {
+    AtomicFile file(dir / "model");
+    file.write("new");
+    std::raise(SIGKILL);
+  };
+  EXPECT_EXIT(write_and_die(), testing::KilledBySignal(SIGKILL), "");
+  EXPECT_TRUE(fs::is_empty(dir.path()));
 }
 
 TEST(Files, ErrorsNameTheFileAndTheCause) {
