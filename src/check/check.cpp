@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.hpp"
 #include "check/cases.hpp"
@@ -152,6 +153,7 @@ class Checker {
     }
     const auto library = Wire::decode<LibraryDescription>(described.handover);
     for (const Case& each : choose_cases(library.plugins, options_)) {
+      warn_of_undeclared_attributes(each.plugin);
       Task task = task_for(major);
       task.plugin = each.plugin.identity;
       task.aliases = each.plugin.aliases;
@@ -166,7 +168,18 @@ class Checker {
     }
   }
 
+  /// Not an error, since many plugins read fields that they do not declare.
+  void warn_of_undeclared_attributes(const PluginDescription& plugin) {
+    for (const std::string& attribute : options_.attributes) {
+      const std::string name = attribute.substr(0, attribute.find('='));
+      if (std::ranges::count(plugin.fields, name, &DeclaredField::name) == 0 && warned_of_.insert(name).second) {
+        warn("{} declares no attribute named {}, and may ignore it", printable(plugin.identity.name), printable(name));
+      }
+    }
+  }
+
   const CheckOptions& options_;
+  std::set<std::string> warned_of_;
   CheckReport report_;
   /// Why the plugins could not be listed, or empty.
   std::string unlisted_;

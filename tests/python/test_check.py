@@ -126,6 +126,13 @@ def test_the_trace_follows_tensorrts_order(major, calls):
     assert "p6 initialize" not in made
 
 
+def test_an_undeclared_attribute_is_warned_of_once():
+    arguments = ["--name", "TestAdd", "--only", "identity", "--no-gpu", "--attr", "alpha=1", "--attr", "alhpa=2"]
+    warnings = cli("check", OPS_LIBRARY, *arguments).stderr
+    assert warnings.count("declares no attribute") == 1
+    assert "named alhpa" in warnings
+
+
 def test_odd_text_stays_text(tmp_path):
     library = shutil.copy(FAULTY, tmp_path / 'плагин "1".SO')
     report = report_of(library, *SCALE[1:], "--tensorrt", 8, "--attr", 'note=a "b"\\', "--only", "identity")
