@@ -1,11 +1,13 @@
 """Starts `opgraft serve` on free loopback ports."""
 
 import contextlib
+import json
 import os
 import random
 import signal
 import socket
 import subprocess
+import urllib.request
 
 import pytest
 from support import BUILD, OPGRAFT
@@ -24,6 +26,12 @@ def free_ports():
             for port in range(first, first + 3):
                 stack.enter_context(socket.create_server(("127.0.0.1", port)))
             return first
+
+
+def get(port, path, body=None):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(f"http://127.0.0.1:{port}{path}", json.dumps(body).encode() if body else None) as response:
+        return response.read().decode()
 
 
 @contextlib.contextmanager

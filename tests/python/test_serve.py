@@ -9,7 +9,6 @@ import signal
 import socket
 import subprocess
 import sys
-import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -21,7 +20,7 @@ import pytest
 import tritonclient.grpc as grpc
 import tritonclient.http as http
 from detections import detect_json
-from serving import free_ports, needs_triton, serve
+from serving import free_ports, get, needs_triton, serve
 from support import BUILD, DEMO, ROOT, cli, refusal
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
@@ -49,12 +48,6 @@ class Client:
         assert result.as_numpy("scores").shape == (1, max(count, 1))
         columns = [result.as_numpy(name)[0, :count].tolist() for name in ("classes", "names", "scores", "boxes")]
         return [(number, name.decode(), score, box) for number, name, score, box in zip(*columns, strict=True)]
-
-
-def get(port, path, body=None):
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with opener.open(f"http://127.0.0.1:{port}{path}", json.dumps(body).encode() if body else None) as response:
-        return response.read().decode()
 
 
 def metric(server, name):

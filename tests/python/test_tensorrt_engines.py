@@ -1,14 +1,18 @@
 """Real engines. Each command is a process of its own, so every engine here is saved and then loaded afresh."""
 
+import base64
+import json
 import os
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
 import pytest
 from detections import PHOTOS, assert_same_objects, detect_json
 from recorded_cases import recorded
+from serving import get, needs_triton, serve
 from support import BUILD, DATA, DEMO, OPGRAFT, cli, refusal
 
 pytestmark = pytest.mark.gpu
@@ -16,6 +20,7 @@ pytestmark = pytest.mark.gpu
 # Arithmetic that rounds. Everywhere else, values are copied or computed exactly.
 INEXACT = ("deformable_pool_", "efficient_nms_anchors", "efficient_nms_logits")
 
+SCENE = DEMO / "scene.png"
 COUNTER = """<ir_version: 8, opset_import: ["": 17, "probe": 1]>
              g (float[1] x) => (int32[2] y) { y = probe.Counter <start = 6> (x) }"""
 
@@ -81,10 +86,36 @@ def assert_engine_detects_as_the_cpu(source, images, folder, convert=(), build=(
     return engine
 
 
-def test_the_demo_detector_with_a_dynamic_batch(tmp_path, timing_cache):
-    images = [DEMO / "scene.png"] * 3
-    flags = ["--batch", "dynamic"], ["--timing-cache", timing_cache]
-    assert_engine_detects_as_the_cpu(DEMO / "shapes.cfg", images, tmp_path, *flags)
+@pytest.fixture(scope="module")
+def demo_engine(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    return assert_engine_detects_as_the_cpu(DEMO / "shapes.cfg", [SCENE], folder, ["--batch", "dynamic"])
+
+
+def test_the_demo_detector_with_a_dynamic_batch(demo_engine):
+    (expected,) = detect_json(DEMO / "shapes.cfg", [SCENE])
+    batch = detect_json(demo_engine, [SCENE] * 3)
+    assert len(batch) == 3
+    for found in batch:
+        assert_same_objects(found, expected)
+
+
+@needs_triton
+def test_a_served_engine_answers_concurrent_requests(demo_engine):
+    (expected,) = detect_json(demo_engine, [SCENE])
+    data = [base64.b64encode(SCENE.read_bytes()).decode()]
+    body = {"inputs": [{"name": "image", "datatype": "BYTES", "shape": [1, 1], "data": data}]}
+
+    def ask(_):
+        reply = json.loads(get(server.port, "/v2/models/model/infer", body))
+        outputs = {output["name"]: output["data"] for output in reply["outputs"]}
+        boxes = np.reshape(outputs["boxes"], (-1, 4)).tolist()
+        rows = zip(outputs["classes"], outputs["scores"], boxes, strict=True)
+        return [{"class": number, "score": score, "box": box} for number, score, box in rows]
+
+    with serve(demo_engine, "--instances", 2, "--queue-delay", 2000) as server, ThreadPoolExecutor(8) as pool:
+        for found in pool.map(ask, range(200)):
+            assert_same_objects(found, expected)
 
 
 @pytest.mark.data

@@ -133,6 +133,19 @@ TEST(Workspace, V3SizesItForTheLargestShape) {
   EXPECT_GE(build_of(*plugin).workspace_size(&input, 1, &input, 1), 2000 * sizeof(float));
 }
 
+TEST(Workspace, ARefusalAsksForMoreThanAnyGpuHas) {
+  constexpr std::size_t terabyte = std::size_t{1} << 40;
+  Fields fields{{"terms", terms.data(), FieldType::float32, 2}};
+  const auto v2 = own(probe<Major::v8>("Arithmetic").create("", fields.get()));
+  const auto v3 = own(probe<Major::v11>("Arithmetic").create("", fields.get(), Phase::build));
+  const auto narrow = desc<std::int32_t>({2000, 1000});
+  const auto wide = range(desc<std::int64_t>({2000, 1000}));
+  testing::internal::CaptureStderr();
+  EXPECT_GT(v2->workspace_size(&narrow, 1, &narrow, 1), terabyte);
+  EXPECT_GT(build_of(*v3).workspace_size(&wide, 1, &wide, 1), terabyte);
+  EXPECT_NE(testing::internal::GetCapturedStderr().find("a million elements at most"), std::string::npos);
+}
+
 TEST(State, EachV2ContextHasItsOwn) {
   const std::int32_t start = 10;
   Fields fields{{"start", &start, FieldType::int32, 1}};

@@ -65,7 +65,10 @@ struct Arithmetic {
     auto [a, b] = x;
     return {a + b, a - b, a * 2, a / b, ceil_div(a, b), min(a, 3), max(a, b)};
   }
-  static std::size_t workspace(const Shape<2>& x) { return Workspace::bytes<float>(x.count()); }
+  static std::size_t workspace(const Shape<2>& x) {
+    require(x.count().value() <= 1000000, "it takes a million elements at most");
+    return Workspace::bytes<float>(x.count());
+  }
 
   template <class Device>
   void run(Device on, In<float, 2> x, Out<float> y) const {
