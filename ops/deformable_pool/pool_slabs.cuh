@@ -29,38 +29,42 @@ class Footprints {
     const int pieces = (samples.last - samples.first + samples_per_round - 1) / samples_per_round;
     const int other_pieces = __shfl_xor_sync(~0U, pieces, 1);
     const int rounds = pieces * other_pieces;
+    // A pixel becomes its part of an index into the slab.
+    const int stride = axis == x_axis ? lanes : problem.width * lanes;
+    const int origin = axis == x_axis ? 0 : problem.image_of(bin) * problem.height * stride;
     Side& side = sides_[slot][axis];
     int size = 0;
     if (round < rounds) {
       const int begin = samples.first + (axis == x_axis ? round % pieces : round / other_pieces) * samples_per_round;
       samples.for_each_share(begin, min(begin + samples_per_round, samples.last), problem.extent(axis),
-                             [&](Share share) { side.shares[size++] = share; });
+                             [&](Share share) { side.shares[size++] = {origin + share.pixel * stride, share.weight}; });
+    }
+    if (axis == x_axis && size % 2 != 0) {  // Columns are read in pairs. A weight of 0 would make infinity NaN.
+      side.shares[size - 1].weight /= 2;
+      side.shares[size] = side.shares[size - 1];
+      ++size;
     }
     side.size = size;
-    side.image = problem.image_of(bin);
     return round + 1 < rounds;
   }
 
   /// Adds this thread's channels of its bin.
   template <class T>
-  __device__ void accumulate(const Problem<T>& problem, const Channels<T>* slab, float* sums) const {
+  __device__ void accumulate(const Channels<T>* slab, float* sums) const {
     const auto& [xs, ys] = sides_[threadIdx.x / lanes];
+    const Channels<T>* own = slab + threadIdx.x % lanes;
+    // Two loads in flight do best: more cost registers, and so resident blocks.
 #pragma unroll 1
     for (int i = 0; i < ys.size; ++i) {
       const Share y = ys.shares[i];
-      const Channels<T>* row =
-          slab + ((ys.image * problem.height + y.pixel) * problem.width * lanes + threadIdx.x % lanes);
-      // Two loads in flight do best: more cost registers, and so blocks.
 #pragma unroll 1
       for (int j = 0; j < xs.size; j += 2) {
-        const bool has_second = j + 1 < xs.size;
-        const Share first = xs.shares[j];
-        const Share second = xs.shares[j + 1];
-        const Channels<T> a = row[first.pixel * lanes];
-        Channels<T> b;
-        if (has_second) b = row[second.pixel * lanes];
-        a.add_to(sums, y.weight * first.weight);
-        if (has_second) b.add_to(sums, y.weight * second.weight);
+        const Share left = xs.shares[j];
+        const Share right = xs.shares[j + 1];
+        const Channels<T> a = own[y.pixel + left.pixel];
+        const Channels<T> b = own[y.pixel + right.pixel];
+        a.add_to(sums, y.weight * left.weight);
+        b.add_to(sums, y.weight * right.weight);
       }
     }
   }
@@ -68,10 +72,9 @@ class Footprints {
  private:
   static constexpr int samples_per_round = 12;
 
-  struct Side {
-    int size;
-    int image;
+  struct alignas(16) Side {
     Share shares[2 * samples_per_round];
+    int size;
   };
   Side sides_[bins_per_block][2];
 };
@@ -123,7 +126,7 @@ __global__ void __launch_bounds__(threads, resident_blocks)
 
   float sums[Channels<T>::count] = {};
   for (int round = 1;; ++round) {
-    footprints.accumulate(problem, ready.data + blockIdx.y * slab_size, sums);
+    footprints.accumulate(ready.data + blockIdx.y * slab_size, sums);
     if (__syncthreads_or(more) == 0) break;
     more = footprints.trace(problem, round);
     __syncthreads();
