@@ -1,4 +1,4 @@
-// Letterbox is launched on its own, since pictures differ in size and place. The engine and the copy of its results
+// Letterbox is launched on its own, since pictures differ in size and place. The engine and any copy of its results
 // never change, and are one CUDA graph.
 #include <algorithm>
 #include <optional>
@@ -12,6 +12,8 @@ namespace opgraft::detector {
 namespace {
 
 constexpr std::size_t binding_alignment = 256;
+// Results up to this size are written straight to host memory, where a copy would mostly be latency.
+constexpr std::size_t most_direct_bytes = std::size_t{8} << 10;
 
 class GpuLane : public Lane {
  public:
@@ -67,22 +69,25 @@ class GpuLane : public Lane {
   void set_batch(int batch) {
     graph_.reset();
     context_.set_shape(info_.input, preprocessor_.dims(batch));
+    std::size_t fetched_bytes = 0;
+    for (const TensorInfo& output : bindings_) fetched_bytes += is_fetched(output) ? padded_bytes(output) : 0;
+    copied_bytes_ = fetched_bytes <= most_direct_bytes ? 0 : fetched_bytes;
+
     std::size_t offset = 0;
     for (const TensorInfo& output : bindings_) {
-      context_.bind(output.name, device_outputs_.data() + offset);
+      const bool direct = is_fetched(output) && copied_bytes_ == 0;
+      context_.bind(output.name, (direct ? host_outputs_ : device_outputs_).data() + offset);
       const Dims dims = context_.shape(output.name);
       const std::span bytes(host_outputs_.data() + offset, element_count(dims) * size_of(output.type));
+      if (is_fetched(output)) outputs_[output.name] = Tensor::wrap(output.type, dims, bytes);
       offset += padded_bytes(output);
-      if (!is_fetched(output)) continue;
-      outputs_[output.name] = Tensor::wrap(output.type, dims, bytes);
-      fetched_bytes_ = offset;
     }
     batch_ = batch;
   }
 
   void enqueue(cuda::StreamHandle stream) {
     context_.enqueue(stream);
-    cuda::copy(host_outputs_.data(), device_outputs_.data(), fetched_bytes_, stream);
+    if (copied_bytes_ > 0) cuda::copy(host_outputs_.data(), device_outputs_.data(), copied_bytes_, stream);
   }
 
   /// TensorRT must run once at a new shape before it can be recorded.
@@ -118,7 +123,7 @@ class GpuLane : public Lane {
   std::vector<TensorInfo> bindings_;  ///< The engine's outputs, those that are fetched first.
   cuda::Buffer device_outputs_;
   cuda::Buffer host_outputs_;
-  std::size_t fetched_bytes_ = 0;
+  std::size_t copied_bytes_ = 0;
   Tensors outputs_;
 
   int batch_ = 0;

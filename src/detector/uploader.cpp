@@ -10,8 +10,16 @@ namespace opgraft::detector {
 namespace {
 
 constexpr std::size_t staging_bytes = std::size_t{16} << 20;
-// Small enough that little is left to transfer after the last piece is staged; large enough to repay a call.
-constexpr std::size_t piece_bytes = std::size_t{512} << 10;
+
+/// How many of the rows that are left to stage next. The GPU fetches faster than the CPU stages, so the pieces can
+/// shrink, and little is left to fetch after the last. Each is large enough to repay a call.
+int piece_rows(int rows_left, std::size_t row_bytes) {
+  constexpr std::size_t last_piece = std::size_t{128} << 10;
+  constexpr std::size_t largest_piece = std::size_t{1} << 20;
+  const std::size_t left = rows_left * row_bytes;
+  if (left <= last_piece) return rows_left;
+  return std::max(1, static_cast<int>(std::min(left / 8 * 5, largest_piece) / row_bytes));
+}
 
 }  // namespace
 
@@ -41,9 +49,8 @@ ImageView Uploader::upload(const ImageView& picture, cuda::StreamHandle stream) 
 /// The GPU reads only pinned memory. It fetches one piece from there while the CPU stages the next.
 void Uploader::upload_pageable(const ImageView& picture, cuda::StreamHandle stream) {
   const std::size_t row = image::row_bytes(picture);
-  const int piece_rows = static_cast<int>(std::max<std::size_t>(1, piece_bytes / row));
-  for (int first = 0; first < picture.height; first += piece_rows) {
-    const int rows = std::min(piece_rows, picture.height - first);
+  for (int first = 0, rows = 0; first < picture.height; first += rows) {
+    rows = piece_rows(picture.height - first, row);
     const std::size_t bytes = rows * row;
     if (staged_ + bytes > staging_.size()) {
       if (staged_ != 0) cuda::synchronize(stream);
