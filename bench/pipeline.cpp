@@ -2,10 +2,11 @@
 //
 //   pipeline_bench ENGINE PHOTO_FOLDER > results.json
 #include <fmt/format.h>
-#include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
+#include <fstream>
 #include <nlohmann/json.hpp>
 #include <thread>
 
@@ -114,11 +115,21 @@ Json measure_latency(const fs::path& engine, const Detector& detector, const Ima
   return results;
 }
 
+/// Not the kernel's own peak, which a process inherits from the one that started it.
+std::size_t resident_bytes() {
+  std::size_t size = 0;
+  std::size_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> size >> resident_pages;
+  return resident_pages * sysconf(_SC_PAGESIZE);
+}
+
 /// The photos are repeated to make up `count`; each is read and decoded every time.
 Json measure_folder(const Detector& detector, std::span<const fs::path> photos, std::size_t count) {
   std::vector<fs::path> files;
   while (files.size() < count) files.push_back(photos[files.size() % photos.size()]);
   std::size_t detections = 0;
+  std::size_t seen = 0;
+  std::size_t peak = 0;
   std::vector<double> rates;
   for (int run = 0; run < 3; ++run) {
     detections = 0;
@@ -126,15 +137,12 @@ Json measure_folder(const Detector& detector, std::span<const fs::path> photos, 
                       detector.detect_files(files, [&](FileDetections& file) {
                         if (!file.error.empty()) fail("{}", file.error);
                         detections += file.detections.size();
+                        if (++seen % 64 == 0) peak = std::max(peak, resident_bytes());
                       });
                     }));
   }
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return {{"images", count},
-          {"images_per_second", rates},
-          {"detections", detections},
-          {"peak_resident_mb", usage.ru_maxrss / 1024}};
+  return {
+      {"images", count}, {"images_per_second", rates}, {"detections", detections}, {"peak_resident_mb", peak >> 20U}};
 }
 
 Json measure(const fs::path& engine, const fs::path& folder) {
