@@ -38,8 +38,16 @@ __device__ bool select_within(int most_bands, const Problem<Source>& problem, in
   return true;
 }
 
-/// `patience` is what going class by class would cost, in bands, or unlimited if no kernel follows to do so. Giving up
-/// after that many costs at most about twice the better choice.
+/// `patience` is what going class by class would cost, in bands of a short list, or unlimited if no kernel follows to
+/// do so. Giving up at that cost takes at most about twice as long as the better choice.
+__device__ inline int bands_worth_trying(int patience, const Workspace& workspace) {
+  constexpr int keys_as_slow_as_a_band = 32768;  // Each band searches the whole list.
+  if (patience == unlimited) return unlimited;
+  const int listed = listed_keys(workspace);
+  const bool ends_soon = workspace.counts->groups == 0 && listed / (2 * band_capacity) < patience;
+  return ends_soon ? unlimited : patience / (1 + listed / keys_as_slow_as_a_band);
+}
+
 template <class Source>
 __global__ void __launch_bounds__(block_size, 1) select_detections(const __grid_constant__ Problem<Source> problem,
                                                                    WorkspaceLayout layout, void* memory, int patience) {
@@ -48,11 +56,7 @@ __global__ void __launch_bounds__(block_size, 1) select_detections(const __grid_
   if (patience != unlimited) release_next_kernel();
   await_previous_kernel();
 
-  int most_bands = unlimited;
-  if (patience != unlimited) {
-    if (workspace.counts->candidates / (2 * band_capacity) >= patience) most_bands = patience;
-    if (workspace.counts->groups != 0) most_bands = 0;  // Even one band of so long a list is slow.
-  }
+  const int most_bands = bands_worth_trying(patience, workspace);
   const bool finished = select_within(most_bands, problem, image, workspace, shared_memory<SelectMemory>());
   if (!finished && thread_id() == 0) workspace.counts->given_up = 1;
 }

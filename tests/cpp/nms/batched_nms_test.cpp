@@ -124,7 +124,7 @@ TEST_P(BatchedNms, LimitsEachClassOverManyBands) {
 TEST_P(BatchedNms, ImagesOfABatchMayEachBeCrowdedOrNot) {
   constexpr int rows = 4000;
   constexpr int classes = 5;
-  // On CUDA the first image is selected as usual, the second is given up on after some bands, and the third at once.
+  // On CUDA the first image is selected as usual. The others are given up on, and the last also overflows its list.
   constexpr std::array passing_classes{1, 4, 5};
   for (const int levels : {1, 1 << 20}) {
     Random random(levels);
