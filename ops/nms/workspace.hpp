@@ -21,7 +21,8 @@ struct alignas(16) ListCounts {
   int blocks_done;  ///< of whose blocks so many have finished.
 };
 
-/// One image's share of the CUDA workspace: about 12 bytes for each group of 16 scores, however many of them pass.
+/// One image's share of the CUDA workspace, however many scores pass: about 12 bytes for each group of 16, or up to a
+/// megabyte if that is more.
 struct Workspace {
   ListCounts* counts;
   /// First `candidate_room` places for single candidates; then, for when those run out, a place for each group.
@@ -59,8 +60,11 @@ class WorkspaceLayout {
  private:
   static constexpr std::int64_t ample_room = 16384;
 
+  /// Few rows of many classes have few groups, yet may need a place for most of their scores.
   static std::int64_t relist_room(std::int64_t groups, std::int64_t classes, std::int64_t capacity) {
-    return std::min(groups * group_size, classes * std::min<std::int64_t>(capacity, most_relisted_survivors));
+    constexpr std::int64_t megabyte_of_keys = 131072;
+    return std::min(
+        {groups * group_size, classes * std::min<std::int64_t>(capacity, most_relisted_survivors), megabyte_of_keys});
   }
 
   static std::size_t after(std::size_t offset, std::int64_t count, std::size_t size) {
