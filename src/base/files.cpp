@@ -29,9 +29,12 @@ std::FILE* open_nameless(const fs::path& folder) {
 }
 
 bool give_name(std::FILE* nameless, const fs::path& path) {
+  if (std::fflush(nameless) != 0) return false;
   unlink(path.c_str());  // An earlier process with the same id may have left one.
   const std::string link = fmt::format("/proc/self/fd/{}", fileno(nameless));
-  return linkat(AT_FDCWD, link.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  std::error_code in_errno;
+  return linkat(AT_FDCWD, link.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0 ||
+         fs::copy_file(link, path, in_errno);  // Some sandboxes forbid links.
 }
 
 }  // namespace
