@@ -100,6 +100,11 @@ def test_the_demo_detector_with_a_dynamic_batch(demo_engine):
         assert_same_objects(found, expected)
 
 
+@pytest.mark.parametrize("form", ["onnx", "efficient"])
+def test_the_demo_detector_with_tensorrts_own_nms(tmp_path, form):
+    assert_engine_detects_as_the_cpu(DEMO / "shapes.cfg", [SCENE], tmp_path, ["--nms", form], ["--stock-plugins"])
+
+
 @needs_triton
 def test_a_served_engine_answers_concurrent_requests(demo_engine):
     (expected,) = detect_json(demo_engine, [SCENE])
