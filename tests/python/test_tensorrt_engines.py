@@ -100,9 +100,9 @@ def test_the_demo_detector_with_a_dynamic_batch(demo_engine):
         assert_same_objects(found, expected)
 
 
-@pytest.mark.parametrize("form", ["onnx", "efficient"])
-def test_the_demo_detector_with_tensorrts_own_nms(tmp_path, form):
-    assert_engine_detects_as_the_cpu(DEMO / "shapes.cfg", [SCENE], tmp_path, ["--nms", form], ["--stock-plugins"])
+def test_the_demo_detector_with_nvidias_efficient_nms(tmp_path):
+    flags = ["--nms", "efficient"], ["--stock-plugins"]
+    assert_engine_detects_as_the_cpu(DEMO / "shapes.cfg", [SCENE], tmp_path, *flags)
 
 
 @needs_triton

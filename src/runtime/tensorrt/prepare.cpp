@@ -106,6 +106,14 @@ bool is_quantized(Model& model) {
                      [](const Node* node) { return node->is("QuantizeLinear") || node->is("DequantizeLinear"); });
 }
 
+/// The build would fail only after minutes, naming a node that TensorRT made up.
+void warn_of_onnx_nms(const Model& model) {
+  const auto is_nms = [](const Node& node) { return node.is("NonMaxSuppression"); };
+  if (std::ranges::any_of(model.graph.nodes, is_nms) && detector_info(model)) {
+    warn("TensorRT 8.5 cannot build a detector converted with --nms onnx; use --nms fused, efficient or batched");
+  }
+}
+
 /// A label that is too long for a name goes into Detect's `note`, which the plan stores as it is.
 std::string place_label(Model& model, Version tensorrt) {
   std::optional<DetectorInfo> info = detector_info(model);
@@ -131,6 +139,7 @@ PreparedModel prepare(Model model, const BuildOptions& options, Version tensorrt
     fail("TensorRT {} takes int8 scales from QuantizeLinear nodes only", tensorrt.text());
   }
   if (options.fp16 && !builder_flag::fp16.exists(major)) to_fp16(model, {}, options.plugins);
+  if (major == Major::v8) warn_of_onnx_nms(model);
   route_plugins(model, options, tensorrt);
 
   const std::set<DataType> types = types_in(model);

@@ -93,6 +93,18 @@ TEST(Prepare, LabelsTheNetwork) {
   EXPECT_EQ(names_in(many.network_name + many.model.graph.nodes.front().get<std::string>("note").value()), 1000);
 }
 
+TEST(Prepare, WarnsThatTensorRt8CannotBuildTheOnnxForm) {
+  const Node nms("NonMaxSuppression", {"x", "x"}, {"y"});
+  std::vector<std::string> warnings;
+  const WarningHandler before = set_warning_handler([&](std::string_view message) { warnings.emplace_back(message); });
+  trt::prepare(detector_with(2, nms), {}, v8);
+  trt::prepare(detector_with(2, nms), {}, v11);
+  trt::prepare(unary(nms), {}, v8);
+  set_warning_handler(before);
+  ASSERT_EQ(warnings.size(), 1);
+  EXPECT_NE(warnings[0].find("--nms fused"), std::string::npos);
+}
+
 TEST(Prepare, WarnsWhenClassNamesDoNotFit) {
   std::string warning;
   const WarningHandler before = set_warning_handler([&](std::string_view message) { warning = message; });
