@@ -13,26 +13,31 @@ from models import SETTINGS, Network
 from timing import Row
 
 DEPLOY = SETTINGS[0]
+PROCESSES = 5  # The host's times differ more between processes than within one.
 
 
 @functools.cache
-def measure(network: Network) -> Any:
+def measure(network: Network) -> list[Any]:
     command = [BUILD / "bench/pipeline_bench", build(network.convert(DEPLOY, "fused")), network.photos]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    return [json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout) for _ in range(PROCESSES)]
 
 
 def frames(network: Network) -> Iterator[Row]:
-    latency = measure(network)["latency"]
-    for place in latency:
-        if place != "engine alone":
-            times = {"engine alone": latency["engine alone"], "opgraft Detector": latency[place]}
-            yield {"work": place, "setting": DEPLOY.name, "times": times}
+    latencies = [process["latency"] for process in measure(network)]
+    for place in latencies[0]:
+        if place == "engine alone":
+            continue
+        ratios = [latency[place]["median"] / latency["engine alone"]["median"] for latency in latencies]
+        middle = latencies[ratios.index(statistics.median_low(ratios))]
+        times = {"engine alone": middle["engine alone"], "opgraft Detector": middle[place]}
+        figures = {"Range": f"{min(ratios):.3f}x to {max(ratios):.3f}x"}
+        yield {"work": place, "setting": DEPLOY.name, "times": times, "figures": figures}
 
 
 def folders(network: Network) -> Iterator[Row]:
-    for run in measure(network)["folders"]:
+    for runs in zip(*(process["folders"] for process in measure(network)), strict=True):
         figures = {
-            "Images a second": round(statistics.median(run["images_per_second"])),
-            "Peak memory, MB": run["peak_resident_mb"],
+            "Images a second": round(statistics.median(rate for run in runs for rate in run["images_per_second"])),
+            "Peak memory, MB": max(run["peak_resident_mb"] for run in runs),
         }
-        yield {"work": f"{run['images']} photos", "setting": DEPLOY.name, "times": {}, "figures": figures}
+        yield {"work": f"{runs[0]['images']} photos", "setting": DEPLOY.name, "times": {}, "figures": figures}
