@@ -36,7 +36,7 @@ class HostLane : public Lane {
     if (picture.on_gpu) fail("an image on the GPU needs the tensorrt runtime, not {}", to_string(session_.runtime()));
     if (picture.pitch == image::row_bytes(picture)) return picture;
     packed_.resize(image::row_bytes(picture) * picture.height);
-    image::pack_rows(picture, 0, picture.height, packed_.data());
+    image::pack_rows(picture, packed_.data());
     picture.pixels = reinterpret_cast<const std::uint8_t*>(packed_.data());
     return picture;
   }

@@ -30,14 +30,11 @@ ImageView image::checked(ImageView view) {
   return view;
 }
 
-void image::pack_rows(const ImageView& view, int first, int count, std::byte* to) {
+void image::pack_rows(const ImageView& view, std::byte* to) {
   const std::size_t length = row_bytes(view);
-  const std::uint8_t* from = view.pixels + (first * view.pitch);
-  if (view.pitch == length) {
-    std::memcpy(to, from, count * length);
-    return;
+  for (int row = 0; row < view.height; ++row) {
+    std::memcpy(to + (row * length), view.pixels + (row * view.pitch), length);
   }
-  for (int row = 0; row < count; ++row) std::memcpy(to + (row * length), from + (row * view.pitch), length);
 }
 
 Image::Image(int width, int height) : width_(width), height_(height) {

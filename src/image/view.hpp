@@ -17,7 +17,7 @@ inline std::size_t row_bytes(const ImageView& view) {
   return static_cast<std::size_t>(view.width) * bytes_per_pixel(view.format);
 }
 
-/// Copies `count` rows of a checked host view, from `first` on, and leaves no gaps between them.
-void pack_rows(const ImageView& view, int first, int count, std::byte* to);
+/// Copies the rows of a checked host view, and leaves no gaps between them.
+void pack_rows(const ImageView& view, std::byte* to);
 
 }  // namespace opgraft::image
