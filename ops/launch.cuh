@@ -8,6 +8,8 @@
 // still runs. The first of a chain is launched in the ordinary way, so all of them may read the inputs at once.
 namespace opgraft {
 
+inline constexpr int max_grid_height = 65535;
+
 /// Lets the next kernel start, once every block has called this.
 __device__ inline void release_next_kernel() {
 #if __CUDA_ARCH__ >= 900

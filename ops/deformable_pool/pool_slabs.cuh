@@ -150,7 +150,6 @@ template <class T>
 void pool_by_slabs(kit::Cuda on, const Problem<T>& problem) {
   const int pixels = static_cast<int>(problem.images * problem.plane_size());
   const int slabs = (problem.channels + slab_channels<T> - 1) / slab_channels<T>;
-  constexpr int max_grid_height = 65535;
   const int depth = std::clamp<int>(stack_pixels / pixels, 1, std::min(slabs, max_grid_height));
   const int slab_size = pixels * lanes;
   const int pool_blocks = (problem.bin_count + bins_per_block - 1) / bins_per_block;

@@ -25,7 +25,6 @@ void run(kit::Cuda on, const Problem<Source>& problem) {
 
   clear_counts<<<(problem.images + scan_block_size - 1) / scan_block_size, scan_block_size, 0, on.stream>>>(
       layout, workspace, problem.images);
-  constexpr int max_grid_height = 65535;
   for (int first = 0; first < problem.images && groups > 0; first += max_grid_height) {
     const dim3 grid((groups + scan_block_size - 1) / scan_block_size,
                     std::min(problem.images - first, max_grid_height));
