@@ -55,7 +55,9 @@ void apply_options(const CheckOptions& options, Case& chosen) {
     const std::string name = attribute.substr(0, attribute.find('='));
     set_as_declared(example, name, chosen.plugin);
     const auto field = std::ranges::find(chosen.plugin.fields, name, &DeclaredField::name);
-    if (field != chosen.plugin.fields.end() && field->type == trt::FieldType::chars) {
+    if (field == chosen.plugin.fields.end()) {
+      chosen.undeclared.push_back(name);
+    } else if (field->type == trt::FieldType::chars) {
       example.attributes[name] = attribute.substr(name.size() + 1);
     }
   }
@@ -71,10 +73,10 @@ void apply_range(const std::string& range, std::vector<Case>& cases) {
 }
 
 void add_declared(const PluginDescription& plugin, const CheckOptions& options, std::vector<Case>& cases) {
-  if (plugin.examples.empty()) cases.push_back({plugin, {}});
+  if (plugin.examples.empty()) cases.push_back({.plugin = plugin});
   for (const std::string& text : plugin.examples) {
     try {
-      cases.push_back({plugin, parse_example(text)});
+      cases.push_back({.plugin = plugin, .example = parse_example(text)});
     } catch (const Error& error) {
       fail("an example of {}: {}", plugin.identity.name, error.what());
     }
@@ -92,7 +94,8 @@ std::vector<Case> choose_cases(const std::vector<PluginDescription>& plugins, co
   std::vector<Case> cases;
   for (PluginDescription& plugin : chosen_plugins(plugins, options)) {
     if (options.model.empty()) add_declared(plugin, options, cases);
-    for (Example& node : std::exchange(plugin.nodes, {})) cases.push_back({plugin, std::move(node)});
+    for (Example& node : std::exchange(plugin.nodes, {}))
+      cases.push_back({.plugin = plugin, .example = std::move(node)});
   }
   if (cases.empty()) fail("no node of {} uses the plugins to check", options.model.string());
   for (Case& each : cases) apply_options(options, each);

@@ -1,6 +1,7 @@
 // Decides which plugins to check, and with which attributes and inputs.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "check/protocol.hpp"
@@ -11,6 +12,8 @@ struct Case {
   PluginDescription plugin;
   /// Has no inputs if nobody said what the plugin takes.
   Example example;
+  /// The attributes among the options that the plugin does not declare.
+  std::vector<std::string> undeclared;
 };
 
 /// From the model's nodes if there is a model; otherwise from the options, or else from the operators' own examples.

@@ -153,7 +153,7 @@ class Checker {
     }
     const auto library = Wire::decode<LibraryDescription>(described.handover);
     for (const Case& each : choose_cases(library.plugins, options_)) {
-      warn_of_undeclared_attributes(each.plugin);
+      warn_of_undeclared_attributes(each);
       Task task = task_for(major);
       task.plugin = each.plugin.identity;
       task.aliases = each.plugin.aliases;
@@ -169,12 +169,11 @@ class Checker {
   }
 
   /// Not an error, since many plugins read fields that they do not declare.
-  void warn_of_undeclared_attributes(const PluginDescription& plugin) {
-    for (const std::string& attribute : options_.attributes) {
-      const std::string name = attribute.substr(0, attribute.find('='));
-      if (std::ranges::count(plugin.fields, name, &DeclaredField::name) == 0 && warned_of_.insert(name).second) {
-        warn("{} declares no attribute named {}, and may ignore it", printable(plugin.identity.name), printable(name));
-      }
+  void warn_of_undeclared_attributes(const Case& each) {
+    for (const std::string& name : each.undeclared) {
+      if (!warned_of_.insert(name).second) continue;
+      warn("{} declares no attribute named {}, and may ignore it", printable(each.plugin.identity.name),
+           printable(name));
     }
   }
 
