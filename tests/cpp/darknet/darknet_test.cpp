@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "base/files.hpp"
-#include "opgraft/error.hpp"
 #include "support/support.hpp"
+#include "support/warnings.hpp"
 
 namespace opgraft::darknet {
 namespace {
@@ -69,12 +69,10 @@ TEST(Cfg, MistakesNameTheLineAndTheLayer) {
 }
 
 TEST(Cfg, SiluIsReluWithAWarningAsInDarknet) {
-  std::string warning;
-  const WarningHandler previous = set_warning_handler([&](std::string_view message) { warning = message; });
+  const test::Warnings warnings;
   const Blueprint blueprint = blueprint_of("[conv] filters=6 activation=silu [yolo] classes=1 anchors=1,1");
-  set_warning_handler(previous);
   EXPECT_EQ(blueprint.network.model.graph.nodes.back().op_type, "Relu");
-  EXPECT_NE(warning.find("line 7"), std::string::npos) << warning;
+  EXPECT_NE(warnings.last().find("line 7"), std::string::npos) << warnings.last();
 }
 
 TEST(Cfg, SetsPreprocessingAndSuppression) {

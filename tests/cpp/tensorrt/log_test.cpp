@@ -3,6 +3,7 @@
 #include "opgraft/error.hpp"
 #include "runtime/tensorrt/build_monitor.hpp"
 #include "support/support.hpp"
+#include "support/warnings.hpp"
 
 namespace opgraft::test {
 namespace {
@@ -38,11 +39,9 @@ TEST(Log, PassesOnEachUsefulWarningOnce) {
   log(Severity::warning, "Attribute topK not found in plugin node! Ensure that the plugin creator has a default");
   log(Severity::warning, "boxes will be clipped");
   log(Severity::warning, "boxes will be clipped");
-  std::vector<std::string> warnings;
-  const WarningHandler before = set_warning_handler([&](std::string_view text) { warnings.emplace_back(text); });
+  const Warnings warnings;
   scope.pass_on_warnings();
-  set_warning_handler(before);
-  EXPECT_EQ(warnings, std::vector<std::string>{"TensorRT: boxes will be clipped"});
+  EXPECT_EQ(warnings.all(), std::vector<std::string>{"TensorRT: boxes will be clipped"});
 }
 
 TEST(BuildMonitor, DividesAStepByItsInnerPhase) {

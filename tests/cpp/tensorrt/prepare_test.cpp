@@ -1,7 +1,7 @@
 #include "runtime/tensorrt/prepare.hpp"
 
-#include "opgraft/error.hpp"
 #include "runtime/tensorrt/label.hpp"
+#include "support/warnings.hpp"
 #include "tensorrt/models.hpp"
 
 namespace opgraft::test {
@@ -61,11 +61,9 @@ TEST(Prepare, RefusesAGapAmongAPluginsInputs) {
 }
 
 TEST(Prepare, WarnsOfAMisspelledAttribute) {
-  std::string warning;
-  const WarningHandler before = set_warning_handler([&](std::string_view message) { warning = message; });
+  const Warnings warnings;
   prepared_node(Node("Test_Add_TRT", {"x", "x"}, {"y"}, {{"alpha", 1.F}, {"alhpa", 2.F}}));
-  set_warning_handler(before);
-  EXPECT_EQ(warning, "Test_Add_TRT has no attribute 'alhpa', so it is ignored");
+  EXPECT_EQ(warnings.last(), "Test_Add_TRT has no attribute 'alhpa', so it is ignored");
 }
 
 TEST(Prepare, AllowsThePrecisionsThatTheModelUses) {
@@ -95,23 +93,19 @@ TEST(Prepare, LabelsTheNetwork) {
 
 TEST(Prepare, WarnsThatTensorRt8CannotBuildTheOnnxForm) {
   const Node nms("NonMaxSuppression", {"x", "x"}, {"y"});
-  std::vector<std::string> warnings;
-  const WarningHandler before = set_warning_handler([&](std::string_view message) { warnings.emplace_back(message); });
+  const Warnings warnings;
   trt::prepare(detector_with(2, nms), {}, v8);
   trt::prepare(detector_with(2, nms), {}, v11);
   trt::prepare(unary(nms), {}, v8);
-  set_warning_handler(before);
-  ASSERT_EQ(warnings.size(), 1);
-  EXPECT_NE(warnings[0].find("--nms fused"), std::string::npos);
+  ASSERT_EQ(warnings.all().size(), 1);
+  EXPECT_NE(warnings.last().find("--nms fused"), std::string::npos);
 }
 
 TEST(Prepare, WarnsWhenClassNamesDoNotFit) {
-  std::string warning;
-  const WarningHandler before = set_warning_handler([&](std::string_view message) { warning = message; });
+  const Warnings warnings;
   const trt::PreparedModel prepared = trt::prepare(detector_with(1000, Node("Relu", {"x"}, {"y"})), {}, v8);
-  set_warning_handler(before);
   EXPECT_EQ(names_in(prepared.network_name), 0);
-  EXPECT_NE(warning.find("1000 class names"), std::string::npos);
+  EXPECT_NE(warnings.last().find("1000 class names"), std::string::npos);
 }
 
 }  // namespace
