@@ -12,7 +12,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-ONNX_VERSION = "1.22.0"
+ONNX_VERSION = "1.24.0"
 RATTLER = "py-rattler==0.30.0"
 
 # Taken without their dependencies: conda's libstdc++ must never sit beside them, so each runs on the system's.

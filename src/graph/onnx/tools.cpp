@@ -81,6 +81,13 @@ void rename_in_annotations(Graph& graph, const Renames& renames) {
   graph.extras = proto.SerializeAsString();
 }
 
+std::string node_metadata(const Node& node, std::string_view key) {
+  onnx::NodeProto proto;
+  restore(node.extras, proto);
+  const auto found = std::ranges::find(proto.metadata_props(), key, &onnx::StringStringEntryProto::key);
+  return found != proto.metadata_props().end() ? found->value() : "";
+}
+
 std::string reference_of(const Attribute& attribute) {
   onnx::AttributeProto proto;
   restore(attribute.extras, proto);

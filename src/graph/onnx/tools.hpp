@@ -12,6 +12,9 @@ namespace opgraft::graph {
 Strings annotated_names(const Graph& graph);
 void rename_in_annotations(Graph& graph, const Renames& renames);
 
+/// The value of one of a node's metadata entries, or an empty string.
+std::string node_metadata(const Node& node, std::string_view key);
+
 /// For an attribute written `alpha: float = @slope`, "slope"; otherwise empty.
 std::string reference_of(const Attribute& attribute);
 
