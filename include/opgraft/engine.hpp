@@ -24,7 +24,7 @@ struct Model;
 /// The version of the TensorRT that this process uses, such as "10.16.1".
 std::string tensorrt_version();
 
-/// The shapes that an input may take. Kernels are chosen for `opt`.
+/// The shapes that an input may take or, element by element, its values. Kernels are chosen for `opt`.
 struct ShapeRange {
   Dims min;
   Dims opt;
@@ -39,6 +39,12 @@ using Profile = std::map<std::string, ShapeRange, std::less<>>;
 /// Reads specifications such as "images=1x3x640x640:4x3x640x640:8x3x640x640", or "images=4x3x640x640" for one shape.
 /// Naming an input again starts another profile.
 std::vector<Profile> parse_profiles(std::span<const std::string> specifications);
+
+/// Ranges of values by input name, for the inputs whose values decide a shape, as a Reshape's second input does.
+using ValueRanges = std::map<std::string, ShapeRange, std::less<>>;
+
+/// Reads specifications such as "size=-1x2:-1x4:-1x8", or "size=-1x4" for one value of each element.
+ValueRanges parse_value_ranges(std::span<const std::string> specifications);
 
 struct BuildProgress {
   std::string phase;
@@ -57,6 +63,10 @@ struct BuildOptions {
   std::map<std::string, float, std::less<>> int8_ranges;
   /// An input that is left out must have a fixed shape, or only a dynamic batch, which then ranges from 1 to 8.
   std::vector<Profile> profiles;
+  /// For every profile. A range is ignored if its input decides no shape.
+  ValueRanges value_ranges;
+  /// An input that decides a shape and has no range takes exactly the values that it has here.
+  Tensors sample_inputs;
   /// Operator or plugin libraries to load beside the built-in one.
   std::vector<std::filesystem::path> plugins;
   /// Read if it exists, and written back with the new timings.
@@ -97,6 +107,8 @@ class Engine {
   const std::vector<TensorInfo>& outputs() const;
   /// At least one, and each has a range for every input, fixed or not.
   const std::vector<Profile>& profiles() const;
+  /// For each profile, the ranges of the inputs whose values decide a shape.
+  const std::vector<ValueRanges>& value_ranges() const;
   /// Nothing unless the engine was built from a converted detector.
   const std::optional<DetectorInfo>& detector_info() const;
 
@@ -115,6 +127,7 @@ class ExecutionContext {
   ~ExecutionContext();
 
   /// From host tensors to host tensors. Shapes that come twice in a row are replayed as a CUDA graph from then on.
+  /// An int64 or float64 tensor serves for an input that TensorRT has narrowed to 32 bits, if its values fit.
   /// This replaces any earlier set_shape() and bind().
   Tensors run(const Tensors& inputs);
 
@@ -124,7 +137,8 @@ class ExecutionContext {
   void set_shape(std::string_view input, const Dims& dims);
   /// An input's shape, or the output's that follows from the inputs'.
   Dims shape(std::string_view tensor) const;
-  /// `data` is device memory, aligned to 256 bytes.
+  /// `data` is device memory, aligned to 256 bytes. An input whose values decide a shape is in pinned host memory
+  /// instead, and must be filled and bound before shape() can tell an output's.
   void bind(std::string_view tensor, void* data);
   /// Does not wait. After one ordinary call at the current shapes, a cuda::Graph can record this.
   void enqueue(cuda::StreamHandle stream);

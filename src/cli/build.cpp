@@ -43,6 +43,18 @@ void add_build_command(CLI::App& app) {
   command->add_option("--shape", arguments->shapes, "A dynamic input's range, as in x=1x3x64x64:4x3x64x64:8x3x64x64")
       ->type_name("NAME=MIN:OPT:MAX")
       ->allow_extra_args(false);
+  const auto read_values = [&options](const std::vector<std::string>& specifications) {
+    try {
+      options.value_ranges = parse_value_ranges(specifications);
+    } catch (const Error& error) {
+      throw CLI::ValidationError("--values", error.what());
+    }
+  };
+  command
+      ->add_option_function<std::vector<std::string>>(
+          "--values", read_values, "The range of an input that decides a shape, as in size=-1x2:-1x4:-1x8")
+      ->type_name("NAME=MIN:OPT:MAX")
+      ->allow_extra_args(false);
   command->add_option("--timing-cache", options.timing_cache, "Reuse and update this file of kernel timings");
   command->add_option("--plugin", options.plugins, "Also load this operator or plugin library")
       ->allow_extra_args(false);

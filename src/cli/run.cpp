@@ -42,6 +42,7 @@ std::map<std::string, fs::path> parse_inputs(const std::vector<std::string>& inp
 Session open_session(const fs::path& path, SessionOptions options, const Tensors& inputs) {
   Progress progress;
   options = showing_builds(std::move(options), progress);
+  options.build.sample_inputs = inputs;
   Profile& exact_shapes = options.build.profiles.emplace_back();
   for (const auto& [name, tensor] : inputs) exact_shapes[name] = {tensor.dims(), tensor.dims(), tensor.dims()};
   return extension_of(path) == ".cfg" ? Session(convert(path), options) : Session(path, options);

@@ -4,17 +4,19 @@
 
 #include "base/fail.hpp"
 #include "runtime/executor.hpp"
+#include "runtime/tensorrt/profiles.hpp"
 
 namespace opgraft::runtime {
 namespace {
 
-bool admits(const Profile& profile, const Tensors& feeds) {
-  return std::ranges::all_of(profile, [&](const auto& entry) {
-    const auto& [name, range] = entry;
-    const Dims& dims = feeds.at(name).dims();
-    return std::ranges::equal(range.min, dims, std::less_equal()) &&
-           std::ranges::equal(dims, range.max, std::less_equal());
-  });
+bool admits(const Engine& engine, std::size_t profile, const Tensors& feeds) {
+  const auto has_shape = [&](const auto& entry) { return trt::is_within(entry.second, feeds.at(entry.first).dims()); };
+  const auto has_values = [&](const auto& entry) {
+    const Tensor& feed = feeds.at(entry.first);
+    return trt::is_within(entry.second, feed.to_vector<std::int64_t>());
+  };
+  return std::ranges::all_of(engine.profiles()[profile], has_shape) &&
+         std::ranges::all_of(engine.value_ranges()[profile], has_values);
 }
 
 class TensorRtExecutor : public Executor {
@@ -25,10 +27,10 @@ class TensorRtExecutor : public Executor {
   }
 
   Tensors run(const Tensors& feeds) override {
-    // If no profile admits the shapes, the first one's context says why.
-    const std::vector<Profile>& profiles = engine_.profiles();
-    const auto found = std::ranges::find_if(profiles, [&](const Profile& each) { return admits(each, feeds); });
-    const std::size_t profile = found == profiles.end() ? 0 : found - profiles.begin();
+    std::size_t profile = 0;
+    while (profile < engine_.profiles().size() && !admits(engine_, profile, feeds)) ++profile;
+    // If no profile admits the inputs, the first one's context says why.
+    if (profile == engine_.profiles().size()) profile = 0;
     const std::scoped_lock lock(mutex_);
     return contexts_.try_emplace(profile, engine_, profile).first->second.run(feeds);
   }

@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "opgraft/graph.hpp"
 #include "runtime/executor.hpp"
+#include "runtime/tensorrt/narrowing.hpp"
 
 namespace opgraft {
 namespace {
@@ -28,8 +29,7 @@ void check_feeds(const std::vector<TensorInfo>& inputs, const Tensors& feeds, Ru
     const auto feed = feeds.find(name);
     if (feed == feeds.end()) fail("the input '{}' is missing; it takes {} {}", name, to_string(type), to_string(dims));
     const Tensor& given = feed->second;
-    // TensorRT 8 turns a model's int64 inputs into int32.
-    const bool narrowed = runtime == Runtime::tensorrt && type == DataType::int32 && given.type() == DataType::int64;
+    const bool narrowed = runtime == Runtime::tensorrt && trt::narrows_to(given.type(), type);
     if ((given.type() != type && !narrowed) || !fits(dims, given.dims())) {
       fail("the input '{}' takes {} {}, not {} {}", name, to_string(type), to_string(dims), to_string(given.type()),
            to_string(given.dims()));

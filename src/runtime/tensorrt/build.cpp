@@ -1,3 +1,5 @@
+#include "runtime/tensorrt/build.hpp"
+
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "hosts/tensorrt/abi/builder.hpp"
@@ -5,7 +7,6 @@
 #include "runtime/tensorrt/build_monitor.hpp"
 #include "runtime/tensorrt/log.hpp"
 #include "runtime/tensorrt/network.hpp"
-#include "runtime/tensorrt/prepare.hpp"
 #include "runtime/tensorrt/profiles.hpp"
 
 namespace opgraft {
@@ -18,13 +19,19 @@ std::string_view contents(Handle host_memory) {
           host_memory.call(host_memory_method::size)};
 }
 
-void allow_precisions(Handle config, const PreparedModel& prepared) {
+void choose_precisions(Handle config, Network& network, const PreparedModel& prepared) {
+  bool is_reduced = false;
   const auto allow = [&](bool wanted, PerMajor flag) {
-    if (wanted && flag.exists(config.major())) config.call(config_method::set_flag, flag[config.major()]);
+    if (!wanted || !flag.exists(config.major())) return;
+    config.call(config_method::set_flag, flag[config.major()]);
+    is_reduced = true;
   };
   allow(prepared.fp16, builder_flag::fp16);
   allow(prepared.bf16, builder_flag::bf16);
   allow(prepared.int8, builder_flag::int8);
+  if (is_reduced && network.keep_in_float32(prepared.float32_nodes)) {
+    config.call(config_method::set_flag, builder_flag::obey_precisions[config.major()]);
+  }
 }
 
 void choose_tactic_sources(Handle config, bool cublas_and_cudnn) {
@@ -40,7 +47,7 @@ void choose_tactic_sources(Handle config, bool cublas_and_cudnn) {
   config.call(config_method::set_tactic_sources, sources);
 }
 
-void add_profile(Handle builder, Handle config, const Profile& ranges) {
+void add_profile(Handle builder, Handle config, const Profile& ranges, const ValueRanges& values) {
   const LogScope log;
   const Handle profile = builder.sibling(builder.call(builder_method::create_profile));
   bool valid = static_cast<bool>(profile);
@@ -48,6 +55,12 @@ void add_profile(Handle builder, Handle config, const Profile& ranges) {
     valid = valid && set_profile_bound(profile, input.c_str(), ProfileBound::min, range.min) &&
             set_profile_bound(profile, input.c_str(), ProfileBound::opt, range.opt) &&
             set_profile_bound(profile, input.c_str(), ProfileBound::max, range.max);
+  }
+  const Version tensorrt = TensorRt::get().version();
+  for (const auto& [input, range] : values) {
+    valid = valid && set_profile_values(profile, tensorrt, input.c_str(), ProfileBound::min, range.min) &&
+            set_profile_values(profile, tensorrt, input.c_str(), ProfileBound::opt, range.opt) &&
+            set_profile_values(profile, tensorrt, input.c_str(), ProfileBound::max, range.max);
   }
   if (!valid || config.call(config_method::add_profile, profile.get()) < 0) {
     fail("TensorRT refuses the input shapes: {}", log.error());
@@ -90,16 +103,18 @@ void save_timing_cache(Handle config, const fs::path& path) {
   }
 }
 
-std::vector<std::byte> build(const Model& model, const BuildOptions& options) {
-  const std::vector<Profile> profiles = complete_profiles(model.graph.required_inputs(), options.profiles);
+}  // namespace
+
+std::vector<std::byte> build_plan(const PreparedModel& prepared, const BuildOptions& options) {
+  const std::vector<ValueInfo> inputs = prepared.model.graph.required_inputs();
+  const std::vector<Profile> profiles = complete_profiles(inputs, options.profiles);
   const TensorRt& tensorrt = TensorRt::get();
-  tensorrt.require_builder();
   tensorrt.load_plugins(options.plugins);
-  const PreparedModel prepared = prepare(model, options, tensorrt.version());
 
   const OwnedHandle builder = tensorrt.create_builder();
   Network network(tensorrt, builder);
   network.parse(prepared.model);
+  const ValueRanges values = complete_value_ranges(network.shape_deciding(inputs), options);
   network.set_int8_ranges(options.int8_ranges);
   network.handle().call(network_method::set_name, prepared.network_name.c_str());
 
@@ -108,9 +123,9 @@ std::vector<std::byte> build(const Model& model, const BuildOptions& options) {
   OwnedHandle timing_cache;
   const OwnedHandle config(builder.sibling(builder.call(builder_method::create_config)));
   if (!config) fail("TensorRT cannot configure its builder");
-  allow_precisions(config, prepared);
+  choose_precisions(config, network, prepared);
   choose_tactic_sources(config, options.cublas_and_cudnn);
-  for (const Profile& profile : profiles) add_profile(builder, config, profile);
+  for (const Profile& profile : profiles) add_profile(builder, config, profile, values);
   timing_cache = load_timing_cache(config, options.timing_cache);
   const bool has_monitor = config_method::set_progress_monitor.slot.exists(tensorrt.major());
   if (has_monitor) config.call(config_method::set_progress_monitor, &monitor);
@@ -128,11 +143,16 @@ std::vector<std::byte> build(const Model& model, const BuildOptions& options) {
   return {bytes.begin(), bytes.end()};
 }
 
-}  // namespace
 }  // namespace trt
 
 std::vector<std::byte> build_engine(const Model& model, const BuildOptions& options) {
-  return trt::build(model, options);
+  // A mistake in the ranges is told at once, not after TensorRT has started.
+  const std::vector<ValueInfo> inputs = model.graph.required_inputs();
+  trt::complete_profiles(inputs, options.profiles);
+  trt::check_value_ranges(inputs, options.value_ranges);
+  const trt::TensorRt& tensorrt = trt::TensorRt::get();
+  tensorrt.require_builder();
+  return trt::build_plan(trt::prepare(model, options, tensorrt.version()), options);
 }
 
 void build_engine(const std::filesystem::path& model, const std::filesystem::path& engine,

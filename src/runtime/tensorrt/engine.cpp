@@ -60,6 +60,20 @@ ShapeRange range_of(Handle engine, const TensorInfo& input, std::int32_t profile
   return {bound(trt::ProfileBound::min), bound(trt::ProfileBound::opt), bound(trt::ProfileBound::max)};
 }
 
+std::optional<ShapeRange> values_of(Handle engine, const TensorInfo& input, std::int32_t profile) {
+  if (is_dynamic(input)) return std::nullopt;
+  const trt::LogScope quiet;
+  const auto bound = [&](trt::ProfileBound which) {
+    return trt::profile_values(engine, trt::TensorRt::get().version(), input.name.c_str(), element_count(input.dims),
+                               profile, which);
+  };
+  const std::optional<Dims> min = bound(trt::ProfileBound::min);
+  const std::optional<Dims> opt = bound(trt::ProfileBound::opt);
+  const std::optional<Dims> max = bound(trt::ProfileBound::max);
+  if (!min || !opt || !max) return std::nullopt;
+  return ShapeRange{*min, *opt, *max};
+}
+
 }  // namespace
 
 bool is_engine(const std::filesystem::path& path) {
@@ -84,7 +98,8 @@ Engine::Impl::Impl(std::span<const std::byte> plan, const EngineOptions& options
 
   const Handle engine = add_copy(plan).engine;
   describe_tensors(engine);
-  if (!trt::shares_profiles(tensorrt.major()) && std::any_of(inputs.begin(), inputs.end(), is_dynamic)) {
+  const auto varies = [&](const TensorInfo& input) { return is_dynamic(input) || host_tensors.contains(input.name); };
+  if (!trt::shares_profiles(tensorrt.major()) && std::ranges::any_of(inputs, varies)) {
     plan_.assign(plan.begin(), plan.end());
   }
   // In case a release stores its names in another form.
@@ -118,14 +133,22 @@ void Engine::Impl::describe_tensors(Handle engine) {
                             engine.call(engine_method::shape, name).value_or(Dims{})};
     const bool is_input = engine.call(engine_method::role, name) == trt::TensorRole::input;
     (is_input ? inputs : outputs).push_back(tensor);
-    if (size_of(tensor.type) == 0 || engine.call(engine_method::format, name) != trt::TensorFormat::linear ||
-        (is_input && engine.call(engine_method::is_shape_tensor, name))) {
+    if (size_of(tensor.type) == 0 || engine.call(engine_method::format, name) != trt::TensorFormat::linear) {
       unusual_tensor = name;
+    }
+    if (engine.call(engine_method::location, name) == trt::TensorLocation::host ||
+        (is_input && engine.call(engine_method::is_shape_tensor, name))) {
+      host_tensors.insert(name);
     }
   }
   for (std::int32_t index = 0; index < engine.call(engine_method::profile_count); ++index) {
     Profile& profile = profiles.emplace_back();
-    for (const TensorInfo& input : inputs) profile[input.name] = range_of(engine, input, index);
+    ValueRanges& values = value_ranges.emplace_back();
+    for (const TensorInfo& input : inputs) {
+      profile[input.name] = range_of(engine, input, index);
+      if (!host_tensors.contains(input.name)) continue;
+      if (const std::optional<ShapeRange> range = values_of(engine, input, index)) values[input.name] = *range;
+    }
   }
 }
 
@@ -177,6 +200,7 @@ Engine::Engine(const std::filesystem::path& path, const EngineOptions& options) 
 const std::vector<TensorInfo>& Engine::inputs() const { return impl_->inputs; }
 const std::vector<TensorInfo>& Engine::outputs() const { return impl_->outputs; }
 const std::vector<Profile>& Engine::profiles() const { return impl_->profiles; }
+const std::vector<ValueRanges>& Engine::value_ranges() const { return impl_->value_ranges; }
 const std::optional<DetectorInfo>& Engine::detector_info() const { return impl_->detector_info; }
 
 }  // namespace opgraft

@@ -7,6 +7,8 @@
 #include "hosts/tensorrt/abi/runtime.hpp"
 #include "runtime/tensorrt/loaded_plan.hpp"
 #include "runtime/tensorrt/log.hpp"
+#include "runtime/tensorrt/narrowing.hpp"
+#include "runtime/tensorrt/profiles.hpp"
 #include "runtime/tensorrt/staging.hpp"
 
 namespace opgraft {
@@ -25,9 +27,17 @@ const TensorInfo* find_tensor(const std::vector<TensorInfo>& tensors, std::strin
   fail("the engine has no {} '{}'; it has {}", role, printable(name), fmt::join(names, ", "));
 }
 
-bool is_within(const ShapeRange& range, const Dims& dims) {
-  return std::equal(range.min.begin(), range.min.end(), dims.begin(), dims.end(), std::less_equal()) &&
-         std::equal(dims.begin(), dims.end(), range.max.begin(), range.max.end(), std::less_equal());
+std::string describe_range(const ShapeRange& range, std::string (*spell)(const Dims&)) {
+  return range.min == range.max ? spell(range.min) : spell(range.min) + " to " + spell(range.max);
+}
+
+/// to_string() would show a negative value as an unknown extent.
+std::string spell_values(const Dims& values) { return fmt::format("[{}]", fmt::join(values, ",")); }
+
+/// Whether the engine's shapes stay as they are when this input takes this value.
+bool keeps_shapes(const trt::Staging& input, const Tensor& value) {
+  return input.tensor.dims == value.dims() &&
+         (!input.stays_on_host || std::equal(value.bytes().begin(), value.bytes().end(), input.host.data()));
 }
 
 bool is_known(const Dims& dims) {
@@ -41,9 +51,11 @@ struct ExecutionContext::Impl {
   enum class Next { rebind, run, record, replay, run_always };
 
   Impl(const Engine& engine, std::size_t profile) : lease(engine.impl_, profile) {
-    for (const TensorInfo& input : engine.inputs()) inputs.push_back({input});
-    for (const TensorInfo& output : engine.outputs()) outputs.push_back({output});
+    for (const TensorInfo& input : engine.inputs()) inputs.push_back({input, is_on_host(input.name)});
+    for (const TensorInfo& output : engine.outputs()) outputs.push_back({output, is_on_host(output.name)});
   }
+
+  bool is_on_host(std::string_view name) const { return lease.engine().host_tensors.contains(name); }
 
   const TensorInfo& tensor(std::string_view name) const {
     if (const TensorInfo* input = find_tensor(lease.engine().inputs, name)) return *input;
@@ -57,14 +69,25 @@ struct ExecutionContext::Impl {
     const auto found = lease.profile().find(input);
     if (found == lease.profile().end()) refuse_name(input, "input", lease.engine().inputs);
     const ShapeRange& range = found->second;
-    if (!is_within(range, dims)) {
+    if (!trt::is_within(range, dims)) {
       fail("the input '{}' has the shape {}, but the engine takes {}", printable(input), to_string(dims),
-           range.min == range.max ? to_string(range.min) : to_string(range.min) + " to " + to_string(range.max));
+           describe_range(range, to_string));
     }
+    // An input that decides a shape has a fixed one itself.
+    if (is_on_host(input) && is_known(tensor(input).dims)) return;
     const trt::LogScope log;
     if (!trt::set_input_shape(lease.context(), found->first.c_str(), dims)) {
       fail("TensorRT refuses the shape {} for the input '{}': {}", to_string(dims), printable(input), log.error());
     }
+  }
+
+  void check_values(const std::string& input, const Tensor& given) const {
+    const auto found = lease.value_ranges().find(input);
+    if (found == lease.value_ranges().end()) return;
+    const Dims values = given.to_vector<std::int64_t>();
+    if (trt::is_within(found->second, values)) return;
+    fail("the input '{}' holds {}, but the engine takes {}: build it with a wider --values", printable(input),
+         spell_values(values), describe_range(found->second, spell_values));
   }
 
   Dims shape(std::string_view name) const {
@@ -99,21 +122,17 @@ struct ExecutionContext::Impl {
     for (const TensorInfo& input : lease.engine().inputs) {
       const auto found = given.find(input.name);
       if (found == given.end()) fail("the input '{}' is missing", printable(input.name));
-      const DataType type = found->second.type();
-      // TensorRT 8 narrows a model's int64 inputs.
-      if (type != input.type && (type != DataType::int64 || input.type != DataType::int32)) {
-        fail("the input '{}' is {}, but the engine takes {}", printable(input.name), to_string(type),
-             to_string(input.type));
-      }
-      arranged.push_back(found->second.cast(input.type));
+      arranged.push_back(trt::as_input(input, found->second));
     }
     return arranged;
   }
 
-  void stage(trt::Staging& staging, Dims dims) {
+  /// TensorRT may read `contents` as soon as it has their address.
+  void stage(trt::Staging& staging, Dims dims, std::span<const std::byte> contents = {}) {
     staging.tensor.dims = std::move(dims);
     staging.reserve(is_known(staging.tensor.dims) ? staging.bytes() : 0);
-    bind(staging.tensor.name, staging.device.data());
+    if (staging.stays_on_host) std::ranges::copy(contents, staging.host.data());
+    bind(staging.tensor.name, staging.address());
   }
 
   void allocate_late(trt::Staging& output) const {
@@ -129,7 +148,8 @@ struct ExecutionContext::Impl {
     graph.reset();
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       set_shape(inputs[i].tensor.name, values[i].dims());
-      stage(inputs[i], values[i].dims());
+      check_values(inputs[i].tensor.name, values[i]);
+      stage(inputs[i], values[i].dims(), values[i].bytes());
     }
     bool data_dependent = false;
     for (trt::Staging& output : outputs) {
@@ -142,13 +162,13 @@ struct ExecutionContext::Impl {
 
   void enqueue_with_copies() const {
     for (const trt::Staging& input : inputs) {
-      cuda::copy(input.device.data(), input.host.data(), input.bytes(), stream.get());
+      if (!input.stays_on_host) cuda::copy(input.device.data(), input.host.data(), input.bytes(), stream.get());
     }
     enqueue(stream.get());
     for (const trt::Staging& output : outputs) {
       // Such an output's shape arrives by the time the stream has finished.
       if (output.allocator) stream.synchronize();
-      cuda::copy(output.host.data(), output.device.data(), output.bytes(), stream.get());
+      if (!output.stays_on_host) cuda::copy(output.host.data(), output.device.data(), output.bytes(), stream.get());
     }
   }
 
@@ -164,13 +184,10 @@ struct ExecutionContext::Impl {
 
   Tensors run(const Tensors& given) {
     if (const std::string& name = lease.engine().unusual_tensor; !name.empty()) {
-      fail("the engine's '{}' is not a plain tensor in device memory, so it needs bind()", printable(name));
+      fail("the engine's '{}' is not a plain tensor, so it needs bind()", printable(name));
     }
     const std::vector<Tensor> values = arrange(given);
-    const auto same_shape = [](const trt::Staging& input, const Tensor& value) {
-      return input.tensor.dims == value.dims();
-    };
-    if (next == Next::rebind || !std::equal(inputs.begin(), inputs.end(), values.begin(), same_shape)) rebind(values);
+    if (next == Next::rebind || !std::ranges::equal(inputs, values, keeps_shapes)) rebind(values);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       std::copy(values[i].bytes().begin(), values[i].bytes().end(), inputs[i].host.data());
     }

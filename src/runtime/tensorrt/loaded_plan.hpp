@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <deque>
 #include <mutex>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -29,6 +30,7 @@ struct Engine::Impl {
 
     const Impl& engine() const { return *owner_; }
     const Profile& profile() const { return owner_->profiles[profile_]; }
+    const ValueRanges& value_ranges() const { return owner_->value_ranges[profile_]; }
     trt::Handle context() const { return context_; }
 
    private:
@@ -43,6 +45,9 @@ struct Engine::Impl {
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
   std::vector<Profile> profiles;
+  std::vector<ValueRanges> value_ranges;
+  /// The inputs whose values decide a shape, and any output that TensorRT writes from the CPU.
+  std::set<std::string, std::less<>> host_tensors;
   std::optional<DetectorInfo> detector_info;
   /// Why host tensors cannot be bound to this engine; empty if they can.
   std::string unusual_tensor;

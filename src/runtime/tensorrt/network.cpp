@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "hosts/tensorrt/abi/builder.hpp"
 #include "runtime/tensorrt/log.hpp"
+#include "runtime/tensorrt/pinning.hpp"
 
 namespace opgraft::trt {
 namespace {
@@ -60,19 +61,36 @@ bool Network::parse_bytes(const Model& model) {
 }
 
 void Network::parse(const Model& model) {
-  LogScope log;
+  NodeLayerReader reader(model.graph);
+  LogScope log([&](std::string_view message) { reader.read_log(message, network_.call(network_method::layer_count)); });
   if (!parse_bytes(model)) explain_refusal(network_.major(), parser_.get(), model, log);
-  refuse_shape_inputs();
+  node_layers_ = reader.result();
   log.pass_on_warnings();
 }
 
-void Network::refuse_shape_inputs() const {
+std::vector<ValueInfo> Network::shape_deciding(std::vector<ValueInfo> inputs) const {
+  std::set<std::string> names;
   for (std::int32_t i = 0; i < network_.call(network_method::input_count); ++i) {
     const Handle input = network_.sibling(network_.call(network_method::input, i));
-    if (!input.call(tensor_method::is_shape_tensor)) continue;
-    fail("the values of the input '{}' decide a shape, so its profile needs ranges of values: build with trtexec",
-         printable(input.call(tensor_method::name)));
+    if (input.call(tensor_method::is_shape_tensor)) names.insert(input.call(tensor_method::name));
   }
+  std::erase_if(inputs, [&](const ValueInfo& input) { return !names.contains(input.name); });
+  return inputs;
+}
+
+bool Network::keep_in_float32(const std::set<std::string, std::less<>>& nodes) {
+  if (nodes.empty()) return false;
+  if (node_layers_.empty()) fail("TensorRT's parser does not say which layers it made, so none can be kept in float32");
+  const LogScope log;
+  bool pinned = false;
+  for (const auto& [node, span] : node_layers_) {
+    if (!nodes.contains(node)) continue;
+    for (std::int32_t i = span.begin; i < span.end; ++i) {
+      pinned = pin_to_float32(network_.sibling(network_.call(network_method::layer, i))) || pinned;
+    }
+    if (log.has_errors()) fail("TensorRT cannot compute '{}' in float32: {}", printable(node), log.error());
+  }
+  return pinned;
 }
 
 void Network::set_int8_ranges(std::map<std::string, float, std::less<>> ranges) {

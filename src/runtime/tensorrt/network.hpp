@@ -3,10 +3,13 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "opgraft/graph.hpp"
 #include "runtime/tensorrt/library.hpp"
+#include "runtime/tensorrt/node_layers.hpp"
 
 namespace opgraft::trt {
 
@@ -20,6 +23,10 @@ class Network {
 
   /// A failure names the node.
   void parse(const Model& model);
+  /// Those of the parsed model's inputs whose values decide a shape.
+  std::vector<ValueInfo> shape_deciding(std::vector<ValueInfo> inputs) const;
+  /// Pins the layers of the nodes with these first outputs. Returns whether there was any to pin.
+  bool keep_in_float32(const std::set<std::string, std::less<>>& nodes);
   void set_int8_ranges(std::map<std::string, float, std::less<>> ranges);
 
  private:
@@ -29,10 +36,10 @@ class Network {
   };
 
   bool parse_bytes(const Model& model);
-  void refuse_shape_inputs() const;
 
   OwnedHandle network_;
   std::unique_ptr<void, DestroyParser> parser_;
+  NodeLayers node_layers_;
 };
 
 }  // namespace opgraft::trt

@@ -1,6 +1,7 @@
 // The changes that a model needs on its way to TensorRT's ONNX parser. None of this needs TensorRT or a GPU.
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "hosts/tensorrt/abi/version.hpp"
@@ -17,6 +18,8 @@ struct PreparedModel {
   bool fp16 = false;
   bool bf16 = false;
   bool int8 = false;
+  /// The first outputs of the main graph's nodes that must compute in float32 even so.
+  std::set<std::string, std::less<>> float32_nodes = {};
 };
 
 /// `tensorrt` is of a supported major.

@@ -14,12 +14,15 @@ namespace opgraft::trt {
 
 struct Staging {
   TensorInfo tensor;
+  /// Whether TensorRT is given `host` itself. It is pinned, so this also serves a tensor that kernels read too.
+  bool stays_on_host = false;
   cuda::Buffer host;
   cuda::Buffer device;
   /// An OutputAllocator, for an output whose shape is only known once it has been computed.
   std::shared_ptr<void> allocator;
 
   std::size_t bytes() const { return element_count(tensor.dims) * size_of(tensor.type); }
+  std::byte* address() const { return stays_on_host ? host.data() : device.data(); }
 
   /// TensorRT wants an address even for an empty tensor.
   void reserve(std::size_t size) {
@@ -39,7 +42,7 @@ class StagingAllocator final : public OutputAllocator<M> {
                  std::uint64_t /*alignment*/) noexcept override {
     try {
       staging_->reserve(size);
-      return staging_->device.data();
+      return staging_->address();
     } catch (const Error&) {
       return nullptr;
     }

@@ -24,7 +24,10 @@ std::string trtexec_command(const std::filesystem::path& engine, const BuildOpti
   for (const OperatorLibrary& library : OperatorLibrary::builtin_and(options.plugins)) {
     command += ' ' + shell_quote("--plugins=" + library.path().string());
   }
-  if (!options.profiles.empty()) command += ' ' + shell_quote("--shapes=" + optimum_shapes(options.profiles.front()));
+  // For an input that decides a shape, trtexec reads values where it would read extents.
+  Profile ranges = options.value_ranges;
+  if (!options.profiles.empty()) ranges.insert(options.profiles.front().begin(), options.profiles.front().end());
+  if (!ranges.empty()) command += ' ' + shell_quote("--shapes=" + optimum_shapes(ranges));
   return command;
 }
 

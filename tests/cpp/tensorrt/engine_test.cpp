@@ -5,6 +5,7 @@
 
 #include "base/files.hpp"
 #include "opgraft/error.hpp"
+#include "runtime/tensorrt/build.hpp"
 #include "runtime/tensorrt/library.hpp"
 #include "tensorrt/models.hpp"
 
@@ -186,6 +187,42 @@ TEST_F(EngineGpu, CarriesAThousandClassNames) {
   EXPECT_EQ(engine_of(model).detector_info(), info);
 }
 
+TEST_F(EngineGpu, FollowsValuesThatDecideAShape) {
+  // `size` is data too, so TensorRT needs it on both sides.
+  Model model = model_of(Node("Reshape", {"x", "size"}, {"y"}),
+                         {ValueInfo("x", DataType::float32, {24}), ValueInfo("size", DataType::int64, {2})},
+                         {ValueInfo("y", DataType::float32), ValueInfo("echo", DataType::float32)});
+  model.graph.nodes.push_back(Node("Cast", {"size"}, {"echo"}, {{"to", std::int64_t{1}}}));
+  EXPECT_TRUE(fails_with([&] { engine_of(model); }, "--values size=MIN:OPT:MAX"));
+
+  const ValueRanges ranges = parse_value_ranges(Strings{"size=-1x2:-1x4:-1x8"});
+  const Engine engine = engine_of(model, {.value_ranges = ranges});
+  EXPECT_EQ(engine.value_ranges(), std::vector{ranges});
+  ExecutionContext context(engine);
+  ExecutionContext other(engine);
+  const auto feeds = [](std::int64_t width) {
+    return Tensors{{"x", ramp({24})}, {"size", Tensor({2}, Ints{-1, width})}};
+  };
+  for (const std::int64_t width : {4, 4, 4, 4, 8, 2, 2, 2, 4}) {
+    const Tensors outputs = context.run(feeds(width));
+    EXPECT_EQ(outputs.at("y").dims(), (Dims{24 / width, width}));
+    EXPECT_EQ(outputs.at("y").to_vector<float>(), ramp({24}).to_vector<float>());
+    EXPECT_EQ(outputs.at("echo").to_vector<std::int64_t>(), (Ints{-1, width}));
+  }
+  EXPECT_TRUE(fails_with([&] { other.run(feeds(12)); }, "holds [-1,12], but the engine takes [-1,2] to [-1,8]"));
+  EXPECT_EQ(other.run(feeds(3)).at("y").dims(), (Dims{8, 3}));
+}
+
+TEST_F(EngineGpu, KeepsPinnedNodesInFloat32) {
+  // Each product is 90,000, which float16 cannot hold.
+  Model model = model_of(Node("MatMul", {"x", "x"}, {"products"}), {ValueInfo("x", DataType::float32, {512, 512})},
+                         {ValueInfo("y", DataType::float32)});
+  model.graph.nodes.push_back(Node("Sqrt", {"products"}, {"y"}));
+  const Engine engine(trt::build_plan({.model = model, .fp16 = true, .float32_nodes = {"products", "y"}}, {}));
+  const Tensor x({512, 512}, Floats(std::size_t{512} * 512, 300));
+  EXPECT_NEAR(ExecutionContext(engine).run({{"x", x}}).at("y").values<float>()[0], 6788.2, 1);
+}
+
 TEST_F(EngineGpu, ReportsProgressAndKeepsTimings) {
   const ScratchDir folder;
   std::vector<BuildProgress> reports;
@@ -206,8 +243,11 @@ TEST_F(EngineGpu, NamesTheNodeThatItCannotBuild) {
   Model unknown = counter();
   unknown.graph.nodes.front().op_type = "Unheard";
   EXPECT_TRUE(fails_with([&] { engine_of(unknown); }, "no layer or plugin for node 0 (Unheard)"));
-  EXPECT_TRUE(
-      fails_with([&] { engine_of(negotiated(DataType::float32, {1, 1, 1, 1}, -1)); }, "'gain' must be above 0"));
+  EXPECT_TRUE(fails_with(
+      [&] {
+        engine_of(negotiated(DataType::float32, {1, 1, 1, 1}, -1));
+      },
+      "'gain' must be above 0"));
   EXPECT_TRUE(fails_with([&] { engine_of(negotiated(DataType::float32, {1, 1})); }, "Negotiated: "));
 }
 

@@ -43,6 +43,39 @@ TEST(Profiles, AreCheckedAgainstTheModel) {
   EXPECT_TRUE(fails_with([&] { trt::complete_profiles(wide, {}); }, "--shape x=MIN:OPT:MAX"));
 }
 
+const std::vector<ValueInfo> deciding{ValueInfo("size", DataType::int64, {2}),
+                                      ValueInfo("k", DataType::int32, Dimensions{})};
+
+ValueRanges values(const Strings& specifications) { return parse_value_ranges(specifications); }
+
+TEST(ValueRanges, AreReadFromText) {
+  const ValueRanges expected{{"size", {{-1, 2}, {-1, 4}, {-1, 8}}}, {"k", {{3}, {3}, {3}}}};
+  EXPECT_EQ(values({"size=-1x2:-1x4:-1x8", "k=3"}), expected);
+  EXPECT_TRUE(fails_with([] { values({"k=1.5"}); }, "'k=1.5' is not a list of integers"));
+  EXPECT_TRUE(fails_with([] { values({"k=1", "k=2"}); }, "'k' are given twice"));
+}
+
+TEST(ValueRanges, AreCheckedAgainstTheModel) {
+  const auto refused = [](const std::string& text, std::string_view why) {
+    return fails_with([&] { trt::check_value_ranges(deciding, values({text})); }, why);
+  };
+  EXPECT_TRUE(refused("sizes=1x2", "no input 'sizes'"));
+  EXPECT_TRUE(refused("size=1x2:1x2:1x2x3", "holds 2 values, but 1x2x3 lists 3"));
+  EXPECT_TRUE(refused("size=1x2:1x-2:1x2", "element 1 has 2, -2, 2"));
+}
+
+TEST(ValueRanges, ComeFromTheOptionsOrElseTheSamples) {
+  const Tensors samples{
+      {"size", Tensor({2}, Ints{-1, 6})}, {"k", Tensor(Dims(), Ints{5})}, {"x", Tensor({1}, Floats{1})}};
+  EXPECT_EQ(
+      trt::complete_value_ranges(deciding, {.value_ranges = values({"k=1:2:9", "x=1"}), .sample_inputs = samples}),
+      values({"size=-1x6", "k=1:2:9"}));
+  EXPECT_TRUE(
+      fails_with([] { trt::complete_value_ranges(deciding, {}); }, "--values size=MIN:OPT:MAX --values k=MIN:OPT:MAX"));
+  const std::vector scales{ValueInfo("x", DataType::float32, {1})};
+  EXPECT_TRUE(fails_with([&] { trt::complete_value_ranges(scales, {.sample_inputs = samples}); }, "not for float32"));
+}
+
 TEST(Trtexec, GetsTheLibrariesAndShapes) {
   const std::string command = trtexec_command("my model.engine", {.profiles = parse({"x=1x3:2x3:4x3", "y:0=5"})});
   EXPECT_TRUE(command.starts_with("trtexec '--loadEngine=my model.engine' ")) << command;

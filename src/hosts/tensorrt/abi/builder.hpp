@@ -1,8 +1,10 @@
 // The objects that turn an ONNX model into a plan. Call the methods through a Handle, except the parser's.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "hosts/tensorrt/abi/callbacks.hpp"
@@ -19,7 +21,26 @@ namespace builder_flag {
 inline constexpr PerMajor fp16{0, 0, PerMajor::absent};
 inline constexpr PerMajor int8{1, 1, PerMajor::absent};
 inline constexpr PerMajor bf16{PerMajor::absent, 17, PerMajor::absent};
+inline constexpr PerMajor obey_precisions{10, 9, PerMajor::absent};
 }  // namespace builder_flag
+
+namespace layer_type {
+inline constexpr PerMajor constant{19, 19, 19};
+inline constexpr PerMajor trip_limit{27, 26, 26};
+inline constexpr PerMajor recurrence{28, 27, 27};
+inline constexpr PerMajor iterator{29, 28, 28};
+inline constexpr PerMajor loop_output{30, 29, 29};
+inline constexpr PerMajor quantize{33, 32, 32};
+inline constexpr PerMajor dequantize{34, 33, 33};
+inline constexpr PerMajor condition{35, 34, 34};
+inline constexpr PerMajor conditional_input{36, 35, 35};
+inline constexpr PerMajor conditional_output{37, 36, 36};
+inline constexpr PerMajor attention_input{PerMajor::absent, 51, 51};
+inline constexpr PerMajor attention_output{PerMajor::absent, 52, 52};
+}  // namespace layer_type
+
+/// The release from which a profile holds the values of inputs in 64 bits.
+inline constexpr Version first_with_wide_values{10, 11, 0};
 
 /// Bit numbers.
 namespace network_flag {
@@ -58,6 +79,10 @@ inline constexpr Method<void(ProgressMonitor* monitor)> set_progress_monitor{{Pe
 namespace profile_method {
 inline constexpr Method<bool(const char* input, ProfileBound, const Extents<std::int64_t>&)> set_bound{{2, 2, 2}};
 inline constexpr Method<bool(const char* input, ProfileBound, Extents<std::int32_t>)> set_bound_8{set_bound.slot};
+inline constexpr Method<bool(const char* input, ProfileBound, const std::int32_t* values, std::int32_t count)>
+    set_narrow_values{{4, 4, PerMajor::absent}};
+inline constexpr Method<bool(const char* input, ProfileBound, const std::int64_t* values, std::int32_t count)>
+    set_wide_values{{PerMajor::absent, 10, 8}};
 }  // namespace profile_method
 
 inline bool set_profile_bound(Handle profile, const char* input, ProfileBound bound,
@@ -65,6 +90,23 @@ inline bool set_profile_bound(Handle profile, const char* input, ProfileBound bo
   return profile.major() == Major::v8
              ? profile.call(profile_method::set_bound_8, input, bound, to_extents<std::int32_t>(shape))
              : profile.call(profile_method::set_bound, input, bound, to_extents<std::int64_t>(shape));
+}
+
+/// For an input whose values decide a shape.
+inline bool set_profile_values(Handle profile, Version tensorrt, const char* input, ProfileBound bound,
+                               const std::vector<std::int64_t>& values) {
+  const auto count = static_cast<std::int32_t>(values.size());
+  if (tensorrt >= first_with_wide_values) {
+    return profile.call(profile_method::set_wide_values, input, bound, values.data(), count);
+  }
+  // One spare element, so that even an empty list has an address.
+  std::vector<std::int32_t> narrow(values.size() + 1);
+  std::transform(values.begin(), values.end(), narrow.begin(), [&](std::int64_t value) {
+    if (std::in_range<std::int32_t>(value)) return static_cast<std::int32_t>(value);
+    throw Error("the input '" + std::string(input) + "' decides a shape, so TensorRT " + tensorrt.text() +
+                " holds its values in 32 bits, which " + std::to_string(value) + " does not fit");
+  });
+  return profile.call(profile_method::set_narrow_values, input, bound, narrow.data(), count);
 }
 
 namespace timing_cache_method {
@@ -85,12 +127,19 @@ inline constexpr Method<void(const char* name)> set_name{{35, 30, 30}};
 }  // namespace network_method
 
 namespace layer_method {
+inline constexpr Method<std::int32_t()> type{{2, 2, 2}};
+inline constexpr Method<std::int32_t()> input_count{{5, 5, 5}};
+/// Null for an optional input that is not set.
+inline constexpr Method<void*(std::int32_t index)> input{{6, 6, 6}};
 inline constexpr Method<std::int32_t()> output_count{{7, 7, 7}};
 inline constexpr Method<void*(std::int32_t index)> output{{8, 8, 8}};
+inline constexpr Method<void(ElementType)> set_precision{{10, 10, PerMajor::absent}};
+inline constexpr Method<void(std::int32_t index, ElementType)> set_output_type{{14, 14, PerMajor::absent}};
 }  // namespace layer_method
 
 namespace tensor_method {
 inline constexpr Method<const char*()> name{{3, 3, 3}};
+inline constexpr Method<ElementType()> type{{7, 7, 6}};
 inline constexpr Method<bool(float min, float max)> set_range{{8, 8, PerMajor::absent}};
 inline constexpr Method<bool()> is_shape_tensor{{21, 21, 15}};
 }  // namespace tensor_method

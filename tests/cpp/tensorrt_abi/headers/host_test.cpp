@@ -69,6 +69,53 @@ TEST(TensorRtHeaders, Network) {
 #endif
 }
 
+TEST(TensorRtHeaders, ValuesThatDecideShapes) {
+#define HAS_WIDE_VALUES (NV_TENSORRT_MAJOR * 100 + NV_TENSORRT_MINOR >= 1011)
+  EXPECT_EQ(Version::decode(real_version) >= first_with_wide_values, HAS_WIDE_VALUES);
+#if HAS_WIDE_VALUES
+  SAME_CALL(profile_method::set_wide_values, &VOptimizationProfile::setShapeValuesV2);
+  SAME_CALL(engine_method::wide_values, &VCudaEngine::getProfileTensorValuesV2);
+#endif
+#if NV_TENSORRT_MAJOR < 11
+  SAME_CALL(profile_method::set_narrow_values, &VOptimizationProfile::setShapeValues);
+#endif
+#if NV_TENSORRT_MAJOR == 8
+  SAME_CALL(engine_method::binding_8, &VCudaEngine::getBindingIndex);
+  SAME_CALL(engine_method::values_8, &VCudaEngine::getProfileShapeValues);
+#elif NV_TENSORRT_MAJOR == 10
+  SAME_CALL(engine_method::narrow_values, &VCudaEngine::getProfileTensorValues);
+#endif
+  SAME_CALL(engine_method::location, &VCudaEngine::getTensorLocation);
+  SAME_VALUE(TensorLocation::device, real::TensorLocation::kDEVICE);
+  SAME_VALUE(TensorLocation::host, real::TensorLocation::kHOST);
+}
+
+TEST(TensorRtHeaders, LayerPrecisions) {
+  SAME_CALL(layer_method::type, &VLayer::getType);
+  SAME_CALL(layer_method::input_count, &VLayer::getNbInputs);
+  SAME_CALL(layer_method::input, &VLayer::getInput);
+  SAME_CALL(tensor_method::type, &VTensor::getType);
+#if NV_TENSORRT_MAJOR < 11
+  SAME_CALL(layer_method::set_precision, &VLayer::setPrecision);
+  SAME_CALL(layer_method::set_output_type, &VLayer::setOutputType);
+  SAME_VALUE(builder_flag::obey_precisions[major], real::BuilderFlag::kOBEY_PRECISION_CONSTRAINTS);
+#endif
+  SAME_VALUE(layer_type::constant[major], real::LayerType::kCONSTANT);
+  SAME_VALUE(layer_type::trip_limit[major], real::LayerType::kTRIP_LIMIT);
+  SAME_VALUE(layer_type::recurrence[major], real::LayerType::kRECURRENCE);
+  SAME_VALUE(layer_type::iterator[major], real::LayerType::kITERATOR);
+  SAME_VALUE(layer_type::loop_output[major], real::LayerType::kLOOP_OUTPUT);
+  SAME_VALUE(layer_type::quantize[major], real::LayerType::kQUANTIZE);
+  SAME_VALUE(layer_type::dequantize[major], real::LayerType::kDEQUANTIZE);
+  SAME_VALUE(layer_type::condition[major], real::LayerType::kCONDITION);
+  SAME_VALUE(layer_type::conditional_input[major], real::LayerType::kCONDITIONAL_INPUT);
+  SAME_VALUE(layer_type::conditional_output[major], real::LayerType::kCONDITIONAL_OUTPUT);
+#if NV_TENSORRT_MAJOR * 100 + NV_TENSORRT_MINOR >= 1014
+  SAME_VALUE(layer_type::attention_input[major], real::LayerType::kATTENTION_INPUT);
+  SAME_VALUE(layer_type::attention_output[major], real::LayerType::kATTENTION_OUTPUT);
+#endif
+}
+
 TEST(TensorRtHeaders, Parser) {
   using nvonnxparser::IParser;
   SAME_CALL(parser_method::parse, &IParser::parse);

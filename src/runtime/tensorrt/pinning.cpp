@@ -1,0 +1,48 @@
+#include "runtime/tensorrt/pinning.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "hosts/tensorrt/abi/builder.hpp"
+
+namespace opgraft::trt {
+namespace {
+
+/// These take their types from their weights or their neighbours.
+constexpr std::array unpinnable_layers{
+    layer_type::constant,           layer_type::quantize,        layer_type::dequantize,
+    layer_type::trip_limit,         layer_type::recurrence,      layer_type::iterator,
+    layer_type::loop_output,        layer_type::condition,       layer_type::conditional_input,
+    layer_type::conditional_output, layer_type::attention_input, layer_type::attention_output,
+};
+
+/// TensorRT refuses a type for a tensor from which it computes shapes.
+bool is_float32_data(Handle tensor) {
+  return tensor && tensor.call(tensor_method::type) == ElementType::float32 &&
+         !tensor.call(tensor_method::is_shape_tensor);
+}
+
+bool reads_float32_data(Handle layer) {
+  for (std::int32_t i = 0; i < layer.call(layer_method::input_count); ++i) {
+    if (is_float32_data(layer.sibling(layer.call(layer_method::input, i)))) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool pin_to_float32(Handle layer) {
+  const std::int32_t type = layer.call(layer_method::type);
+  if (std::ranges::any_of(unpinnable_layers, [&](PerMajor each) { return each[layer.major()] == type; })) return false;
+  bool pinned = false;
+  for (std::int32_t i = 0; i < layer.call(layer_method::output_count); ++i) {
+    if (!is_float32_data(layer.sibling(layer.call(layer_method::output, i)))) continue;
+    layer.call(layer_method::set_output_type, i, ElementType::float32);
+    pinned = true;
+  }
+  // A layer's precision is also the type of its inputs, which a cast from another type must keep.
+  if (pinned && reads_float32_data(layer)) layer.call(layer_method::set_precision, ElementType::float32);
+  return pinned;
+}
+
+}  // namespace opgraft::trt
