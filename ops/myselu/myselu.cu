@@ -15,6 +15,7 @@ struct Myselu {
   // Exported models pass these, and two constant tensors, to show how it is done. None affects the result.
   static constexpr int ignored_inputs = 2;
   Attr<"attr1", std::string_view> attr1 = "";
+  Attr<"attr2", List<int>> attr2;
   Attr<"attr3", float> attr3 = 0.F;
 
   OPGRAFT_HD float operator()(float x) const { return x / (1 + expf(-x)); }

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "bindings.hpp"
+#include "graph/plugin_nodes.hpp"
 #include "hosts/tensorrt/abi/symbols.hpp"
 #include "op/instance.hpp"
 #include "opgraft/error.hpp"
@@ -60,9 +61,10 @@ void bind_declarations(nb::module_& module) {
                      if (attribute.type == OPGRAFT_TYPE_STRING) return "str";
                      return attribute.type == OPGRAFT_TYPE_INT64 ? "int" : "float";
                    })
-      .def_prop_ro(
-          "kind",
-          [](const opgraft_attribute& attribute) { return std::array{"scalar", "list", "tensor"}.at(attribute.kind); })
+      .def_prop_ro("kind",
+                   [](const opgraft_attribute& attribute) {
+                     return std::array{"scalar", "list", "tensor"}.at(attribute.kind);
+                   })
       .def_prop_ro("required", [](const opgraft_attribute& attribute) { return attribute.required != 0; });
 
   const auto copy = []<class T>(std::span<const T> items) { return std::vector<T>(items.begin(), items.end()); };
@@ -139,6 +141,7 @@ void bind_operators(nb::module_& module) {
   bind_declarations(module);
   bind_execution(module);
   module.def("register_with_tensorrt", register_with_tensorrt, "library"_a);
+  module.def("require_plugin_nodes_as_declared", graph::require_plugin_nodes_as_declared, "model"_a, "plugins"_a);
   module.def(
       "libraries",
       [](const PluginPaths& plugins) {

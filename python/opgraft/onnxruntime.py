@@ -14,6 +14,14 @@ class _Message(Protocol):
     def SerializeToString(self) -> bytes: ...
 
 
+def _check_plugin_nodes(model: str | os.PathLike[str] | bytes, plugins: Sequence[str | os.PathLike[str]]) -> None:
+    try:
+        parsed = _core.Model.from_bytes(model) if isinstance(model, bytes) else _core.Model.load(model)
+    except _core.Error:
+        return  # ONNX Runtime has a format of its own too, and says what is wrong with any other file.
+    _core.require_plugin_nodes_as_declared(parsed, plugins)
+
+
 def session(
     model: str | os.PathLike[str] | bytes | _core.Model | _Message,
     *,
@@ -33,4 +41,5 @@ def session(
         model = model.to_bytes()
     elif not isinstance(model, str | os.PathLike | bytes):
         model = model.SerializeToString()
+    _check_plugin_nodes(model, plugins)
     return onnxruntime.InferenceSession(model, options, providers=list(providers))

@@ -153,6 +153,9 @@ class Checker {
     }
     const auto library = Wire::decode<LibraryDescription>(described.handover);
     for (const Case& each : choose_cases(library.plugins, options_)) {
+      if (ours && !each.undeclared.empty()) {
+        fail("{} has no attribute '{}'", printable(each.plugin.identity.name), printable(each.undeclared.front()));
+      }
       warn_of_undeclared_attributes(each);
       Task task = task_for(major);
       task.plugin = each.plugin.identity;
@@ -168,7 +171,7 @@ class Checker {
     }
   }
 
-  /// Not an error, since many plugins read fields that they do not declare.
+  /// Not an error, since many hand-written plugins read fields that they do not declare.
   void warn_of_undeclared_attributes(const Case& each) {
     for (const std::string& name : each.undeclared) {
       if (!warned_of_.insert(name).second) continue;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "graph/plugin_nodes.hpp"
 #include "opgraft/graph.hpp"
 
 namespace opgraft::check {
@@ -92,6 +93,7 @@ void add_nodes(const Graph& graph, const Scope* outer, std::vector<PluginDescrip
 
 void add_model_nodes(const Task& task, bool has_operators, std::vector<PluginDescription>& plugins) {
   Model model = Model::load(task.model);
+  if (has_operators) graph::require_plugin_nodes_as_declared(model, {task.library});
   infer_shapes(model, has_operators ? PluginPaths{task.library} : PluginPaths());
   add_nodes(model.graph, nullptr, plugins);
 }

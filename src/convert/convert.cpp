@@ -11,6 +11,7 @@
 #include "convert/forms/forms.hpp"
 #include "convert/metadata.hpp"
 #include "convert/names.hpp"
+#include "graph/plugin_nodes.hpp"
 #include "opgraft/edits.hpp"
 #include "opgraft/limits.hpp"
 
@@ -188,6 +189,7 @@ Model keep_own_nms(Network network, const ConvertOptions& options, const std::fi
 
 Model convert_onnx(Model model, const ConvertOptions& options, const std::filesystem::path& source) {
   if (!options.weights.empty()) fail("--weights applies to a Darknet .cfg only");
+  graph::require_plugin_nodes_as_declared(model, {});
   auto info = detector_info(model);
   if (const auto recipe = load_recipe(model); recipe && info) {
     return convert_again(std::move(model), std::move(*info), *recipe, options);

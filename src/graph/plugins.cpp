@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "graph/names.hpp"
+#include "op/attribute_names.hpp"
 #include "opgraft/operator_library.hpp"
 
 namespace opgraft::graph {
@@ -84,17 +85,19 @@ std::optional<op::Value> plugin_value(const AttributeValue& value) {
 op::Instance instantiate(const op::Operator& op, const Node& node, const op::WarningHandler& warn) {
   op::Attributes attributes;
   for (const Attribute& attribute : node.attributes) {
-    if (op.find_attribute(attribute.name) == nullptr) continue;
+    op::require_declared(op, attribute.name);
     if (auto value = plugin_value(attribute.value)) attributes.emplace(attribute.name, std::move(*value));
   }
-  return {op, attributes, warn};
+  op::Instance instance(op, attributes, warn);
+  // A node that is still being made has no outputs yet.
+  if (!node.outputs.empty() && node.outputs.size() != instance.output_count()) {
+    fail("{} has {}, not {}", op.name(), count_of(instance.output_count(), "output"), node.outputs.size());
+  }
+  return instance;
 }
 
 std::vector<ValueInfo> infer_plugin(const op::Operator& op, const Node& node, InputFacts inputs) {
   const op::Instance instance = instantiate(op, node, [](const std::string& /*warning*/) {});
-  if (node.outputs.size() > instance.output_count()) {
-    fail("{} has {}, not {}", op.name(), count_of(instance.output_count(), "output"), node.outputs.size());
-  }
   std::vector<op::Type> input_types;
   for (const Fact* input : inputs) {
     if (input != nullptr && input->info.type == DataType::undefined) return {};

@@ -43,7 +43,7 @@ class Plugins {
 
 /// An attribute as operators receive it; nothing for a subgraph and the like.
 std::optional<op::Value> plugin_value(const AttributeValue& value);
-/// The operator with the node's attributes. Throws if they are wrong.
+/// The operator with the node's attributes. Throws if one is wrong or undeclared, or the node has the wrong outputs.
 op::Instance instantiate(const op::Operator& op, const Node& node, const op::WarningHandler& warn = {});
 /// The types and shapes of the node's outputs, as far as its inputs are known. Throws if the operator refuses them.
 std::vector<ValueInfo> infer_plugin(const op::Operator& op, const Node& node, InputFacts inputs);

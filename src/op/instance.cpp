@@ -3,12 +3,14 @@
 
 #include <algorithm>
 
+#include "op/attribute_names.hpp"
 #include "op/bound.hpp"
 
 namespace opgraft::op {
 namespace {
 
 Attributes complete(const Operator& op, const Attributes& given) {
+  for (const auto& [name, value] : given) require_declared(op, name);
   Attributes complete;
   try {
     for (const opgraft_attribute& attribute : op.attributes()) {

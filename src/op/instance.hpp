@@ -27,7 +27,7 @@ std::vector<SavedName> saved_names(std::string_view bytes);
 /// Immutable: copies are cheap, share ownership and may be used from any thread.
 class Instance {
  public:
-  /// Fills in defaults and checks every value. Attributes that the operator does not declare are skipped, as by hosts.
+  /// Fills in defaults and checks every value. An attribute that the operator does not declare is refused.
   Instance(Operator op, const Attributes& attributes, const WarningHandler& warn = {});
 
   /// Versioned bytes, equal for equal instances.

@@ -8,6 +8,7 @@
 #include "base/files.hpp"
 #include "base/folder.hpp"
 #include "base/text.hpp"
+#include "graph/plugin_nodes.hpp"
 #include "opgraft/operator_library.hpp"
 #include "opgraft/triton.hpp"
 #include "serve/config.hpp"
@@ -65,6 +66,7 @@ void refuse_replacing(const fs::path& folder, const fs::path& model, const Trito
 Model load_onnx(const fs::path& path, const PluginPaths& plugins) {
   if (extension_of(path) == ".cfg") return convert(path, {.batch = ConvertOptions::dynamic_batch});
   Model model = Model::load(path);
+  graph::require_plugin_nodes_as_declared(model, plugins);
   infer_shapes(model, plugins);
   return model;
 }

@@ -126,11 +126,10 @@ def test_the_trace_follows_tensorrts_order(major, calls):
     assert "p6 initialize" not in made
 
 
-def test_an_undeclared_attribute_is_warned_of_once():
-    arguments = ["--name", "TestAdd", "--only", "identity", "--no-gpu", "--attr", "alpha=1", "--attr", "alhpa=2"]
-    warnings = cli("check", OPS_LIBRARY, *arguments).stderr
-    assert warnings.count("declares no attribute") == 1
-    assert "named alhpa" in warnings
+def test_an_undeclared_attribute_is_refused_or_for_a_foreign_plugin_warned_of():
+    arguments = ["--only", "identity", "--no-gpu", "--attr", "alhpa=2"]
+    assert "has no attribute 'alhpa'" in refusal("check", OPS_LIBRARY, "--name", "TestAdd", *arguments)
+    assert cli("check", *SCALE, "--tensorrt", 8, *arguments).stderr.count("declares no attribute named alhpa") == 1
 
 
 def test_odd_text_stays_text(tmp_path):

@@ -74,15 +74,8 @@ class Migration {
       fail("it asks for version {}, not {}", printable(version), op.version());
 
     const graph::ResolvedTarget target({op.domain() + "::" + op.name(), {}, version}, *model_, plugins_);
-    Strings dropped;
-    std::erase_if(node.attributes, [&](const Attribute& attribute) {
-      if (!target.takes(attribute.name)) dropped.push_back(attribute.name);
-      return !target.takes(attribute.name);
-    });
     for (std::string& warning : target.apply(node)) report_->warnings.push_back(std::move(warning));
-    std::string change = fmt::format("pointed the {} at {}", describe(original), target.label());
-    if (!dropped.empty()) change += fmt::format(", without the unused {}", graph::quote_all(dropped));
-    report_->changes.push_back(std::move(change));
+    report_->changes.push_back(fmt::format("pointed the {} at {}", describe(original), target.label()));
     return node;
   }
 

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "base/fail.hpp"
+#include "base/text.hpp"
 #include "graph/edits/edit.hpp"
 #include "graph/edits/target.hpp"
 #include "graph/names.hpp"
@@ -10,21 +11,20 @@ namespace {
 
 using SortedNames = std::set<std::string>;
 
-/// Renames and drops a node's attributes as asked, then those that the target has no use for.
-void map_attributes(Node& node, const RetargetOptions& options, const graph::ResolvedTarget& target,
-                    SortedNames& unused) {
+/// Renames and drops a node's attributes as asked. Whether one that the target lacks may go is the user's to say.
+void map_attributes(Node& node, const RetargetOptions& options, const graph::ResolvedTarget& target) {
   for (const std::string& name : options.drop_attributes) node.erase(name);
   node.erase("plugin_namespace");
   node.erase("plugin_version");
-  std::erase_if(node.attributes, [&](Attribute& attribute) {
+  for (Attribute& attribute : node.attributes) {
     if (const auto renamed = options.rename_attributes.find(attribute.name);
         renamed != options.rename_attributes.end()) {
       attribute.name = renamed->second;
-      return false;
+    } else if (!target.takes(attribute.name)) {
+      fail("{} has no attribute '{}': rename it with --rename-attr, or drop it with --drop-attr", target.label(),
+           printable(attribute.name));
     }
-    if (!target.takes(attribute.name)) unused.insert(attribute.name);
-    return !target.takes(attribute.name);
-  });
+  }
 }
 
 }  // namespace
@@ -38,14 +38,13 @@ EditReport retarget(Model& model, const RetargetOptions& options, const PluginPa
 
     std::size_t count = 0;
     SortedNames seen;
-    SortedNames unused;
     SortedNames warnings;
     graph::for_each_node(edited, [&](Node& node, std::vector<Opset>& opsets) {
       if (node.op_type != from.name || (from.domain && !graph::same_domain(node.domain, *from.domain))) return;
       const std::string description = graph::describe(node);
       for (const Attribute& attribute : node.attributes) seen.insert(attribute.name);
-      map_attributes(node, options, target, unused);
       try {
+        map_attributes(node, options, target);
         for (std::string& warning : target.apply(node)) warnings.insert(std::move(warning));
       } catch (const Error& error) {
         fail("cannot retarget the {}: {}", description, error.what());
@@ -63,9 +62,6 @@ EditReport retarget(Model& model, const RetargetOptions& options, const PluginPa
         fmt::format("pointed {} at {}", graph::count_of(count, options.from + " node"), target.label()));
     for (const auto& [name, new_name] : options.rename_attributes) {
       if (!seen.contains(name)) warnings.insert(fmt::format("no {} node has an attribute '{}'", from.name, name));
-    }
-    for (const std::string& name : unused) {
-      warnings.insert(fmt::format("dropped the attribute '{}', which {} does not have", name, target.label()));
     }
     report.warnings.assign(warnings.begin(), warnings.end());
     target.warn_if_unknown(report);

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "graph/names.hpp"
 #include "graph/onnx/schemas.hpp"
+#include "op/attribute_names.hpp"
 
 namespace opgraft::graph {
 namespace {
@@ -13,8 +14,6 @@ namespace {
 /// For a plugin in TensorRT's empty namespace: ONNX's checker rejects it in the default domain, and this is where ONNX
 /// Runtime's TensorRT provider looks.
 constexpr std::string_view foreign_plugin_domain = "trt.plugins";
-
-bool is_lookup_attribute(std::string_view name) { return name == "plugin_namespace" || name == "plugin_version"; }
 
 /// Whether the operator is defined by ONNX, ONNX Runtime or the model, none of which accept a plugin's attributes.
 bool has_schema(const std::string& domain, const std::string& name, const Model& model) {
@@ -39,13 +38,6 @@ AttributeValue spell(const opgraft_attribute& declared, const op::Value& value, 
         return list;
       },
       value);
-}
-
-std::string attribute_names(const op::Operator& op) {
-  std::string names;
-  for (const opgraft_attribute& attribute : op.attributes())
-    names += (names.empty() ? "" : ", ") + std::string(attribute.name);
-  return names.empty() ? "none" : names;
 }
 
 }  // namespace
@@ -82,7 +74,7 @@ ResolvedTarget::ResolvedTarget(const Target& target, const Model& model, const P
   }
   for (const Attribute& attribute : target.attributes) {
     const auto* number = std::get_if<std::int64_t>(&attribute.value);
-    const bool must_be_text = number != nullptr && is_lookup_attribute(attribute.name);
+    const bool must_be_text = number != nullptr && op::is_lookup_attribute(attribute.name);
     lookup.set(attribute.name, must_be_text ? std::to_string(*number) : attribute.value);
   }
   attributes_ = std::move(lookup.attributes);
@@ -91,7 +83,7 @@ ResolvedTarget::ResolvedTarget(const Target& target, const Model& model, const P
 std::string ResolvedTarget::label() const { return domain_.empty() ? op_type_ : domain_ + "::" + op_type_; }
 
 bool ResolvedTarget::takes(const std::string& attribute) const {
-  if (is_lookup_attribute(attribute)) return is_plugin_;
+  if (op::is_lookup_attribute(attribute)) return is_plugin_;
   return !declaration_ || declaration_->find_attribute(attribute) != nullptr;
 }
 
@@ -106,10 +98,6 @@ Strings ResolvedTarget::apply(Node& node) const {
   for (const Attribute& attribute : attributes_) node.set(attribute.name, attribute.value);
   if (!declaration_) return {};
 
-  for (const Attribute& attribute : node.attributes) {
-    if (takes(attribute.name)) continue;
-    fail("{} has no attribute '{}'; it has {}", op_type_, attribute.name, attribute_names(*declaration_));
-  }
   Strings warnings;
   const op::Instance instance =
       instantiate(*declaration_, node, [&](const std::string& warning) { warnings.push_back(warning); });

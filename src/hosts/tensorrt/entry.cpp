@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "hosts/tensorrt/report.hpp"
+#include "op/attribute_names.hpp"
 #include "opgraft/error.hpp"
 
 namespace opgraft::trt {
@@ -58,7 +59,9 @@ op::Instance Entry::bind(const FieldList* fields) const {
   op::Attributes attributes;
   if (fields != nullptr && fields->count > 0) {
     for (const Field& field : std::span(fields->fields, static_cast<std::size_t>(fields->count))) {
-      const opgraft_attribute* attribute = field.name != nullptr ? op_.find_attribute(field.name) : nullptr;
+      if (field.name == nullptr) continue;
+      op::require_declared(op_, field.name);
+      const opgraft_attribute* attribute = op_.find_attribute(field.name);
       if (attribute != nullptr) attributes.insert_or_assign(field.name, read(*attribute, field));
     }
   }

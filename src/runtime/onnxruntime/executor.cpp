@@ -2,6 +2,7 @@
 
 #include "base/fail.hpp"
 #include "base/folder.hpp"
+#include "graph/plugin_nodes.hpp"
 #include "opgraft/graph.hpp"
 #include "opgraft/operator_library.hpp"
 #include "runtime/onnxruntime/api.hpp"
@@ -130,6 +131,7 @@ Owned<OrtSession> create_session(const Model& model, const OrtSessionOptions* op
 }  // namespace
 
 std::unique_ptr<Executor> onnxruntime_executor(const Model& model, const SessionOptions& options) {
+  graph::require_plugin_nodes_as_declared(model, options.plugins);
   return std::make_unique<OnnxRuntimeExecutor>(create_session(model, session_options(options).get()));
 }
 

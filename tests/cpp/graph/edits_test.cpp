@@ -89,9 +89,11 @@ TEST(Retarget, MapsAttributesInSubgraphsToo) {
     y = If(flag) <then_branch = yes () => (float[2] a) { a = acme.Old<factor = 4>(t, x) },
                   else_branch = no () => (float[2] b) { b = Abs(t) }>
   })");
-  const EditReport report = retarget(model, {"Old", {"Affine"}, {{"factor", "gain"}}}, sample_operators());
+  RetargetOptions options{"Old", {"Affine"}, {{"factor", "gain"}}};
+  EXPECT_TRUE(fails_with([&] { retarget(model, options, sample_operators()); }, "Affine has no attribute 'mode'"));
+  options.drop_attributes = {"mode"};
+  const EditReport report = retarget(model, options, sample_operators());
   EXPECT_TRUE(mentions(report.changes, "2 Old nodes at sample::Affine"));
-  EXPECT_TRUE(mentions(report.warnings, "dropped the attribute 'mode'"));
   EXPECT_EQ(model.graph.nodes[0].get<float>("gain"), 3.F);
   EXPECT_EQ(model.graph.nodes[1].find("then_branch")->graphs[0].nodes[0].get<float>("gain"), 4.F);
   EXPECT_TRUE(retarget(model, {"Old", {"Affine"}}, sample_operators()).changes.empty());
@@ -202,17 +204,25 @@ TEST(Fp16, DetectReadsHalfHeadsAndStillGivesFloat32) {
 
 constexpr const char* stock_nms = R"(g (float[1,9,1,4] boxes, float[1,9,2] scores) => (int32[1,1] n, float[5] kept) {
   n, kept, s, c = BatchedNMSDynamic_TRT<shareLocation = 1, backgroundLabelId = -1, numClasses = 2, topK = 9, keepTopK = 5,
-      scoreThreshold = 0.5, iouThreshold = 0.5, isNormalized = 0, comment = "by hand">(boxes, scores)
+      scoreThreshold = 0.5, iouThreshold = 0.5, isNormalized = 0>(boxes, scores)
 })";
 
 TEST(Migrate, ReportsWhatItChangedAndThenHasNothingToDo) {
   Model model = model_of(stock_nms);
   const EditReport report = migrate(model);
-  EXPECT_TRUE(mentions(report.changes, "at opgraft::BatchedNMSDynamic_TRT, without the unused 'comment'"));
+  EXPECT_TRUE(mentions(report.changes, "at opgraft::BatchedNMSDynamic_TRT"));
   EXPECT_TRUE(mentions(report.changes, "'kept' to float32 [1,5,4]"));
   EXPECT_TRUE(mentions(report.warnings, "clipBoxes"));
   EXPECT_EQ(checker_error(model), std::nullopt);
   EXPECT_TRUE(migrate(model).changes.empty());
+}
+
+TEST(Migrate, DoesNotDropAMisspeltAttribute) {
+  Model model = model_of(stock_nms);
+  model.graph.nodes[0].set("clipboxes", 0);
+  const EditReport report = migrate(model);
+  EXPECT_TRUE(report.changes.empty());
+  EXPECT_TRUE(mentions(report.warnings, "has no attribute 'clipboxes'"));
 }
 
 TEST(Migrate, ReportsWhatItCannotMap) {

@@ -41,7 +41,7 @@ TEST(Fields, AnIntegerMayComeInAnyWidth) {
   EXPECT_EQ(state_with({"start", &narrow, FieldType::int8, 1}), expected);
   EXPECT_EQ(state_with({"start", &wide, FieldType::int64, 1}), expected);
   EXPECT_EQ(state_with({"start", &usual, FieldType::bytes, 1}), expected);
-  EXPECT_NE(state_with({"undeclared", &usual, FieldType::int32, 1}), expected);
+  EXPECT_NE(state_with({"plugin_version", "1", FieldType::chars, 2}), expected);
 }
 
 TEST(Fields, ABadOneIsRefusedByName) {
@@ -49,11 +49,12 @@ TEST(Fields, ABadOneIsRefusedByName) {
   for (const trt::Field& field :
        {trt::Field{"start", nullptr, FieldType::int32, 1}, trt::Field{"start", &value, FieldType::int32, -1},
         trt::Field{"start", &value, FieldType::int32, 2}, trt::Field{"start", &value, FieldType::float16, 1},
-        trt::Field{"start", &value, FieldType::dims, 1}, trt::Field{"start", "seven", FieldType::chars, 6}}) {
+        trt::Field{"start", &value, FieldType::dims, 1}, trt::Field{"start", "seven", FieldType::chars, 6},
+        trt::Field{"starts", &value, FieldType::int32, 1}}) {
     Fields fields{field};
     const std::string message = complaint([&] { return own(probe<Major::v8>("Counter").create("", fields.get())); });
     EXPECT_NE(message.find("Counter"), std::string::npos) << message;
-    EXPECT_NE(message.find("start"), std::string::npos) << message;
+    EXPECT_NE(message.find(field.name), std::string::npos) << message;
   }
 }
 
