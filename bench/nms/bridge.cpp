@@ -7,8 +7,8 @@
 
 #include "base/fail.hpp"
 #include "hosts/tensorrt/abi/plugin_v2.hpp"
-#include "library/find_operator.hpp"
 #include "op/instance.hpp"
+#include "registry/find_operator.hpp"
 #include "runtime/tensorrt/library.hpp"
 
 namespace opgraft {
@@ -113,8 +113,26 @@ Job open_plugin(const Json& request) {
   });
 }
 
+ExecutionContext context_at_shapes(const Engine& engine, const Json& shapes) {
+  ExecutionContext context(engine);
+  for (const auto& [name, shape] : shapes.items()) context.set_shape(name, shape.get<Dims>());
+  return context;
+}
+
+Json describe_engine(const Json& request) {
+  const Engine engine(request["path"].get<std::string>());
+  const ExecutionContext context = context_at_shapes(engine, request["shapes"]);
+  const auto describe = [&](const std::vector<TensorInfo>& tensors) {
+    Json list = Json::array();
+    for (const TensorInfo& info : tensors) list.push_back({info.name, to_string(info.type), context.shape(info.name)});
+    return list;
+  };
+  return {{"inputs", describe(engine.inputs())}, {"outputs", describe(engine.outputs())}};
+}
+
 Job open_engine(const Json& request) {
-  const auto context = std::make_shared<ExecutionContext>(Engine(request["path"].get<std::string>()));
+  const Engine engine(request["path"].get<std::string>());
+  const auto context = std::make_shared<ExecutionContext>(context_at_shapes(engine, request["shapes"]));
   for (const auto& [name, address] : request["bindings"].items()) {
     context->bind(name, reinterpret_cast<void*>(address.get<std::uintptr_t>()));
   }
@@ -125,12 +143,7 @@ Json answer(const Json& request) {
   static std::vector<Job> jobs;
   const std::string action = request["action"];
   if (action == "tensorrt_version") return tensorrt_version();
-  if (action == "outputs") {
-    const Engine engine(request["path"].get<std::string>());
-    Json outputs = Json::array();
-    for (const TensorInfo& info : engine.outputs()) outputs.push_back({info.name, to_string(info.type), info.dims});
-    return outputs;
-  }
+  if (action == "tensors") return describe_engine(request);
   if (action == "enqueue") {
     jobs.at(request["job"]).enqueue(reinterpret_cast<cuda::StreamHandle>(request["stream"].get<std::uintptr_t>()));
     return {};

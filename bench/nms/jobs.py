@@ -48,11 +48,12 @@ def describe(tensor: torch.Tensor) -> dict[str, Any]:
 class Job:
     """Calling it enqueues the work, which writes `outputs`."""
 
-    def __init__(self, opened: dict[str, int], inputs: Sequence[torch.Tensor], outputs: list[torch.Tensor]) -> None:
+    def __init__(self, opened: dict[str, int], inputs: Sequence[torch.Tensor], outputs: list[torch.Tensor], output_names: Sequence[str] = ()) -> None:
         self.handle = opened["job"]
         self.workspace = opened["workspace"]
         self.inputs = inputs
         self.outputs = outputs
+        self.output_names = output_names
 
     def __call__(self) -> None:
         request("enqueue", job=self.handle, stream=torch.cuda.current_stream().cuda_stream)
@@ -81,9 +82,13 @@ def nms_job(
 
 
 def engine_job(path: Path, inputs: Mapping[str, torch.Tensor]) -> Job:
+    """At the inputs' shapes, and in the engine's types: TensorRT 8 takes int32 for int64."""
+    shapes = {name: list(tensor.shape) for name, tensor in inputs.items()}
+    tensors = request("tensors", path=str(path), shapes=shapes)
+    inputs = {name: inputs[name].to(getattr(torch, dtype)) for name, dtype, _ in tensors["inputs"]}
     outputs = {
-        name: torch.zeros(shape, dtype=getattr(torch, dtype), device="cuda")
-        for name, dtype, shape in request("outputs", path=str(path))
+        name: torch.zeros(shape, dtype=getattr(torch, dtype), device="cuda") for name, dtype, shape in tensors["outputs"]
     }
     bindings = {name: tensor.data_ptr() for name, tensor in {**inputs, **outputs}.items()}
-    return Job(request("engine", path=str(path), bindings=bindings), list(inputs.values()), list(outputs.values()))
+    opened = request("engine", path=str(path), shapes=shapes, bindings=bindings)
+    return Job(opened, list(inputs.values()), list(outputs.values()), list(outputs))

@@ -17,7 +17,7 @@ class OperatorLibrary {
 
   /// libopgraft_ops.so.
   static const OperatorLibrary& builtin();
-  /// The built-in library, then each of `paths`, without repeats.
+  /// Each of `paths`, then the built-in library, without repeats. Where two have an operator, the earlier one serves.
   static std::vector<OperatorLibrary> builtin_and(std::span<const std::filesystem::path> paths);
 
   /// Absolute.

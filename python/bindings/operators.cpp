@@ -7,10 +7,10 @@
 
 #include "bindings.hpp"
 #include "graph/plugin_nodes.hpp"
-#include "hosts/tensorrt/abi/symbols.hpp"
+#include "hosts/tensorrt/abi/loaded.hpp"
 #include "op/instance.hpp"
 #include "opgraft/error.hpp"
-#include "opgraft/operator_library.hpp"
+#include "registry/tensorrt.hpp"
 
 namespace opgraft::python {
 namespace {
@@ -38,13 +38,13 @@ struct SharedContext {
   std::mutex mutex;
 };
 
-int register_with_tensorrt(const std::filesystem::path& path) {
-  const OperatorLibrary library(path);
-  void* const function = library.symbol(trt::symbol::opgraft_register.name);
-  if (function == nullptr) return 0;
-  const int count = reinterpret_cast<std::int32_t (*)()>(function)();
-  if (count < 0) throw Error(library.path().string() + " has a plugin whose name TensorRT already gave to another");
-  return count;
+/// The built-in library is content to leave names to the user's.
+void register_libraries(const PluginPaths& plugins) {
+  for (const OperatorLibrary& library : OperatorLibrary::builtin_and(plugins)) {
+    if (register_with_tensorrt(library) == -1 && library.path() != OperatorLibrary::builtin().path()) {
+      throw Error(library.path().string() + " has a plugin whose name TensorRT already gave to another");
+    }
+  }
 }
 
 void bind_declarations(nb::module_& module) {
@@ -140,8 +140,9 @@ void bind_execution(nb::module_& module) {
 void bind_operators(nb::module_& module) {
   bind_declarations(module);
   bind_execution(module);
-  module.def("register_with_tensorrt", register_with_tensorrt, "library"_a);
   module.def("require_plugin_nodes_as_declared", graph::require_plugin_nodes_as_declared, "model"_a, "plugins"_a);
+  module.def("has_loaded_tensorrt", [] { return !trt::loaded_tensorrts().empty(); });
+  module.def("register_with_tensorrt", register_libraries, "plugins"_a);
   module.def(
       "libraries",
       [](const PluginPaths& plugins) {

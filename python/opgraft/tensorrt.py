@@ -16,15 +16,13 @@ def register(*plugins: str | os.PathLike[str]) -> None:
     """Adds the built-in operators, and those of the `plugins` libraries, to TensorRT's plugin registry.
 
     Call it before parsing a model or deserializing an engine. It imports TensorRT if nothing has, and calling it again
-    is harmless.
+    is harmless. An operator in `plugins` hides a built-in one of the same name.
     """
-    builtin = _core.library_path()
-    if _core.register_with_tensorrt(builtin) == 0:
+    if not _core.has_loaded_tensorrt():
         package = next(filter(importlib.util.find_spec, _PACKAGES), None)
         if package is None:
             raise _core.Error("TensorRT is not installed: run `pip install tensorrt`")
         version = importlib.import_module(package).__version__
-        if _core.register_with_tensorrt(builtin) == 0:
+        if not _core.has_loaded_tensorrt():
             raise _core.Error(f"TensorRT {version} is not supported: opgraft works with 8.5, 8.6, 10 and 11")
-    for plugin in plugins:
-        _core.register_with_tensorrt(plugin)
+    _core.register_with_tensorrt(plugins)

@@ -4,7 +4,7 @@
 
 #include "../../ops/letterbox/placement.hpp"
 #include "base/fail.hpp"
-#include "library/find_operator.hpp"
+#include "registry/find_operator.hpp"
 
 namespace opgraft::detector {
 namespace {

@@ -1,7 +1,5 @@
 #include "graph/plugins.hpp"
 
-#include <ranges>
-
 #include "base/fail.hpp"
 #include "graph/names.hpp"
 #include "op/attribute_names.hpp"
@@ -38,28 +36,11 @@ Plugins::Plugins(PluginPaths paths) : paths_(std::move(paths)) {
   if (!paths_.empty()) load();
 }
 
-void Plugins::load() const {
-  const std::vector<OperatorLibrary> libraries = OperatorLibrary::builtin_and(paths_);
-  by_name_.emplace();
-  for (const OperatorLibrary& library : std::views::reverse(libraries)) {
-    for (const opgraft_operator* descriptor : library.operators()) {
-      const op::Operator op(*descriptor);
-      for (const op::Name& spelling : op.onnx_names()) by_name_->emplace(spelling.name, Spelling{spelling.domain, op});
-    }
-  }
-}
+void Plugins::load() const { index_.emplace(OperatorLibrary::builtin_and(paths_)); }
 
 std::optional<op::Operator> Plugins::find(const Node& node, const std::optional<std::string>& domain) const {
-  if (!by_name_) load();
-  const std::string version = node.get<std::string>("plugin_version").value_or("1");
-  std::optional<op::Operator> found;
-  for (auto [entry, end] = by_name_->equal_range(node.op_type); entry != end; ++entry) {
-    const Spelling& spelling = entry->second;
-    if (domain && !same_domain(*domain, spelling.domain)) continue;
-    if (std::to_string(spelling.op.version()) == version) return spelling.op;
-    if (!found) found = spelling.op;
-  }
-  return found;
+  if (!index_) load();
+  return index_->find(domain, node.op_type, node.get<std::string>("plugin_version"));
 }
 
 std::optional<op::Operator> Plugins::find(const Node& node) const {

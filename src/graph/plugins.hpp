@@ -1,7 +1,6 @@
 // Nodes whose operators come from operator libraries.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +8,7 @@
 
 #include "graph/facts.hpp"
 #include "op/instance.hpp"
+#include "registry/find_operator.hpp"
 
 namespace opgraft::graph {
 
@@ -29,16 +29,11 @@ class Plugins {
   std::optional<op::Operator> find_by_name(const Node& node) const;
 
  private:
-  struct Spelling {
-    std::string domain;
-    op::Operator op;
-  };
-
   void load() const;
   std::optional<op::Operator> find(const Node& node, const std::optional<std::string>& domain) const;
 
   PluginPaths paths_;
-  mutable std::optional<std::multimap<std::string, Spelling>> by_name_;
+  mutable std::optional<OperatorIndex> index_;
 };
 
 /// An attribute as operators receive it; nothing for a subgraph and the like.

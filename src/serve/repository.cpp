@@ -19,16 +19,20 @@ namespace {
 
 constexpr const char* plan_file = "1/model.plan";
 
-/// Libraries by the name of their copy, which always ends in .so.
-using Libraries = std::map<std::string, fs::path>;
+/// Libraries in the order of loading, each after the name of its copy, which always ends in .so.
+using Libraries = std::vector<std::pair<std::string, fs::path>>;
 
 Libraries libraries_to_copy(const PluginPaths& plugins) {
   Libraries libraries;
   for (const OperatorLibrary& library : OperatorLibrary::builtin_and(plugins)) {
     const fs::path& path = library.path();
     const std::string name = path.filename().string() + (path.extension() == ".so" ? "" : ".so");
-    const auto [entry, added] = libraries.emplace(name, path);
-    if (!added && read_file(entry->second) != read_file(path)) fail("two different libraries are named {}", name);
+    const auto namesake = std::ranges::find(libraries, name, &Libraries::value_type::first);
+    if (namesake == libraries.end()) {
+      libraries.emplace_back(name, path);
+    } else if (read_file(namesake->second) != read_file(path)) {
+      fail("two different libraries are named {}", name);
+    }
   }
   return libraries;
 }
@@ -46,7 +50,11 @@ std::string start_command(const fs::path& repository, const fs::path& mounted) {
   }
   std::string command = "tritonserver " + shell_quote("--model-repository=" + mounted.string());
   std::string list;
-  for (const auto& [name, path] : plugins) list += (list.empty() ? "" : ";") + path;
+  const auto append = [&](const std::string& path) { list += (list.empty() ? "" : ";") + path; };
+  // The first library to bring a name keeps it, so the built-in one goes last.
+  const auto builtin = plugins.extract(OperatorLibrary::builtin().path().filename());
+  for (const auto& [name, path] : plugins) append(path);
+  if (builtin) append(builtin.mapped());
   if (!list.empty()) command += " " + shell_quote("--backend-config=tensorrt,plugins=" + list);
   return command;
 }

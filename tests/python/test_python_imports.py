@@ -81,11 +81,27 @@ def test_register_reports_a_name_that_is_taken(tmp_path):
     script = """
 import shutil, sys, opgraft
 try:
-    opgraft.tensorrt.register(shutil.copy(opgraft.library_path(), sys.argv[1]))
+    opgraft.tensorrt.register(sys.argv[1], shutil.copy(sys.argv[1], sys.argv[2]))
 except opgraft.Error as error:
     print(error)
 """
-    assert "libtwin.so has a plugin whose name" in python("-c", script, tmp_path / "libtwin.so", release="11.4")
+    output = python("-c", script, SAMPLE_LIBRARY, tmp_path / "libtwin.so", release="11.4")
+    assert "libtwin.so has a plugin whose name" in output
+
+
+@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("before", ["", "opgraft.tensorrt.register()"])
+def test_a_users_operator_hides_a_built_in_one(release, before):
+    script = f"""
+import sys, opgraft, tensorrt_lean_bindings as trt
+{before}
+opgraft.tensorrt.register(sys.argv[1])
+opgraft.tensorrt.register()
+registry = trt.get_plugin_registry()
+assert registry.get_creator("TestAdd", "1", "")
+print(*(field.name for field in registry.get_creator("MYSELU", "1", "").field_names))
+"""
+    assert python("-c", script, BUILD / "tests/libshadowing_ops.so", release=release).split() == ["mine"]
 
 
 def test_register_says_what_to_install():

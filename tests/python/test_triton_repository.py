@@ -65,7 +65,7 @@ def test_plugins_and_labels_as_a_container_sees_them(tmp_path):
     (tmp_path / "names").write_bytes(b"\xef\xbb\xbfcat\r\ndog")
     flags = ["--plugin", SAMPLE_LIBRARY, "--mounted-at", "/models", "--cpu", "--labels", tmp_path / "names"]
     config = config_for(tmp_path, "(float16[N, 2] x) => (float16[N, 2] y) { y = sample.Affine(x, x) }", *flags)
-    libraries = ["/models/m/libopgraft_ops.so", "/models/m/libsample_ops.so"]
+    libraries = ["/models/m/libsample_ops.so", "/models/m/libopgraft_ops.so"]
     assert config.model_operations.op_library_filename == libraries
     assert (tmp_path / "models/m/libsample_ops.so").read_bytes() == SAMPLE_LIBRARY.read_bytes()
     assert (tmp_path / "models/m" / config.output[0].label_filename).read_text() == "cat\ndog\n"
@@ -130,7 +130,7 @@ def test_the_command_loads_the_plugins_of_every_engine(tmp_path):
     for library in (OPS_LIBRARY, SAMPLE_LIBRARY):
         shutil.copy(library, other)
     command = cli("triton", DEMO / "shapes.cfg", "-o", tmp_path / "models", "--mounted-at", "/m").stdout
-    plugins = "--backend-config=tensorrt,plugins=/m/other/libopgraft_ops.so;/m/other/libsample_ops.so"
+    plugins = "--backend-config=tensorrt,plugins=/m/other/libsample_ops.so;/m/other/libopgraft_ops.so"
     assert shlex.split(command) == ["tritonserver", "--model-repository=/m", plugins]
 
 

@@ -7,7 +7,7 @@
 #include "base/locate.hpp"
 #include "hosts/tensorrt/abi/plan.hpp"
 #include "opgraft/engine.hpp"
-#include "opgraft/operator_library.hpp"
+#include "registry/tensorrt.hpp"
 #include "runtime/tensorrt/log.hpp"
 
 namespace opgraft {
@@ -40,11 +40,6 @@ LoadedTensorRt load_tensorrt() {
   auto* const library_version = symbol::library_version.in(library);
   if (library_version == nullptr) fail("{} is not TensorRT's library", path.string());
   fail("{} is TensorRT {}, but {}", path.string(), Version::decode(library_version()).text(), supported);
-}
-
-template <class Signature>
-Signature* exported(const OperatorLibrary& library, const Symbol<Signature>& symbol) {
-  return reinterpret_cast<Signature*>(library.symbol(symbol.name));
 }
 
 /// Most hand-written libraries register themselves when they are opened; the others wait for the registry's call.
@@ -97,11 +92,7 @@ void TensorRt::load_plugins(std::span<const fs::path> plugins) const {
   for (const OperatorLibrary& library : OperatorLibrary::builtin_and(plugins)) {
     if (loaded.contains(library.path())) continue;
     LogScope log;
-    if (auto* const register_operators = exported(library, symbol::opgraft_register)) {
-      register_operators();
-    } else {
-      load_hand_written(*this, library);
-    }
+    if (!register_with_tensorrt(library)) load_hand_written(*this, library);
     log.pass_on_warnings();
     loaded.insert(library.path());
   }

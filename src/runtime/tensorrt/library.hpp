@@ -22,7 +22,7 @@ class TensorRt {
   const Registry& registry() const { return loaded_.registry; }
   const std::filesystem::path& path() const { return path_; }
 
-  /// Registers NVIDIA's plugins, the built-in operators and `plugins`. Repeats are harmless.
+  /// Registers NVIDIA's plugins, `plugins` and the built-in operators. Repeats are harmless.
   void load_plugins(std::span<const std::filesystem::path> plugins) const;
   /// A lean runtime has none.
   bool has_builder() const { return symbol::create_builder.in(loaded_.library) != nullptr; }

@@ -8,8 +8,8 @@
 #include "base/text.hpp"
 #include "hosts/tensorrt/abi/builder.hpp"
 #include "hosts/tensorrt/abi/stock_plugins.hpp"
-#include "library/find_operator.hpp"
 #include "opgraft/edits.hpp"
+#include "registry/find_operator.hpp"
 #include "runtime/tensorrt/label.hpp"
 
 namespace opgraft::trt {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "library/find_operator.hpp"
+#include "registry/find_operator.hpp"
 
 namespace opgraft::test {
 namespace {

@@ -38,13 +38,13 @@ const OperatorLibrary& OperatorLibrary::builtin() {
 }
 
 std::vector<OperatorLibrary> OperatorLibrary::builtin_and(std::span<const std::filesystem::path> paths) {
-  std::vector<OperatorLibrary> libraries{builtin()};
-  for (const std::filesystem::path& path : paths) {
-    OperatorLibrary library(path);
-    if (std::ranges::count(libraries, library.handle_, &OperatorLibrary::handle_) == 0) {
-      libraries.push_back(std::move(library));
-    }
-  }
+  std::vector<OperatorLibrary> libraries;
+  const auto add = [&](const OperatorLibrary& library) {
+    if (std::ranges::count(libraries, library.handle_, &OperatorLibrary::handle_) == 0) libraries.push_back(library);
+  };
+  // Opened in this order too, since a library registers with TensorRT as it is opened.
+  for (const std::filesystem::path& path : paths) add(OperatorLibrary(path));
+  add(builtin());
   return libraries;
 }
 
