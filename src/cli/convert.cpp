@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/convert_options.hpp"
 #include "convert/darknet/darknet.hpp"
+#include "graph/onnx/model_files.hpp"
 
 namespace opgraft::cli {
 namespace {
@@ -18,7 +19,7 @@ struct ConvertCommand {
     refuse_overwriting(model, output);
     refuse_overwriting(options.names, output);
     if (extension_of(model) == ".cfg") refuse_overwriting(darknet::weights_path(model, options), output);
-    refuse_replacing_other_kind(output, ".onnx");
+    check_output(output, graph::model_files());
     if (has_engine_extension(output)) {
       fail("{} would be an ONNX model: name it .onnx, then run `opgraft build` on it", output);
     }

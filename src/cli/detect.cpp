@@ -5,11 +5,11 @@
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
-#include "base/folder.hpp"
 #include "cli/commands.hpp"
 #include "cli/convert_options.hpp"
 #include "cli/session_options.hpp"
 #include "detector/report.hpp"
+#include "image/drawings.hpp"
 
 namespace opgraft::cli {
 namespace {
@@ -28,7 +28,7 @@ struct DetectArguments {
 class Printer {
  public:
   explicit Printer(const fs::path& json) : as_json_(!json.empty()) {
-    if (as_json_ && json != "-") file_.emplace(json);
+    if (as_json_ && json != "-") file_.emplace(json, detector::json_files());
   }
 
   void print(const FileDetections& result) {
@@ -51,13 +51,14 @@ class Printer {
   }
 
   bool as_json_;
-  std::optional<AtomicFile> file_;
+  std::optional<OutputFile> file_;
   std::string pending_;
 };
 
 /// Whatever can be refused is refused here, since opening the model may mean building an engine.
 std::vector<fs::path> list_images(const DetectArguments& arguments) {
   std::vector<fs::path> images = find_images(arguments.images);
+  detector::leave_out_drawings(images, arguments.images, arguments.draw);
   if (images.empty()) fail("there are no JPEG or PNG files in {}", arguments.images.front().string());
   if (images.size() == 1 && fs::is_regular_file(images.front())) load_image(images.front());
   if (!arguments.json.empty()) {
@@ -67,15 +68,13 @@ std::vector<fs::path> list_images(const DetectArguments& arguments) {
       refuse_overwriting(input, arguments.json);
     }
     for (const fs::path& image : images) refuse_overwriting(image, arguments.json);
-    if (extension_of(arguments.json) == ".names") refuse_replacing_other_kind(arguments.json, ".json");
   }
   return images;
 }
 
 void draw(FileDetections& result, const fs::path& path) {
-  make_folders(path.parent_path());
   draw_detections(result.image, result.detections);
-  save_image(result.image, path);
+  image::save_drawing(result.image, path);
 }
 
 void detect(DetectArguments& arguments) {

@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "base/fail.hpp"
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "graph/onnx/model_files.hpp"
 #include "opgraft/edits.hpp"
 
 namespace opgraft::cli {
@@ -64,7 +64,7 @@ Target target_of(const EditArguments& arguments) {
 
 void run(const EditArguments& arguments, const Edit& edit, bool must_change) {
   refuse_overwriting(arguments.model, arguments.output);
-  refuse_replacing_other_kind(arguments.output, ".onnx");
+  check_output(arguments.output, graph::model_files());
   Model model = Model::load(arguments.model);
   const EditReport report = edit(model, arguments);
   const Strings& warnings = report.warnings;
@@ -96,7 +96,7 @@ class Command {
   EditArguments& arguments() const { return *arguments_; }
 
   /// A flag that may be repeated.
-  CLI::Option* list(const char* flag, Strings EditArguments::* values, const char* type, const char* help) const {
+  CLI::Option* list(const char* flag, Strings EditArguments::*values, const char* type, const char* help) const {
     return app_->add_option(flag, (*arguments_).*values, help)->type_name(type)->allow_extra_args(false);
   }
 

@@ -11,6 +11,7 @@
 #include "cli/session_options.hpp"
 #include "opgraft/convert.hpp"
 #include "runtime/compare.hpp"
+#include "tensor/npy.hpp"
 
 namespace opgraft::cli {
 namespace {
@@ -59,9 +60,10 @@ void save_outputs(const Tensors& outputs, const fs::path& folder, const std::map
       path = folder / fmt::format("{}-{}.npy", stem, number);
     }
     for (const auto& [input, file] : input_files) refuse_overwriting(file, path);
+    check_output(path, tensor::own_npy_files());
   }
   make_folders(folder);
-  for (const auto& [path, tensor] : files) save_npy(*tensor, path);
+  for (const auto& [path, values] : files) tensor::write_npy(*values, path, tensor::own_npy_files());
 }
 
 void run_model(RunArguments& arguments) {

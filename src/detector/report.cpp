@@ -10,6 +10,7 @@
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "image/drawings.hpp"
 
 namespace opgraft::detector {
 namespace {
@@ -60,6 +61,19 @@ std::string to_json(const FileDetections& file) {
                      fmt::join(objects, ", "));
 }
 
+OutputKind json_files() { return files_like("a JSON file", {".json"}, {"[\n{\"image\": "}); }
+
+void leave_out_drawings(std::vector<fs::path>& images, std::span<const fs::path> arguments, const fs::path& folder) {
+  std::error_code absent;
+  const fs::path drawn = fs::canonical(folder, absent);
+  const auto is_drawn = [&](const fs::path& path) {
+    const fs::path real = fs::canonical(path, absent);
+    return std::ranges::mismatch(drawn, real).in1 == drawn.end();
+  };
+  if (drawn.empty() || std::ranges::any_of(arguments, is_drawn)) return;
+  std::erase_if(images, [&](const fs::path& path) { return is_drawn(path) && image::drawings().includes(path); });
+}
+
 std::vector<fs::path> drawing_paths(std::span<const fs::path> arguments, std::span<const fs::path> images,
                                     const fs::path& folder) {
   std::error_code absent;
@@ -80,6 +94,7 @@ std::vector<fs::path> drawing_paths(std::span<const fs::path> arguments, std::sp
     if (fs::exists(path, absent) && originals.contains(fs::canonical(path, absent))) {
       fail("drawing into {} would overwrite the input {}; choose another folder", folder.string(), path.string());
     }
+    check_output(path, image::drawings());
     paths.push_back(std::move(path));
   }
   return paths;

@@ -2,7 +2,9 @@
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
+#include "base/folder.hpp"
 #include "image/codecs.hpp"
+#include "image/drawings.hpp"
 #include "opgraft/limits.hpp"
 
 namespace opgraft {
@@ -10,8 +12,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* drawing_mark = "Drawn by opgraft";
+
 bool named_jpeg(const fs::path& path) { return extension_of(path) == ".jpg" || extension_of(path) == ".jpeg"; }
 bool named_png(const fs::path& path) { return extension_of(path) == ".png"; }
+
+std::string encode_for(const fs::path& path, const Image& image, const std::string& comment) {
+  if (!named_jpeg(path) && !named_png(path)) fail("{}: an image's name must end in .jpg or .png", path.string());
+  return named_png(path) ? image::encode_png(image, comment) : image::encode_jpeg(image, comment);
+}
 
 void append_images_below(const fs::path& folder, std::vector<fs::path>& images) {
   const auto first = std::ssize(images);
@@ -50,8 +59,17 @@ Image load_image(const fs::path& path) {
 }
 
 void save_image(const Image& image, const fs::path& path) {
-  if (!named_jpeg(path) && !named_png(path)) fail("{}: an image's name must end in .jpg or .png", path.string());
-  write_file(path, named_png(path) ? image::encode_png(image) : image::encode_jpeg(image));
+  write_file(path, encode_for(path, image, {}), files_like("a JPEG or PNG image", {".jpg", ".jpeg", ".png"}));
+}
+
+OutputKind image::drawings() {
+  return {"a drawing by opgraft",
+          [](const fs::path& file) { return read_start(file, 128).find(drawing_mark) != std::string::npos; }};
+}
+
+void image::save_drawing(const Image& image, const fs::path& path) {
+  make_folders(path.parent_path());
+  write_file(path, encode_for(path, image, drawing_mark), drawings());
 }
 
 std::vector<fs::path> find_images(std::span<const fs::path> paths) {

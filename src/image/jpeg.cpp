@@ -143,7 +143,7 @@ Image decode_jpeg(Bytes file) {
   return upright(std::move(image), exif);
 }
 
-std::string encode_jpeg(const Image& image) {
+std::string encode_jpeg(const Image& image, const std::string& comment) {
   Destination destination;
   Codec<jpeg_compress_struct> codec;
   jpeg_compress_struct& state = codec.state;
@@ -160,6 +160,9 @@ std::string encode_jpeg(const Image& image) {
     state.comp_info[0].h_samp_factor = 1;
     state.comp_info[0].v_samp_factor = 1;
     jpeg_start_compress(&state, TRUE);
+    if (!comment.empty()) {
+      jpeg_write_marker(&state, JPEG_COM, reinterpret_cast<const JOCTET*>(comment.data()), comment.size());
+    }
     for (int y = 0; y < image.height(); ++y) {
       auto* row = const_cast<std::uint8_t*>(image.at(0, y));
       jpeg_write_scanlines(&state, &row, 1);

@@ -4,6 +4,7 @@
 #include <array>
 #include <csetjmp>
 #include <cstring>
+#include <memory>
 #include <new>
 
 #include "base/fail.hpp"
@@ -88,18 +89,26 @@ class Reader {
 
 Image decode_png(Bytes file) { return Reader(file).read(); }
 
-std::string encode_png(const Image& image) {
-  png_image png{};
-  png.version = PNG_IMAGE_VERSION;
-  png.width = image.width();
-  png.height = image.height();
-  png.format = PNG_FORMAT_RGB;
-  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
-  std::string file(size, '\0');
-  if (png_image_write_to_memory(&png, file.data(), &size, 0, image.pixels().data(), 0, nullptr) == 0) {
-    fail("cannot encode the PNG: {}", static_cast<const char*>(png.message));
-  }
-  file.resize(size);
+std::string encode_png(const Image& image, const std::string& comment) {
+  std::string file;
+  std::string key = "Comment";
+  std::string text = comment;
+  png_text entry{.compression = PNG_TEXT_COMPRESSION_NONE, .key = key.data(), .text = text.data()};
+  png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, nullptr, nullptr);
+  png_infop info = png_create_info_struct(png);
+  const std::shared_ptr<void> release(nullptr, [&](void*) { png_destroy_write_struct(&png, &info); });
+  if (info == nullptr) throw std::bad_alloc();
+  if (setjmp(png_jmpbuf(png)) != 0) fail("cannot encode a PNG of {}x{} pixels", image.width(), image.height());
+  const auto append = [](png_structp from, png_bytep bytes, std::size_t count) {
+    static_cast<std::string*>(png_get_io_ptr(from))->append(reinterpret_cast<const char*>(bytes), count);
+  };
+  png_set_write_fn(png, &file, append, [](png_structp) {});
+  png_set_IHDR(png, info, image.width(), image.height(), 8, PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE,
+               PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+  if (!comment.empty()) png_set_text(png, info, &entry, 1);
+  png_write_info(png, info);
+  for (int y = 0; y < image.height(); ++y) png_write_row(png, image.at(0, y));
+  png_write_end(png, nullptr);
   return file;
 }
 

@@ -1,7 +1,5 @@
 #include "scaffold/project.hpp"
 
-#include <unistd.h>
-
 #include <opgraft/op/identity.hpp>
 
 #include <algorithm>
@@ -9,8 +7,8 @@
 #include <map>
 
 #include "base/fail.hpp"
-#include "base/files.hpp"
 #include "base/locate.hpp"
+#include "base/output.hpp"
 #include "base/text.hpp"
 #include "scaffold/templates.hpp"
 
@@ -98,16 +96,9 @@ void write_project(const fs::path& folder, const std::string& domain) {
     fail("{} already exists", target.string());
   }
 
-  const fs::path draft = fmt::format("{}.{}.tmp", target.string(), getpid());
-  std::error_code error;
-  if (!fs::create_directories(draft, error)) fail("cannot create {}: {}", target.string(), error.message());
-  try {
-    for (const Template& file : templates) write_file(draft / fill(file.name, words), fill(file.text, words));
-    fs::rename(draft, target);
-  } catch (...) {
-    fs::remove_all(draft, error);
-    throw;
-  }
+  OutputSet files;
+  for (const Template& file : templates) files.add(target / fill(file.name, words)).write(fill(file.text, words));
+  files.commit();
 }
 
 }  // namespace opgraft::scaffold

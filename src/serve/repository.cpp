@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/folder.hpp"
+#include "base/output.hpp"
 #include "base/text.hpp"
 #include "graph/plugin_nodes.hpp"
 #include "opgraft/operator_library.hpp"

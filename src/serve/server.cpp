@@ -2,6 +2,7 @@
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/folder.hpp"
+#include "base/output.hpp"
 #include "base/text.hpp"
 #include "graph/quantization.hpp"
 #include "opgraft/triton.hpp"

@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
+#include "base/output.hpp"
 
 namespace opgraft::serve {
 namespace {

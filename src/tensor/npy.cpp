@@ -18,6 +18,8 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view magic = "\x93NUMPY";
+// NumPy puts no space before the parenthesis, which tells its files from ours.
+constexpr std::string_view own_header_end = " ), }";
 constexpr std::size_t max_rank = 64;  // NumPy's own limit.
 
 constexpr std::array<std::pair<std::string_view, DataType>, 12> type_codes{{
@@ -192,7 +194,18 @@ Tensor load_npy(const std::filesystem::path& path) {
   }
 }
 
+OutputKind tensor::own_npy_files() {
+  return {"an array that opgraft wrote", [](const std::filesystem::path& file) {
+            const std::string start = read_start(file, 2048);
+            return start.starts_with(magic) && start.substr(0, start.find('}') + 1).ends_with(own_header_end);
+          }};
+}
+
 void save_npy(const Tensor& tensor, const std::filesystem::path& path) {
+  tensor::write_npy(tensor, path, files_like("a .npy file", {".npy"}, {std::string(magic)}));
+}
+
+void tensor::write_npy(const Tensor& tensor, const std::filesystem::path& path, const OutputKind& kind) {
   // NumPy has no bfloat16, and float32 holds every one exactly.
   const Tensor stored = tensor.type() == DataType::bfloat16 ? tensor.cast(DataType::float32) : tensor;
   const auto* row = std::ranges::find(type_codes, stored.type(), [](const auto& entry) { return entry.second; });
@@ -201,13 +214,14 @@ void save_npy(const Tensor& tensor, const std::filesystem::path& path) {
   std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': (",
                                    size_of(stored.type()) == 1 ? '|' : '<', row->first);
   for (const std::int64_t extent : stored.dims()) header += fmt::format("{}, ", extent);
-  header += "), }";
+  if (header.ends_with(' ')) header.pop_back();
+  header += own_header_end;
   constexpr std::size_t preamble = magic.size() + 4;
   constexpr std::size_t alignment = 64;
   header.append(alignment - 1 - ((preamble + header.size()) % alignment), ' ');
   header += '\n';
 
-  AtomicFile file(path);
+  OutputFile file(path, kind);
   file.write(std::string(magic) + '\1' + '\0' + static_cast<char>(header.size()) +
              static_cast<char>(header.size() >> 8U) + header);
   file.write({reinterpret_cast<const char*>(stored.bytes().data()), stored.bytes().size()});

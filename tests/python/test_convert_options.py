@@ -146,8 +146,8 @@ def test_a_huge_batch_is_refused(original, out):
 
 def test_no_other_kind_of_file_is_replaced(original, tmp_path):
     (tmp_path / "obj.names").write_text("a\nb\nc\n")
-    assert "no .onnx file" in refusal("convert", original, "-o", tmp_path / "obj.names")
-    assert "no .onnx file" in refusal("graph", "fp16", original, "-o", tmp_path / "obj.names")
+    assert "not an ONNX model" in refusal("convert", original, "-o", tmp_path / "obj.names")
+    assert "not an ONNX model" in refusal("graph", "fp16", original, "-o", tmp_path / "obj.names")
     assert (tmp_path / "obj.names").read_text() == "a\nb\nc\n"
     assert "opgraft build" in refusal("convert", original, "-o", tmp_path / "toy.engine")
 

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "base/fail.hpp"
-#include "base/files.hpp"
+#include "graph/onnx/model_files.hpp"
 #include "graph/onnx/proto.hpp"
 
 namespace opgraft {
@@ -96,13 +96,13 @@ Survey survey(const Model& model) {
   return found;
 }
 
-/// Never a file that the model was read from: its old offsets must stay true for whoever else refers to it.
-fs::path data_path_for(const fs::path& path, const std::set<std::string>& sources) {
-  for (int attempt = 0;; ++attempt) {
-    fs::path candidate = path.string() + (attempt == 0 ? ".data" : fmt::format(".{}.data", attempt));
-    std::error_code absent;
-    const auto is_candidate = [&](const std::string& source) { return fs::equivalent(source, candidate, absent); };
-    if (std::ranges::none_of(sources, is_candidate)) return candidate;
+/// A host looks for external data beside the name by which it opened the model, which may be a link's.
+void link_data_files(const fs::path& path) {
+  for (const fs::path& data : graph::data_files_of(follow_links(path))) {
+    const fs::path link = path.parent_path() / data.filename();
+    std::error_code error;
+    if (!fs::exists(link, error)) fs::create_symlink(fs::relative(data, path.parent_path() / "."), link, error);
+    if (error) fail("cannot link {} to {}: {}", link.string(), data.string(), error.message());
   }
 }
 
@@ -119,20 +119,26 @@ std::string Model::to_bytes() const {
   return bytes;
 }
 
-void Model::save(const fs::path& path) const {
-  const Survey found = survey(*this);
+void graph::add_model(OutputSet& outputs, const Model& model, const fs::path& path) {
+  const Survey found = survey(model);
   for (const std::string& source : found.sources) refuse_overwriting(source, path);
-  const fs::path data_path = data_path_for(path, found.sources);
-  AtomicFile file(path);
-  std::optional<AtomicFile> data;
+  check_output(path, model_files());
+  fs::path data_path;
+  OutputFile* data = nullptr;
   std::size_t data_size = 0;
 
-  const auto pieces = encode(*this, [&](const Constant& constant, onnx::TensorProto& tensor) {
+  const auto pieces = encode(model, [&](const Constant& constant, onnx::TensorProto& tensor) {
     const auto bytes = constant.storage().bytes;
     const bool is_weight = bytes.size() > graph::small_tensor_bytes;
     const bool must_leave = is_weight && found.bytes > message_bytes;
     if (bytes.empty() || (constant.storage().source.empty() && !must_leave)) return false;
-    if (!data) data.emplace(data_path);
+    if (data == nullptr) {
+      data_path = data_path_for(path);
+      data = &outputs.add(data_path, {"this model's data", [path](const fs::path& file) {
+                                        return file.filename() == data_path_for(path).filename();
+                                      }});
+      if (!fs::exists(data_path)) data->protect_like(path);
+    }
     const std::size_t padding = is_weight ? (data_alignment - data_size % data_alignment) % data_alignment : 0;
     data->write(std::string(padding, '\0'));
     data->write(text_of(bytes));
@@ -142,12 +148,18 @@ void Model::save(const fs::path& path) const {
     data_size += padding + bytes.size();
     return true;
   });
+  OutputFile& file = outputs.add(path, model_files());
   for (const Piece& piece : pieces) {
     file.write(piece.head);
     if (!piece.elements.empty()) file.write(piece.elements);
   }
-  if (data) data->commit();
-  file.commit();
+}
+
+void Model::save(const fs::path& path) const {
+  OutputSet outputs(OutputFile::Folders::must_exist);
+  graph::add_model(outputs, *this, path);
+  outputs.commit();
+  if (fs::is_symlink(path)) link_data_files(path);
 }
 
 }  // namespace opgraft

@@ -5,6 +5,7 @@
 #include "hosts/tensorrt/abi/builder.hpp"
 #include "opgraft/engine.hpp"
 #include "runtime/tensorrt/build_monitor.hpp"
+#include "runtime/tensorrt/engine_file.hpp"
 #include "runtime/tensorrt/log.hpp"
 #include "runtime/tensorrt/network.hpp"
 #include "runtime/tensorrt/profiles.hpp"
@@ -97,7 +98,7 @@ void save_timing_cache(Handle config, const fs::path& path) {
   const OwnedHandle bytes = serialized(config.sibling(config.call(config_method::timing_cache)));
   try {
     if (!bytes) fail("TensorRT cannot serialize it");
-    write_file(path, contents(bytes));
+    write_file(path, contents(bytes), files_like("a timing cache", {}, {std::string(contents(bytes).substr(0, 4))}));
   } catch (const Error& error) {
     warn("the timing cache was not updated: {}", error.what());
   }
@@ -168,9 +169,9 @@ void build_engine(const std::filesystem::path& model, const std::filesystem::pat
   if (is_engine(model)) fail("{} is an engine already", model.string());
   const Model loaded = Model::load(model);
   // Fails on a folder that cannot be written now, not after the build, and leaves nothing if the build is interrupted.
-  static_cast<void>(AtomicFile(engine));
+  static_cast<void>(OutputFile(engine, trt::engine_files()));
   const std::vector<std::byte> plan = build_engine(loaded, options);
-  write_file(engine, {reinterpret_cast<const char*>(plan.data()), plan.size()});
+  write_file(engine, {reinterpret_cast<const char*>(plan.data()), plan.size()}, trt::engine_files());
 }
 
 }  // namespace opgraft

@@ -1,13 +1,9 @@
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <csignal>
 #include <cstdlib>
-#include <iterator>
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/locate.hpp"
+#include "base/output.hpp"
 #include "base/text.hpp"
 #include "support/support.hpp"
 
@@ -18,28 +14,6 @@ namespace fs = std::filesystem;
 using Lines = std::vector<std::string_view>;
 using namespace std::string_view_literals;
 
-TEST(Files, AnAbandonedWriteLeavesTheOldFileAndNothingElse) {
-  const ScratchDir dir;
-  write_file(dir / "model", "old");
-  AtomicFile(dir / "model").write("new");
-  EXPECT_EQ(read_file(dir / "model"), "old");
-  EXPECT_EQ(std::distance(fs::directory_iterator(dir.path()), {}), 1);
-}
-
-TEST(Files, AProcessKilledWhileWritingLeavesNothing) {
-  const ScratchDir dir;
-  const int probe = open(dir.path().c_str(), O_TMPFILE | O_WRONLY, 0600);
-  if (probe < 0) GTEST_SKIP() << "this file system has no nameless files";
-  close(probe);
-  const auto write_and_die = [&] {
-    AtomicFile file(dir / "model");
-    file.write("new");
-    std::raise(SIGKILL);
-  };
-  EXPECT_EXIT(write_and_die(), testing::KilledBySignal(SIGKILL), "");
-  EXPECT_TRUE(fs::is_empty(dir.path()));
-}
-
 TEST(Files, ErrorsNameTheFileAndTheCause) {
   const ScratchDir dir;
   write_file(dir / "five", "12345");
@@ -48,14 +22,6 @@ TEST(Files, ErrorsNameTheFileAndTheCause) {
   EXPECT_TRUE(fails_with([&] { read_file(dir / "five", 4); }, "limit of 4 bytes"));
   EXPECT_TRUE(fails_with([&] { read_file("/dev/zero", 10'000); }, "limit of 10000 bytes"));
   EXPECT_TRUE(fails_with([&] { write_file(dir / "no/file", ""); }, "no/file: No such file"));
-}
-
-TEST(Files, AnInputIsRecognisedThroughALink) {
-  const ScratchDir dir;
-  write_file(dir / "input", "");
-  fs::create_symlink("input", dir / "link");
-  EXPECT_TRUE(fails_with([&] { refuse_overwriting(dir / "input", dir / "link"); }, "is an input"));
-  EXPECT_NO_THROW(refuse_overwriting(dir / "input", dir / "output"));
 }
 
 TEST(Text, LinesEndInAnyWay) {

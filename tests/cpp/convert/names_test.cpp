@@ -1,6 +1,7 @@
 #include "convert/names.hpp"
 
 #include "base/files.hpp"
+#include "base/output.hpp"
 #include "support/support.hpp"
 
 namespace opgraft::conversion {
@@ -12,10 +13,10 @@ TEST(Names, FilesAreReadAsPeopleSaveThem) {
                            "\xEF\xBB\xBF"
                            "cat\rhot dog\r",
                            "# pets\n\n\tcat\t# first\n  hot dog  \n\n\n"}) {
-    write_file(folder / "a.names", text);
+    write_file(folder / "a.names", text, files_like("names", {".names"}));
     EXPECT_EQ(read_names(folder / "a.names"), (Strings{"cat", "hot dog"})) << text;
   }
-  write_file(folder / "a.names", "\n# nothing\n");
+  write_file(folder / "a.names", "\n# nothing\n", files_like("names", {".names"}));
   EXPECT_TRUE(test::fails_with([&] { read_names(folder / "a.names"); }, "no class names"));
 }
 

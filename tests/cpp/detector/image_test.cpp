@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/files.hpp"
+#include "base/output.hpp"
 #include "detector/pictures.hpp"
 #include "image/codecs.hpp"
 #include "image/font.hpp"

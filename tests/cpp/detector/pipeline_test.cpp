@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "base/files.hpp"
+#include "base/output.hpp"
 #include "opgraft/error.hpp"
 #include "support/support.hpp"
 
@@ -64,8 +65,11 @@ TEST_F(Pipeline, AnExceptionOnEitherSideEndsIt) {
     if (++batches == 5) throw Error("the GPU is gone");
     return report_widths(images);
   };
-  EXPECT_TRUE(
-      test::fails_with([&] { run_pipeline(files, {2, 2, 1}, failing, [](FileDetections&) {}); }, "GPU is gone"));
+  EXPECT_TRUE(test::fails_with(
+      [&] {
+        run_pipeline(files, {2, 2, 1}, failing, [](FileDetections&) {});
+      },
+      "GPU is gone"));
   EXPECT_LT(batches, 10);
   const auto full_disk = [](FileDetections&) { throw Error("the disk is full"); };
   EXPECT_TRUE(test::fails_with([&] { run_pipeline(files, {2, 2, 1}, report_widths, full_disk); }, "disk is full"));

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "base/files.hpp"
+#include "base/output.hpp"
 #include "opgraft/error.hpp"
 #include "runtime/tensorrt/build.hpp"
 #include "runtime/tensorrt/library.hpp"
