@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <type_traits>
 
 namespace opgraft::ops::deformable_pool {
 
@@ -80,13 +81,42 @@ struct Settings {
   float spatial_scale;
   int sampling_ratio;
   float gamma;
+  bool aligned = true;  ///< Otherwise a RoI is not moved by half a pixel, and its sides are at least 1.
+};
+
+/// Rows of (image, x1, y1, x2, y2), or rows of the four corners beside a list of images. Either may be fp32 or fp16.
+struct Rois {
+  const void* rows;
+  const int* images;
+  bool is_half;
+
+  template <class T>
+  static Rois of(const T* rows, const int* images = nullptr) {
+    return {rows, images, std::is_same_v<T, kit::Half>};
+  }
+
+  OPGRAFT_HD float corner(std::int64_t roi, int i) const {
+    return at(images == nullptr ? (5 * roi) + 1 + i : (4 * roi) + i);
+  }
+
+  /// It may be anything. Only in a list does a negative one count from the end.
+  OPGRAFT_HD float image(std::int64_t roi, int count) const {
+    if (images == nullptr) return truncf(at(5 * roi));
+    return static_cast<float>(images[roi] < 0 ? images[roi] + count : images[roi]);
+  }
+
+ private:
+  OPGRAFT_HD float at(std::int64_t index) const {
+    return is_half ? static_cast<float>(static_cast<const kit::Half*>(rows)[index])
+                   : static_cast<const float*>(rows)[index];
+  }
 };
 
 /// One call's tensors. Bins are numbered by RoI, then row, then column.
 template <class T>
 struct Problem : Settings {
   const T* features;
-  const T* rois;
+  Rois rois;
   const T* offsets;  ///< May be null.
   T* pooled;
   int images;
@@ -108,7 +138,7 @@ struct Problem : Settings {
 
   /// The image of a bin's RoI, or -1 if it has no pixels or does not exist.
   OPGRAFT_HD int image_of(int bin) const {
-    const float image = truncf(rois[std::int64_t{5} * (bin / bins_per_roi())]);
+    const float image = rois.image(bin / bins_per_roi(), images);
     return image >= 0 && image < static_cast<float>(images) && plane_size() > 0 ? static_cast<int>(image) : -1;
   }
 
@@ -117,11 +147,11 @@ struct Problem : Settings {
   OPGRAFT_HD Samples samples(int bin, Axis axis) const {
     const std::int64_t roi = bin / bins_per_roi();
     const int cell = bin % bins_per_roi();
-    const T* box = rois + (5 * roi) + 1;
     const float offset =
         offsets == nullptr ? 0.F : static_cast<float>(offsets[((2 * roi + axis) * bins_per_roi()) + cell]);
-    const Samples along = place(box[axis], box[axis + 2], offset, axis == x_axis ? cell % columns : cell / columns,
-                                axis == x_axis ? columns : rows, extent(axis));
+    const Samples along =
+        place(rois.corner(roi, axis), rois.corner(roi, axis + 2), offset,
+              axis == x_axis ? cell % columns : cell / columns, axis == x_axis ? columns : rows, extent(axis));
     return image_of(bin) >= 0 ? along : Samples{};
   }
 
@@ -134,8 +164,10 @@ struct Problem : Settings {
 
  private:
   OPGRAFT_HD Samples place(float from, float to, float offset, int cell, int cells, int extent) const {
-    const float origin = fmaf(from, spatial_scale, -0.5F);
-    const float size = fmaf(to, spatial_scale, -0.5F) - origin;
+    const float shift = aligned ? -0.5F : 0;
+    const float origin = fmaf(from, spatial_scale, shift);
+    const float span = fmaf(to, spatial_scale, shift) - origin;
+    const float size = aligned ? span : fmaxf(span, 1);
     const float bin_size = size / static_cast<float>(cells);
     const float count =
         sampling_ratio > 0 ? static_cast<float>(sampling_ratio) : fminf(fmaxf(ceilf(bin_size), 0), 0x1p30F);

@@ -26,19 +26,34 @@ _efficient |= {"score_activation": 0, "box_coding": 0}
 _mmdeploy = {"background_label_id": -1, "num_classes": 3, "topk": 20, "keep_topk": 9, "iou_threshold": 0.45}
 _heads = {"layout": "heads", "num_classes": 3, "box_coding": "yolov5", "objectness": 1, "activation": "sigmoid"}
 _heads |= {"strides": [8.0, 8.0, 16.0, 16.0], "anchors": [10.0, 13.0, 30.0, 61.0], "max_detections": 9}
+_indices = torch.tensor([[4, 0, -1], [1, 1, 2]], dtype=torch.int32)
 
 # A case's name is the operator's, with a remark after a dash.
 BUILT_IN = {
+    "Accumulate": ((_uniform(2, 5) / 4,), {"axis": 1, "reverse": 1}),
+    "AlignRois": ((_uniform(2, 3, 10, 10), _rois[:, 1:].clone(), _rois[:, 0].int()), {"output_height": 2}),
     "BatchedNMS_TRT": ((_boxes[:, :, None], _scores), _batched),
     "BatchedNMSDynamic_TRT": ((_boxes[:, :, None], _scores), _batched),
+    "Bitwise": ((_indices, _indices[:1] + 1), {"operation": "xor"}),
+    "DeformColumns": ((_uniform(2, 3, 5, 4), _uniform(2, 8, 4, 3), _uniform(2, 4, 4, 3)), {"kernel_shape": [2, 2]}),
     "DeformablePoolPluginDynamic": ((_uniform(2, 3, 10, 10), _rois), {"out_size": [2, 3]}),
     "DeformablePoolPluginDynamic-offsets": ((_uniform(2, 3, 10, 10), _rois, _uniform(3, 2, 7, 7)), {"gamma": 0.2}),
     "Detect": (([_uniform(2, 8, 4, 4), _uniform(2, 8, 2, 2)],), _heads),
+    "Determinant": ((_uniform(2, 3, 3),), {}),
     "EfficientIdxNMS_TRT": ((_boxes, _scores), _efficient),
     "EfficientNMS_ONNX_TRT": ((_boxes, _scores), {"max_output_boxes_per_class": 9}),
     "EfficientNMS_TRT": ((_boxes, _scores), _efficient),
+    "Fourier": ((_uniform(2, 6, 2),), {"axis": 1, "inverse": 1}),
     "Letterbox": (((_uniform(2, 9, 7, 3) * 255).byte(),), {"width": 8, "height": 6, "mean": [1.0, 2.0, 3.0]}),
     "MYSELU": ((_uniform(2, 5) - 0.5,), {"attr1": "naïve", "attr3": 222.0}),
+    "Pool": ((_uniform(2, 3, 5, 6),), {"kernel_shape": [2, 3], "strides": [2, 2], "with_indices": 1}),
+    "PoolRois": ((_uniform(2, 3, 10, 10), _rois), {"output_height": 2, "output_width": 3}),
+    "ResizeAxis": ((_uniform(2, 9, 3),), {"axis": 1, "size": 4, "mode": "linear", "antialias": 1}),
+    "SampleGrid": ((_uniform(2, 3, 4, 5), _uniform(2, 3, 2, 2) * 2 - 1), {"padding_mode": "border"}),
+    "ScatterAlongAxis": ((_uniform(2, 5), _indices, _uniform(2, 3)), {"axis": 1, "reduction": "max"}),
+    "ScatterSlices": ((_uniform(5, 2), _indices[:, :, None], _uniform(2, 3, 2)), {}),
+    "Sort": ((_uniform(2, 9),), {"axis": 1, "k": 4}),
+    "SuppressBoxes": ((_boxes, _uniform(2, 3, 30), torch.tensor([0.45]), torch.tensor([0.25])), {"limit": 9}),
     "TRTBatchedNMS": ((_boxes[:, :, None], _scores), _mmdeploy),
     "TRTBatchedNMS-indices": ((_boxes[:, :, None], _scores), _mmdeploy | {"return_index": 1}),
     "Test_Add_TRT": ((_uniform(2, 5), _uniform(2, 5)), {"alpha": 2.5}),
@@ -50,6 +65,7 @@ SAMPLES = {
     "Zoom": ((_uniform(2, 3, 4, 5),), {"scale": [2, 3]}),
 }
 CALLS = BUILT_IN | SAMPLES
+FLOAT32_ONLY = {"SuppressBoxes"}
 
 
 def operator_of(case):
@@ -57,6 +73,7 @@ def operator_of(case):
 
 
 def arguments_on(case, device, dtype=torch.float32):
+    dtype = torch.float32 if case in FLOAT32_ONLY else dtype
     move = functools.partial(torch.utils._pytree.tree_map_only, torch.Tensor)
     return move(lambda tensor: tensor.to(device, dtype if tensor.is_floating_point() else None), CALLS[case][0])
 

@@ -1,9 +1,7 @@
 // DeformablePool on the CPU: a task for each RoI, which places its samples once for all the channels.
-#pragma once
-
 #include <vector>
 
-#include "sampling.hpp"
+#include "pool.hpp"
 
 namespace opgraft::ops::deformable_pool {
 
@@ -43,5 +41,14 @@ void pool_roi(const Problem<T>& problem, int roi) {
     }
   }
 }
+
+template <class T>
+void pool(const kit::Cpu& on, const Problem<T>& problem) {
+  on.parallel_for(problem.bin_count / problem.bins_per_roi(),
+                  [&](std::size_t roi) { pool_roi(problem, static_cast<int>(roi)); });
+}
+
+template void pool(const kit::Cpu&, const Problem<float>&);
+template void pool(const kit::Cpu&, const Problem<kit::Half>&);
 
 }  // namespace opgraft::ops::deformable_pool

@@ -1,6 +1,6 @@
 // DeformablePool on the GPU: from the features as they are when there are few bins, and otherwise from slabs.
-#pragma once
-
+#ifdef __CUDACC__
+#include "pool.hpp"
 #include "pool_slabs.cuh"
 
 namespace opgraft::ops::deformable_pool {
@@ -27,7 +27,7 @@ void pool_directly(const kit::Cuda& on, const Problem<T>& problem) {
 }
 
 template <class T>
-void pool_on_gpu(const kit::Cuda& on, const Problem<T>& problem) {
+void pool(const kit::Cuda& on, const Problem<T>& problem) {
   // Rearranging a pixel costs about an eighth of what it saves on a bin, and slabs cost more launches.
   const std::int64_t pixels = problem.images * problem.plane_size();
   const bool pays = problem.bin_count >= std::max<std::int64_t>(pixels / 8, 1024) && problem.channels >= lanes;
@@ -38,4 +38,12 @@ void pool_on_gpu(const kit::Cuda& on, const Problem<T>& problem) {
   }
 }
 
+template void pool(const kit::Cuda&, const Problem<float>&);
+template void pool(const kit::Cuda&, const Problem<kit::Half>&);
+
+std::size_t pool_workspace(const kit::Shape<4>& features) {
+  return slab_workspace((features[0] * features[2] * features[3]).value(), features[1].value());
+}
+
 }  // namespace opgraft::ops::deformable_pool
+#endif
