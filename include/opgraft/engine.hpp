@@ -19,6 +19,7 @@
 
 namespace opgraft {
 
+struct LoweringReport;
 struct Model;
 
 /// The version of the TensorRT that this process uses, such as "10.16.1".
@@ -78,11 +79,16 @@ struct BuildOptions {
   bool cublas_and_cudnn = false;
   /// Called from the builder's threads, one at a time. An exception cancels the build where TensorRT allows that.
   std::function<void(const BuildProgress&)> progress;
+  /// Told what lowering changed, before TensorRT starts on the model.
+  std::function<void(const LoweringReport&)> on_lowered;
+  /// Whether a build from file to file ends as compare_engine() does, with seeded inputs.
+  bool compare = true;
 };
 
 /// Returns a plain TensorRT plan. A converted detector's names and pre-processing travel inside it.
 std::vector<std::byte> build_engine(const Model& model, const BuildOptions& options = {});
-/// From file to file. `engine` appears only when it is complete.
+/// From file to file. `engine` appears only when it is complete and, unless `compare` is off, agrees with ONNX Runtime.
+/// If that cannot run the model, a warning says so.
 void build_engine(const std::filesystem::path& model, const std::filesystem::path& engine,
                   const BuildOptions& options = {});
 

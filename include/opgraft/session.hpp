@@ -30,6 +30,8 @@ struct SessionOptions {
   std::vector<std::filesystem::path> plugins;
   /// Threads that ONNX Runtime gives one run; 0 is one per core.
   int threads = 0;
+  /// Whether ONNX Runtime may fuse and fold nodes.
+  bool optimize = true;
   /// For an engine that has to be built first.
   BuildOptions build;
 };

@@ -20,6 +20,10 @@ void bind_operators(nb::module_& module);
 void bind_graph(nb::module_& module);
 void bind_convert(nb::module_& module);
 void bind_detector(nb::module_& module);
+void bind_compare(nb::module_& module);
+
+/// A copy of a NumPy array.
+Tensor to_tensor(const nb::object& array);
 
 /// An unknown keyword, or a value of the wrong type, is a TypeError.
 ConvertOptions convert_options(const nb::kwargs& keywords);

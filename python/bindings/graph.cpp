@@ -10,17 +10,9 @@ using Attributes = std::map<std::string, nb::object>;
 using Axis = std::optional<std::variant<std::int64_t, std::string>>;
 using Axes = std::optional<std::vector<Axis>>;
 
-Constant to_constant(const nb::object& array) {
-  const auto type = parse_data_type(nb::cast<std::string>(array.attr("dtype").attr("name")));
-  const nb::object native = array.attr("astype")(array.attr("dtype").attr("newbyteorder")("="));
-  const auto bytes = nb::cast<nb::bytes>(native.attr("tobytes")());
-  return Tensor::copy_of(type, nb::cast<Dims>(array.attr("shape")),
-                         {static_cast<const std::byte*>(bytes.data()), bytes.size()});
-}
-
 AttributeValue to_attribute_value(const std::string& name, nb::object value) {
   const nb::module_ numpy = nb::module_::import_("numpy");
-  if (nb::isinstance(value, numpy.attr("ndarray"))) return to_constant(value);
+  if (nb::isinstance(value, numpy.attr("ndarray"))) return Constant(to_tensor(value));
   if (nb::isinstance(value, numpy.attr("generic"))) value = value.attr("item")();
   if (nb::isinstance<nb::bool_>(value)) return std::int64_t{nb::cast<bool>(value) ? 1 : 0};
   std::variant<std::int64_t, double, std::string, Ints, std::vector<double>, Strings> plain;
@@ -199,6 +191,14 @@ void bind_edits(nb::class_<Model>& model) {
 }
 
 }  // namespace
+
+Tensor to_tensor(const nb::object& array) {
+  const auto type = parse_data_type(nb::cast<std::string>(array.attr("dtype").attr("name")));
+  const nb::object native = array.attr("astype")(array.attr("dtype").attr("newbyteorder")("="));
+  const auto bytes = nb::cast<nb::bytes>(native.attr("tobytes")());
+  return Tensor::copy_of(type, nb::cast<Dims>(array.attr("shape")),
+                         {static_cast<const std::byte*>(bytes.data()), bytes.size()});
+}
 
 std::optional<int> fixed_size(const Batch& batch) {
   if (batch == Batch("dynamic")) return std::nullopt;

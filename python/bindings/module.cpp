@@ -19,4 +19,5 @@ NB_MODULE(_core, module) {
   bind_graph(module);
   bind_convert(module);
   bind_detector(module);
+  bind_compare(module);
 }

@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from opgraft._core import (
+    ComparisonReport,
     Detection,
     Detector,
     EditReport,
@@ -17,12 +18,14 @@ from opgraft._core import (
     Node,
     ValueInfo,
     __version__,
+    compare,
     convert,
     install_prefix,
     library_path,
 )
 
 __all__ = [
+    "ComparisonReport",
     "Detection",
     "Detector",
     "EditReport",
@@ -31,6 +34,7 @@ __all__ = [
     "Node",
     "ValueInfo",
     "__version__",
+    "compare",
     "convert",
     "install_prefix",
     "library_path",

@@ -134,6 +134,58 @@ class Model:
     def migrate(self, *, plugins: Sequence[_Path] = ()) -> EditReport:
         """Points stock, removed and TRT_PluginV2 NMS nodes at opgraft's operators."""
 
+# Comparing
+
+class OutputComparison:
+    @property
+    def name(self) -> str: ...
+    @property
+    def agrees(self) -> bool: ...
+    @property
+    def error(self) -> float: ...
+
+class Departure:
+    """The first tensor that an engine computes wrongly, and the node that writes it."""
+
+    @property
+    def tensor(self) -> str: ...
+    @property
+    def node(self) -> str: ...
+    @property
+    def op_type(self) -> str: ...
+    @property
+    def module(self) -> str: ...
+    @property
+    def error(self) -> float: ...
+
+class ComparisonReport:
+    @property
+    def outcome(self) -> Literal["agrees", "differs", "skipped"]: ...
+    @property
+    def precision(self) -> str: ...
+    @property
+    def outputs(self) -> list[OutputComparison]: ...
+    @property
+    def departure(self) -> Departure | None: ...
+    @property
+    def notes(self) -> list[str]: ...
+
+def compare(
+    model: _Path | Model,
+    engine: _Path | None = None,
+    *,
+    inputs: Mapping[str, npt.ArrayLike] = {},
+    seed: int = 0,
+    fp16: bool = False,
+    shapes: Sequence[str] = (),
+    values: Sequence[str] = (),
+    plugins: Sequence[_Path] = (),
+    timing_cache: _Path | None = None,
+    stock_plugins: bool = False,
+    cublas_and_cudnn: bool = False,
+) -> ComparisonReport:
+    """Checks an engine, or one that it builds, against ONNX Runtime. A wrong engine raises nothing: see `outcome`."""
+
 # Detectors
 
 class _ConvertOptions(TypedDict, total=False):

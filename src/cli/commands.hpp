@@ -9,6 +9,7 @@ namespace opgraft::cli {
 void add_detect_command(CLI::App& app);
 void add_convert_command(CLI::App& app);
 void add_build_command(CLI::App& app);
+void add_compare_command(CLI::App& app);
 void add_run_command(CLI::App& app);
 void add_inspect_command(CLI::App& app);
 void add_graph_command(CLI::App& app);

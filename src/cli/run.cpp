@@ -8,10 +8,12 @@
 #include "base/folder.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/input_files.hpp"
 #include "cli/session_options.hpp"
 #include "opgraft/convert.hpp"
-#include "runtime/compare.hpp"
 #include "tensor/npy.hpp"
+#include "verify/values.hpp"
+#include "verify/verify.hpp"
 
 namespace opgraft::cli {
 namespace {
@@ -24,33 +26,49 @@ struct RunArguments {
   fs::path output;
   std::vector<std::string> runtimes;
   SessionOptions options;
-  runtime::Tolerance tolerance;
+  verify::Tolerance tolerance;
 };
 
-std::map<std::string, fs::path> parse_inputs(const std::vector<std::string>& inputs) {
-  std::map<std::string, fs::path> files;
-  for (const std::string& input : inputs) {
-    const std::size_t equals = input.find('=');
-    if (equals == std::string::npos) throw CLI::ValidationError("--input", "expected NAME=FILE.npy, not " + input);
-    const std::string name = input.substr(0, equals);
-    if (!files.emplace(name, input.substr(equals + 1)).second) {
-      throw CLI::ValidationError("--input", name + " is given twice");
-    }
-  }
-  return files;
+SessionOptions exactly_for(const Tensors& inputs, SessionOptions options) {
+  options.build.sample_inputs = inputs;
+  Profile& exact_shapes = options.build.profiles.emplace_back();
+  for (const auto& [name, tensor] : inputs) exact_shapes[name] = {tensor.dims(), tensor.dims(), tensor.dims()};
+  return options;
 }
 
 Session open_session(const fs::path& path, SessionOptions options, const Tensors& inputs) {
   Progress progress;
-  options = showing_builds(std::move(options), progress);
-  options.build.sample_inputs = inputs;
-  Profile& exact_shapes = options.build.profiles.emplace_back();
-  for (const auto& [name, tensor] : inputs) exact_shapes[name] = {tensor.dims(), tensor.dims(), tensor.dims()};
+  options = showing_builds(exactly_for(inputs, std::move(options)), progress);
   return extension_of(path) == ".cfg" ? Session(convert(path), options) : Session(path, options);
 }
 
+/// Says where a runtime's outputs depart from the CPU's, or that only rounding and near-ties part them.
+void explain_difference(const RunArguments& arguments, const std::string& name, const Tensors& inputs,
+                        const Tensors& outputs) {
+  Progress progress;
+  SessionOptions options = showing_builds(exactly_for(inputs, arguments.options), progress);
+  options.runtime = parse_runtime(name);
+  options.build.on_lowered = nullptr;
+  const auto rebuild = [&](const Model& model) -> verify::Runnable {
+    return [session = std::make_shared<Session>(model, options)](const Tensors& feeds) { return session->run(feeds); };
+  };
+  BuildOptions build = options.build;
+  build.plugins = options.plugins;
+  const fs::path& path = arguments.model;
+  const std::vector<verify::Trial> trials{{.given = inputs, .seeded = {}}};
+  const ComparisonReport report =
+      verify::verify(extension_of(path) == ".cfg" ? convert(path) : Model::load(path),
+                     {.run = [&](const Tensors& /*feeds*/) { return outputs; }, .rebuild = rebuild}, trials, build);
+  progress.clear();
+  if (report.outcome == ComparisonReport::Outcome::agrees) {
+    fmt::print("{}: rounding and near-ties explain its differences from cpu\n", name);
+  } else {
+    fmt::print("{}: {}\n", name, report.summary());
+  }
+}
+
 /// An output's name is any text, such as "/head/Concat_output_0"; its file must still be in the folder.
-void save_outputs(const Tensors& outputs, const fs::path& folder, const std::map<std::string, fs::path>& input_files) {
+void save_outputs(const Tensors& outputs, const fs::path& folder, const InputFiles& input_files) {
   std::map<fs::path, const Tensor*> files;
   for (const auto& [name, tensor] : outputs) {
     std::string stem = name.substr(0, 200);
@@ -68,8 +86,7 @@ void save_outputs(const Tensors& outputs, const fs::path& folder, const std::map
 
 void run_model(RunArguments& arguments) {
   const auto input_files = parse_inputs(arguments.inputs);
-  Tensors inputs;
-  for (const auto& [name, file] : input_files) inputs[name] = load_npy(file);
+  const Tensors inputs = load_inputs(input_files);
 
   std::vector<TensorInfo> declared;
   std::vector<Tensors> results;
@@ -82,14 +99,21 @@ void run_model(RunArguments& arguments) {
   if (!arguments.output.empty()) save_outputs(results.front(), arguments.output, input_files);
 
   std::set<std::string> differing;
+  std::set<std::size_t> disputed;
   for (const TensorInfo& output : declared) {
     const Tensor& reference = results.front().at(output.name);
-    fmt::print("{}  {}\n", printable(output.name), runtime::summarize(reference));
+    fmt::print("{}  {}\n", printable(output.name), verify::summarize(reference));
     for (std::size_t i = 1; i < results.size(); ++i) {
-      const auto [agrees, summary] = runtime::compare(reference, results[i].at(output.name), arguments.tolerance);
+      const auto [agrees, summary] = verify::compare(reference, results[i].at(output.name), arguments.tolerance);
       fmt::print("  {} against {}: {}\n", arguments.runtimes[i], arguments.runtimes.front(), summary);
-      if (!agrees) differing.insert(output.name);
+      if (agrees) continue;
+      differing.insert(output.name);
+      disputed.insert({0, i});
     }
+  }
+  for (const std::size_t i : disputed) {
+    if (arguments.runtimes[i] == "cpu" || is_engine(arguments.model)) continue;
+    explain_difference(arguments, arguments.runtimes[i], inputs, results[i]);
   }
   if (!differing.empty()) fail("the runtimes differ in {} of {} outputs", differing.size(), declared.size());
 }

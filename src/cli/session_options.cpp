@@ -2,6 +2,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/build_options.hpp"
+
 namespace opgraft::cli {
 
 void add_session_options(CLI::App& command, SessionOptions& options) {
@@ -16,9 +18,7 @@ void add_session_options(CLI::App& command, SessionOptions& options) {
 }
 
 SessionOptions showing_builds(SessionOptions options, Progress& progress) {
-  options.build.progress = [&progress](const BuildProgress& build) {
-    progress.update(build.total == 0 ? 0 : static_cast<double>(build.done) / build.total, build.phase);
-  };
+  show_builds(options.build, progress, stderr);
   return options;
 }
 

@@ -36,6 +36,7 @@ void require_gpu_and_tensorrt() {
 
 Engine build_and_reload(std::span<const Subject> subjects, BuildOptions options) {
   Model model = Model::create("selftest");
+  options.compare = false;  // Each trial is compared by itself.
   Profile& profile = options.profiles.emplace_back();
   for (const Subject& subject : subjects) {
     for (const Trial& trial : subject.trials) trial.add_to(model, profile);

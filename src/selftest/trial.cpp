@@ -4,7 +4,7 @@
 
 #include "base/fail.hpp"
 #include "hosts/tensorrt/abi/elements.hpp"
-#include "runtime/compare.hpp"
+#include "verify/values.hpp"
 
 namespace opgraft::selftest {
 namespace {
@@ -124,8 +124,8 @@ std::string Trial::difference(const Tensors& inputs, const Tensors& outputs) con
   for (std::size_t i = 0; i < expected.size(); ++i) {
     // The devices' exponentials differ in the last bits, which can move a half by one step.
     const double tolerance = expected[i].type() == DataType::float16 ? 2e-3 : 1e-4;
-    const runtime::Comparison comparison =
-        runtime::compare(expected[i], outputs.at(output_name(i)), {tolerance, tolerance});
+    const verify::Comparison comparison =
+        verify::compare(expected[i], outputs.at(output_name(i)), {tolerance, tolerance});
     if (!comparison.agrees) {
       return fmt::format("its output '{}' differs from the CPU's: {}", instance_.op().outputs()[i].name,
                          comparison.summary);

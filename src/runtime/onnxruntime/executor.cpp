@@ -19,6 +19,7 @@ Owned<OrtSessionOptions> session_options(const SessionOptions& wanted) {
   onnxruntime::environment();  // Providers and libraries log through it.
   auto options = make(api().ReleaseSessionOptions, api().CreateSessionOptions);
   check(api().SetIntraOpNumThreads(options.get(), wanted.threads));
+  if (!wanted.optimize) check(api().SetSessionGraphOptimizationLevel(options.get(), ORT_DISABLE_ALL));
   // Idle workers would otherwise spin on the cores that decode the next images.
   check(api().AddSessionConfigEntry(options.get(), "session.force_spinning_stop", "1"));
   if (wanted.runtime == Runtime::cuda) onnxruntime::use_cuda_provider(options.get());

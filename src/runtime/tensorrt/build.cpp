@@ -156,22 +156,4 @@ std::vector<std::byte> build_engine(const Model& model, const BuildOptions& opti
   return trt::build_plan(trt::prepare(model, options, tensorrt.version()), options);
 }
 
-void build_engine(const std::filesystem::path& model, const std::filesystem::path& engine,
-                  const BuildOptions& options) {
-  refuse_overwriting(model, engine);
-  if (!options.timing_cache.empty()) {
-    refuse_overwriting(model, options.timing_cache);
-    if (std::filesystem::weakly_canonical(engine) == std::filesystem::weakly_canonical(options.timing_cache)) {
-      fail("{} cannot be both the engine and the timing cache", engine.string());
-    }
-  }
-  if (extension_of(model) == ".cfg") fail("{} is a Darknet model: run `opgraft convert` on it first", model.string());
-  if (is_engine(model)) fail("{} is an engine already", model.string());
-  const Model loaded = Model::load(model);
-  // Fails on a folder that cannot be written now, not after the build, and leaves nothing if the build is interrupted.
-  static_cast<void>(OutputFile(engine, trt::engine_files()));
-  const std::vector<std::byte> plan = build_engine(loaded, options);
-  write_file(engine, {reinterpret_cast<const char*>(plan.data()), plan.size()}, trt::engine_files());
-}
-
 }  // namespace opgraft

@@ -1,10 +1,10 @@
-#include "runtime/compare.hpp"
+#include "verify/values.hpp"
 
 #include <cmath>
 
 #include "support/support.hpp"
 
-namespace opgraft::runtime {
+namespace opgraft::verify {
 namespace {
 
 Tensor floats(std::vector<float> values) { return {{2, 2}, std::move(values)}; }
@@ -28,4 +28,4 @@ TEST(Compare, IntegersMustBeEqualWhateverTheirWidth) {
 }
 
 }  // namespace
-}  // namespace opgraft::runtime
+}  // namespace opgraft::verify

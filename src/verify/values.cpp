@@ -1,24 +1,14 @@
-#include "runtime/compare.hpp"
+#include "verify/values.hpp"
 
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 
-namespace opgraft::runtime {
+#include "graph/facts.hpp"
+
+namespace opgraft::verify {
 namespace {
-
-bool holds_floats(const Tensor& tensor) {
-  const DataType type = tensor.type();
-  return type == DataType::float32 || type == DataType::float16 || type == DataType::bfloat16 ||
-         type == DataType::float64;
-}
-
-Dims position_of(std::size_t flat, const Dims& dims) {
-  Dims position(dims.size());
-  for (std::size_t axis = dims.size(); axis-- > 0; flat /= dims[axis]) position[axis] = flat % dims[axis];
-  return position;
-}
 
 template <class T>
 Comparison compare_values(const std::vector<T>& expected, const std::vector<T>& actual, const Dims& dims,
@@ -42,12 +32,18 @@ Comparison compare_values(const std::vector<T>& expected, const std::vector<T>& 
 
 }  // namespace
 
+Dims position_of(std::size_t flat, const Dims& dims) {
+  Dims position(dims.size());
+  for (std::size_t axis = dims.size(); axis-- > 0; flat /= dims[axis]) position[axis] = flat % dims[axis];
+  return position;
+}
+
 Comparison compare(const Tensor& reference, const Tensor& other, const Tolerance& tolerance) {
   const Dims& dims = reference.dims();
   if (dims != other.dims()) {
     return {false, fmt::format("DIFFERS in shape: {}, not {}", to_string(other.dims()), to_string(dims))};
   }
-  if (holds_floats(reference) || holds_floats(other)) {
+  if (graph::is_floating(reference.type()) || graph::is_floating(other.type())) {
     return compare_values(reference.to_vector<double>(), other.to_vector<double>(), dims, tolerance);
   }
   return compare_values(reference.to_vector<std::int64_t>(), other.to_vector<std::int64_t>(), dims, tolerance);
@@ -69,4 +65,4 @@ std::string summarize(const Tensor& tensor) {
                      nans == 0 ? "" : fmt::format(", {} NaN", nans));
 }
 
-}  // namespace opgraft::runtime
+}  // namespace opgraft::verify

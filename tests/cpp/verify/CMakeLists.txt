@@ -1,0 +1,5 @@
+if(OPGRAFT_BUILD_TOOLS)
+  opgraft_sources(sources .)
+  opgraft_test(verify ${sources})
+  add_dependencies(verify_tests opgraft_ops)
+endif()
