@@ -18,12 +18,16 @@ using nb::literals::operator""_a;
 
 void bind_operators(nb::module_& module);
 void bind_graph(nb::module_& module);
+void bind_lowering(nb::module_& module, nb::class_<Model>& model);
 void bind_convert(nb::module_& module);
 void bind_detector(nb::module_& module);
 void bind_compare(nb::module_& module);
 
 /// A copy of a NumPy array.
 Tensor to_tensor(const nb::object& array);
+
+/// A __repr__ of the form Type(member=value, ...).
+nb::object describe_members(nb::handle self, std::initializer_list<const char*> members);
 
 /// An unknown keyword, or a value of the wrong type, is a TypeError.
 ConvertOptions convert_options(const nb::kwargs& keywords);

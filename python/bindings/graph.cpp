@@ -59,12 +59,6 @@ nb::object shape_of(const ValueInfo& value) {
   return nb::tuple(axes);
 }
 
-nb::object describe(nb::handle self, std::initializer_list<const char*> members) {
-  nb::list parts;
-  for (const char* member : members) parts.append(nb::str("{}={!r}").format(member, self.attr(member)));
-  return nb::str("{}({})").format(self.type().attr("__name__"), nb::str(", ").attr("join")(parts));
-}
-
 void bind_parts(nb::module_& module) {
   nb::class_<ValueInfo>(module, "ValueInfo")
       .def(
@@ -79,7 +73,7 @@ void bind_parts(nb::module_& module) {
                      return self.type == DataType::undefined ? std::nullopt : std::optional(to_string(self.type));
                    })
       .def_prop_ro("shape", shape_of)
-      .def("__repr__", [](nb::handle self) { return describe(self, {"name", "dtype", "shape"}); });
+      .def("__repr__", [](nb::handle self) { return describe_members(self, {"name", "dtype", "shape"}); });
 
   nb::class_<Node>(module, "Node")
       .def_ro("name", &Node::name)
@@ -87,12 +81,12 @@ void bind_parts(nb::module_& module) {
       .def_ro("op_type", &Node::op_type)
       .def_ro("inputs", &Node::inputs)
       .def_ro("outputs", &Node::outputs)
-      .def("__repr__", [](nb::handle self) { return describe(self, {"op_type", "inputs", "outputs"}); });
+      .def("__repr__", [](nb::handle self) { return describe_members(self, {"op_type", "inputs", "outputs"}); });
 
   nb::class_<EditReport>(module, "EditReport")
       .def_ro("changes", &EditReport::changes)
       .def_ro("warnings", &EditReport::warnings)
-      .def("__repr__", [](nb::handle self) { return describe(self, {"changes", "warnings"}); });
+      .def("__repr__", [](nb::handle self) { return describe_members(self, {"changes", "warnings"}); });
 }
 
 /// Copies, since an edit moves the originals.
@@ -200,6 +194,12 @@ Tensor to_tensor(const nb::object& array) {
                          {static_cast<const std::byte*>(bytes.data()), bytes.size()});
 }
 
+nb::object describe_members(nb::handle self, std::initializer_list<const char*> members) {
+  nb::list parts;
+  for (const char* member : members) parts.append(nb::str("{}={!r}").format(member, self.attr(member)));
+  return nb::str("{}({})").format(self.type().attr("__name__"), nb::str(", ").attr("join")(parts));
+}
+
 std::optional<int> fixed_size(const Batch& batch) {
   if (batch == Batch("dynamic")) return std::nullopt;
   const int* size = std::get_if<int>(&batch);
@@ -212,6 +212,7 @@ void bind_graph(nb::module_& module) {
   nb::class_<Model> model(module, "Model");
   bind_storage(model);
   bind_edits(model);
+  bind_lowering(module, model);
 }
 
 }  // namespace opgraft::python

@@ -1,4 +1,4 @@
-"""Gets an operator that TensorRT lacks into a deployed model.
+"""Gets a model into TensorRT right and fast, whatever operators it has.
 
 `opgraft.onnxruntime`, `opgraft.tensorrt` and `opgraft.torch` are imported when first used, so that importing opgraft
 loads none of those frameworks.
@@ -14,8 +14,10 @@ from opgraft._core import (
     Detector,
     EditReport,
     Error,
+    LoweringReport,
     Model,
     Node,
+    NodeVerdict,
     ValueInfo,
     __version__,
     compare,
@@ -30,8 +32,10 @@ __all__ = [
     "Detector",
     "EditReport",
     "Error",
+    "LoweringReport",
     "Model",
     "Node",
+    "NodeVerdict",
     "ValueInfo",
     "__version__",
     "compare",

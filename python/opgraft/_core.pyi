@@ -56,6 +56,41 @@ class EditReport:
     def warnings(self) -> list[str]:
         """What it left alone and why."""
 
+class NodeVerdict:
+    @property
+    def name(self) -> str:
+        """The node's name, or else that of its first output."""
+    @property
+    def op_type(self) -> str: ...
+    @property
+    def domain(self) -> str: ...
+    @property
+    def module(self) -> str:
+        """The PyTorch module that it came from; empty if the export does not say."""
+    @property
+    def verdict(self) -> Literal["native", "rewritten", "grafted", "refused"]: ...
+    @property
+    def reason(self) -> str: ...
+    @property
+    def next_step(self) -> str:
+        """What to do about a refusal."""
+    @property
+    def was_run(self) -> bool:
+        """Whether the reason was seen by running that release, rather than read from its parser."""
+
+class LoweringReport:
+    @property
+    def tensorrt(self) -> str: ...
+    @property
+    def nodes(self) -> list[NodeVerdict]: ...
+    @property
+    def notes(self) -> list[str]:
+        """What changed about the model as a whole, a sentence each."""
+    def summary(self) -> str:
+        """A line for each kind of change. Empty if nothing changed."""
+    def refusals(self) -> str:
+        """Each refused node with its reason and the next step. Empty if there is none."""
+
 class Model:
     """An ONNX model. Each edit works in place, and one that raises leaves the model as it was.
 
@@ -133,6 +168,12 @@ class Model:
         """
     def migrate(self, *, plugins: Sequence[_Path] = ()) -> EditReport:
         """Points stock, removed and TRT_PluginV2 NMS nodes at opgraft's operators."""
+    def lower(
+        self, tensorrt: str, *, fp16: bool = False, plugins: Sequence[_Path] = (), stock_plugins: bool = False
+    ) -> LoweringReport:
+        """Rewrites the model for one release, such as "10.3". The Error of a refusal lists every refused node."""
+    def judge(self, tensorrt: str, *, plugins: Sequence[_Path] = (), stock_plugins: bool = False) -> LoweringReport:
+        """What lower() would do with each node. A refused node is a verdict here, not an Error."""
 
 # Comparing
 

@@ -8,6 +8,7 @@ namespace opgraft::cli {
 // a failure that it has already printed by throwing CLI::RuntimeError.
 void add_detect_command(CLI::App& app);
 void add_convert_command(CLI::App& app);
+void add_lower_command(CLI::App& app);
 void add_build_command(CLI::App& app);
 void add_compare_command(CLI::App& app);
 void add_run_command(CLI::App& app);
@@ -18,5 +19,8 @@ void add_check_command(CLI::App& app);
 void add_selftest_command(CLI::App& app);
 void add_triton_command(CLI::App& app);
 void add_serve_command(CLI::App& app);
+
+/// Takes MAJOR.MINOR of a supported TensorRT.
+CLI::Validator tensorrt_release();
 
 }  // namespace opgraft::cli

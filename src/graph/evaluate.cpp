@@ -25,20 +25,6 @@ std::optional<std::size_t> short_size(const ValueInfo& info) {
   return size;
 }
 
-MaybeElements elements_of(const Fact* fact) {
-  const auto size = fact != nullptr ? short_size(fact->info) : std::nullopt;
-  if (!size) return {};
-  if (fact->elements) return fact->elements;
-  if (!fact->constant) return Elements(*size);
-  Elements elements;
-  if (is_integer(fact->constant->type())) {
-    for (const std::int64_t value : fact->constant->ints()) elements.push_back({static_cast<Number>(value), {}});
-  } else {
-    for (const float value : fact->constant->floats()) elements.push_back({value, {}});
-  }
-  return elements;
-}
-
 /// `element` as `type` would hold it.
 Element narrow(Element element, DataType type) {
   if (type == DataType::boolean) element.symbol.clear();
@@ -50,20 +36,47 @@ Element narrow(Element element, DataType type) {
   return {type == DataType::float32 ? static_cast<float>(number) : std::trunc(number), {}};
 }
 
+bool is_among(std::string_view op, std::initializer_list<std::string_view> names) {
+  return std::ranges::count(names, op) != 0;
+}
+
+std::optional<Number> compute(std::string_view op, Number a, Number b) {
+  if (op == "Add") return a + b;
+  if (op == "Sub") return a - b;
+  if (op == "Mul" || op == "And") return a * b;
+  if (op == "Max" || op == "Or") return std::max(a, b);
+  if (op == "Min") return std::min(a, b);
+  if (op == "Equal") return a == b;
+  if (op == "Less") return a < b;
+  if (op == "LessOrEqual") return a <= b;
+  if (op == "Greater") return a > b;
+  if (op == "GreaterOrEqual") return a >= b;
+  if (b == 0) return {};
+  if (op == "Div") return a / b;
+  // Mod's two kinds agree on these.
+  return a >= 0 && b > 0 ? std::optional(std::fmod(a, b)) : std::nullopt;
+}
+
+Number compute(std::string_view op, Number a) {
+  if (op == "Floor") return std::floor(a);
+  if (op == "Ceil") return std::ceil(a);
+  if (op == "Neg") return -a;
+  if (op == "Abs") return std::abs(a);
+  if (op == "Not") return a == 0;
+  return op == "Sqrt" ? std::sqrt(a) : 1 / a;
+}
+
 Element combine(std::string_view op, const Element& left, const Element& right) {
-  if (left.number && right.number) {
-    const Number a = *left.number;
-    const Number b = *right.number;
-    if (op == "Add") return {a + b, {}};
-    if (op == "Sub") return {a - b, {}};
-    if (op == "Mul") return {a * b, {}};
-    if (op == "Equal") return {a == b ? 1 : 0, {}};
-    return b != 0 ? Element{a / b, {}} : Element{};
-  }
+  if (left.number && right.number) return {compute(op, *left.number, *right.number), {}};
   if (op == "Equal") return !left.symbol.empty() && right.number < 0 && right.number ? Element{0, {}} : Element{};
+  if (!is_among(op, {"Add", "Sub", "Mul", "Div"})) return {};
   const Number neutral = op == "Add" || op == "Sub" ? 0 : 1;
   if (right.number == neutral) return left;
   return left.number == neutral && (op == "Add" || op == "Mul") ? right : Element{};
+}
+
+Element element_of(const Dimension& dimension) {
+  return dimension.is_fixed() ? Element{static_cast<Number>(dimension.size), {}} : Element{{}, dimension.name};
 }
 
 class Evaluation {
@@ -73,6 +86,7 @@ class Evaluation {
   MaybeElements run() {
     const std::string& op = node_->op_type;
     if (op == "Shape") return shape();
+    if (op == "Size") return element_total();
     if (op == "ConstantOfShape") return filled();
     for (const Fact* fact : facts_) {
       auto elements = fact != nullptr ? elements_of(fact) : Elements();
@@ -84,9 +98,13 @@ class Evaluation {
     if (op == "Concat") return concatenated();
     if (op == "Gather") return gathered();
     if (op == "Slice") return sliced();
-    if (op == "Floor" || op == "Ceil") return rounded(op == "Ceil");
-    if (op == "Add" || op == "Sub" || op == "Mul" || op == "Div" || op == "Equal" || op == "Where") return broadcast();
-    return {};
+    if (op == "ReduceProd") return product();
+    if (op == "Range") return range();
+    if (is_among(op, {"Floor", "Ceil", "Neg", "Abs", "Not", "Sqrt", "Reciprocal"})) return mapped();
+    const bool is_binary =
+        inputs_.size() == 2 && is_among(op, {"Add", "Sub", "Mul", "Div", "Mod", "Min", "Max", "And", "Or", "Equal",
+                                             "Less", "LessOrEqual", "Greater", "GreaterOrEqual"});
+    return is_binary || op == "Where" ? MaybeElements(broadcast()) : std::nullopt;
   }
 
  private:
@@ -97,12 +115,17 @@ class Evaluation {
     const std::int64_t start = node_->get<std::int64_t>("start").value_or(0);
     Elements elements;
     for (auto axis = std::max<std::int64_t>(start < 0 ? start + rank : start, 0); axis < rank; ++axis) {
-      const Dimension& dimension = dimensions[axis];
-      elements.push_back(dimension.is_fixed() ? Element{static_cast<Number>(dimension.size), {}}
-                                              : Element{{}, dimension.name});
+      elements.push_back(element_of(dimensions[axis]));
     }
     elements.resize(size_);
     return elements;
+  }
+
+  MaybeElements element_total() const {
+    if (facts_.empty() || facts_[0] == nullptr || !facts_[0]->info.shape) return {};
+    Element total{1, {}};
+    for (const Dimension& dimension : *facts_[0]->info.shape) total = combine("Mul", total, element_of(dimension));
+    return Elements{total};
   }
 
   MaybeElements filled() const {
@@ -147,10 +170,27 @@ class Evaluation {
     return elements;
   }
 
-  Elements rounded(bool up) const {
+  Elements mapped() const {
     Elements elements = inputs_[0];
+    const std::string& op = node_->op_type;
     for (Element& element : elements) {
-      if (element.number) element.number = up ? std::ceil(*element.number) : std::floor(*element.number);
+      if (element.number) element.number = compute(op, *element.number);
+      if (!is_among(op, {"Floor", "Ceil", "Abs"})) element.symbol.clear();
+    }
+    return elements;
+  }
+
+  Elements product() const {
+    Element result{1, {}};
+    for (const Element& element : inputs_[0]) result = combine("Mul", result, element);
+    return {result};
+  }
+
+  MaybeElements range() const {
+    if (inputs_.size() != 3 || inputs_[0].size() != 1 || inputs_[2].size() != 1) return {};
+    Elements elements;
+    for (std::size_t i = 0; i < size_; ++i) {
+      elements.push_back(combine("Add", inputs_[0][0], combine("Mul", inputs_[2][0], {static_cast<Number>(i), {}})));
     }
     return elements;
   }
@@ -183,6 +223,20 @@ Constant constant_from(const Elements& elements, const ValueInfo& info) {
 }
 
 }  // namespace
+
+MaybeElements elements_of(const Fact* fact) {
+  const auto size = fact != nullptr ? short_size(fact->info) : std::nullopt;
+  if (!size) return {};
+  if (fact->elements) return fact->elements;
+  if (!fact->constant) return Elements(*size);
+  Elements elements;
+  if (is_integer(fact->constant->type())) {
+    for (const std::int64_t value : fact->constant->ints()) elements.push_back({static_cast<Number>(value), {}});
+  } else {
+    for (const float value : fact->constant->floats()) elements.push_back({value, {}});
+  }
+  return elements;
+}
 
 void evaluate(const Node& node, InputFacts inputs, Fact& output) {
   const auto size = short_size(output.info);

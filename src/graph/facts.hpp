@@ -39,6 +39,9 @@ bool contradict(const ValueInfo& left, const ValueInfo& right);
 /// `declared` with its gaps filled from `inferred`, which does not contradict it.
 ValueInfo refine(ValueInfo declared, const ValueInfo& inferred);
 
+/// Those of a scalar or a short vector of a type that shapes are computed in, known or not.
+std::optional<Elements> elements_of(const Fact* fact);
+
 /// Follows the arithmetic that exporters write for shapes: records in `output`, whose type and shape are inferred
 /// already, the elements that the node gives it, as far as they are known.
 void evaluate(const Node& node, InputFacts inputs, Fact& output);

@@ -39,6 +39,20 @@ void solve_reshape(const ValueInfo& input, ValueInfo& output) {
   if (symbols.size() == 1 && quotient == 1) unknown = symbols.front();
 }
 
+/// ONNX forgets every extent when a Slice's bounds are computed, but the axes that it does not name keep theirs.
+void solve_slice(InputFacts inputs, ValueInfo& output) {
+  if (inputs.size() < 4 || inputs[0] == nullptr || inputs[3] == nullptr) return;
+  const std::optional<Dimensions>& shape = inputs[0]->info.shape;
+  if (!shape || !inputs[3]->constant) return;
+  const auto rank = std::ssize(*shape);
+  const Ints axes = inputs[3]->constant->ints();
+  if (!output.shape) output.shape.emplace(rank);
+  for (std::int64_t axis = 0; axis < rank; ++axis) {
+    if (std::ranges::count(axes, axis) + std::ranges::count(axes, axis - rank) == 0)
+      output.shape->at(axis) = (*shape)[axis];
+  }
+}
+
 }  // namespace
 
 Inference::Inference(const Graph& graph, const Rules& rules, const Inference* outer) : rules_(&rules), outer_(outer) {
@@ -49,7 +63,7 @@ Inference::Inference(const Graph& graph, const Rules& rules, const Inference* ou
     for (const ValueInfo& value : *list) {
       if (!produced.contains(value.name)) continue;
       ValueInfo& info = facts_[value.name].info;
-      info = contradict(value, info) ? value : refine(value, info);
+      info = contradict(value, info) ? value : graph::refine(value, info);
     }
   }
   for (const ValueInfo& input : graph.inputs) facts_[input.name].info = input;
@@ -61,6 +75,11 @@ Inference::Inference(const Graph& graph, const Rules& rules, const Inference* ou
 
 void Inference::define(const std::string& name, const Constant& constant) {
   facts_[name] = {info_of(name, constant.type(), constant.dims()), constant};
+}
+
+void Inference::refine(const std::string& name, const ValueInfo& info) {
+  ValueInfo& known = facts_[name].info;
+  if (!contradict(known, info)) known = graph::refine(known, info);
 }
 
 const Fact& Inference::operator[](const std::string& name) const {
@@ -82,6 +101,7 @@ std::optional<std::string> Inference::visit(const Node& node) {
     for (std::size_t i = 0; i < std::min(outputs.size(), node.outputs.size()); ++i) {
       if (node.outputs[i].empty()) continue;
       if (node.is("Reshape") && !inputs.empty() && inputs[0] != nullptr) solve_reshape(inputs[0]->info, outputs[i]);
+      if (node.is("Slice")) solve_slice(inputs, outputs[i]);
       Fact& known = facts_[node.outputs[i]];
       known = {reconcile(known.info, outputs[i])};
       known.info.name = node.outputs[i];
@@ -123,7 +143,7 @@ std::vector<ValueInfo> Inference::infer_body(const Graph& body, const std::vecto
 }
 
 ValueInfo Inference::reconcile(const ValueInfo& declared, const ValueInfo& inferred) const {
-  if (!contradict(declared, inferred)) return refine(declared, inferred);
+  if (!contradict(declared, inferred)) return graph::refine(declared, inferred);
   if (rules_->model_is_newer) return declared;
   ValueInfo corrected = inferred;
   corrected.name = declared.name;
@@ -144,7 +164,7 @@ Strings record_shapes(Model& model, const PluginPaths& plugins) {
   for (auto* list : {&graph.outputs, &graph.values}) {
     for (ValueInfo& value : *list) {
       const ValueInfo& found = facts[value.name].info;
-      value = contradict(value, found) ? found : refine(value, found);
+      value = contradict(value, found) ? found : graph::refine(value, found);
       recorded.insert(value.name);
     }
   }

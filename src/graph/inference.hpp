@@ -32,6 +32,9 @@ class Inference {
   std::optional<std::string> visit(const Node& node);
   void define(const std::string& name, const Constant& constant);
   void assume(const ValueInfo& info) { facts_[info.name] = {info}; }
+  /// Fills the gaps in what is known about a value, unless `info` contradicts that.
+  void refine(const std::string& name, const ValueInfo& info);
+  void reserve(std::size_t values) { facts_.reserve(values); }
   /// An empty Fact for a name that is not known.
   const Fact& operator[](const std::string& name) const;
   /// What the node would give for these inputs: nothing if no rule knows it, an exception if one refuses.

@@ -10,7 +10,6 @@
 #include "opgraft/operator_library.hpp"
 #include "opgraft/session.hpp"
 #include "runtime/onnxruntime/api.hpp"
-#include "runtime/tensorrt/support.hpp"
 
 namespace opgraft::inspect {
 namespace {
@@ -34,22 +33,6 @@ bool onnxruntime_knows(const Node& node, std::int64_t version, const PluginPaths
   return refusal.find("not a registered") == std::string::npos && refusal.find("No Op registered") == std::string::npos;
 }
 
-std::optional<bool> tensorrt_knows(const Node& node, const std::optional<op::Operator>& op, bool standard,
-                                   const PluginPaths& plugins) {
-  try {
-    // `opgraft build` points a node of any spelling at the operator's own name.
-    if (op) return trt::has_plugin(op->name(), std::to_string(op->version()), op->domain(), plugins);
-    if (trt::has_plugin(node.op_type, node.get<std::string>("plugin_version").value_or("1"),
-                        node.get<std::string>("plugin_namespace").value_or(""), plugins)) {
-      return true;
-    }
-    const std::optional<bool> parsed = trt::parser_supports(node.op_type);
-    return standard ? parsed : parsed.value_or(false);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
 std::string path_of(const op::Operator& op, std::span<const OperatorLibrary> libraries) {
   for (const OperatorLibrary& library : libraries) {
     if (std::ranges::count(library.operators(), &op.descriptor()) != 0) return library.path();
@@ -71,7 +54,7 @@ std::string onnxruntime_refusal(const Model& model, const PluginPaths& plugins) 
   }
 }
 
-std::vector<OperatorUse> operator_uses(Model model, const PluginPaths& plugins) {
+std::vector<OperatorUse> operator_uses(Model model, const PluginPaths& plugins, const LoweringReport* verdicts) {
   const std::vector<OperatorLibrary> libraries = OperatorLibrary::builtin_and(plugins);
   const graph::Schemas schemas(model);
   const graph::Plugins operators(plugins);
@@ -98,9 +81,15 @@ std::vector<OperatorUse> operator_uses(Model model, const PluginPaths& plugins) 
     if (standard) use.source = "onnx";
     if (op) use.source = path_of(*op, libraries);
     if (has_onnxruntime()) use.onnxruntime = standard || onnxruntime_knows(node, model.opset(node.domain), plugins);
-    use.tensorrt = tensorrt_knows(node, op, standard, plugins);
   });
 
+  if (verdicts != nullptr) {
+    for (const NodeVerdict& node : verdicts->nodes) {
+      const auto use = uses.find({node.domain, node.op_type});
+      if (use == uses.end()) continue;
+      use->second.tensorrt = use->second.tensorrt.value_or(true) && node.verdict != Verdict::refused;
+    }
+  }
   std::vector<OperatorUse> sorted;
   for (auto& [key, use] : uses) sorted.push_back(std::move(use));
   return sorted;

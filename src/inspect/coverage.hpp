@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "opgraft/graph.hpp"
+#include "opgraft/lower.hpp"
 
 namespace opgraft::inspect {
 
@@ -29,7 +29,8 @@ struct OperatorUse {
 /// Why ONNX Runtime cannot open the model, or nothing. Unlike a verdict by name, this covers types and opsets.
 std::string onnxruntime_refusal(const Model& model, const PluginPaths& plugins);
 
-/// Sorted by domain and name. Subgraphs and functions count.
-std::vector<OperatorUse> operator_uses(Model model, const PluginPaths& plugins);
+/// Sorted by domain and name. Subgraphs and functions count. `verdicts` is null where there is no TensorRT to judge
+/// for.
+std::vector<OperatorUse> operator_uses(Model model, const PluginPaths& plugins, const LoweringReport* verdicts);
 
 }  // namespace opgraft::inspect

@@ -4,12 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <array>
-#include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "inspect/coverage.hpp"
+#include "inspect/report.hpp"
+#include "inspect/verdicts.hpp"
 #include "op/attributes.hpp"
 #include "op/operator.hpp"
 #include "opgraft/convert.hpp"
@@ -20,14 +21,6 @@ namespace opgraft::inspect {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::ordered_json;
-
-struct Report {
-  Json json;
-  std::string text;
-
-  void line(std::string_view label, std::string_view value) { text += fmt::format("{:<12} {}\n", label, value); }
-};
 
 std::string qualified(const std::string& domain, const std::string& name) {
   return printable(domain.empty() ? name : domain + "::" + name);
@@ -89,7 +82,7 @@ void add_operators(Report& report, const std::vector<OperatorUse>& uses) {
   if (!complaints.empty()) report.text += '\n' + complaints;
 }
 
-void add_model(Report& report, const Model& model, const PluginPaths& plugins) {
+void add_model(Report& report, const Model& model, const PluginPaths& plugins, const std::string& tensorrt) {
   report.json["kind"] = "model";
   Strings opsets;
   for (const Opset& opset : model.opsets) {
@@ -101,7 +94,11 @@ void add_model(Report& report, const Model& model, const PluginPaths& plugins) {
   add_values(report, "input", model.graph.required_inputs());
   add_values(report, "output", model.graph.outputs);
   add_detector(report, detector_info(model));
-  add_operators(report, operator_uses(model, plugins));
+  const std::optional<LoweringReport> verdicts = verdicts_for(model, plugins, tensorrt);
+  add_operators(report, operator_uses(model, plugins, verdicts ? &*verdicts : nullptr));
+  if (verdicts) add_verdicts(report, *verdicts, tensorrt.empty() ? Detail::kinds : Detail::nodes);
+  // Opening a large model takes as long as all the rest, and says nothing about TensorRT.
+  if (!tensorrt.empty()) return;
   const std::string refusal = onnxruntime_refusal(model, plugins);
   report.json["onnxruntime_error"] = refusal.empty() ? Json() : Json(refusal);
   if (!refusal.empty() && report.json["unsupported"].empty())
@@ -199,17 +196,20 @@ bool is_shared_object(const fs::path& path) {
 
 }  // namespace
 
-std::string inspect(const fs::path& path, std::span<const fs::path> plugins, Style style) {
-  const PluginPaths paths(plugins.begin(), plugins.end());
+std::string inspect(const fs::path& path, const Options& options) {
+  const PluginPaths& paths = options.plugins;
+  if (!options.tensorrt.empty() && (is_shared_object(path) || is_engine(path))) {
+    fail("--tensorrt judges a model's nodes, and {} is no model", path.string());
+  }
   Report report;
   if (is_shared_object(path)) {
     add_library(report, OperatorLibrary(path));
   } else if (is_engine(path)) {
     add_engine(report, Engine(path, {.plugins = paths}));
   } else {
-    add_model(report, extension_of(path) == ".cfg" ? convert(path) : Model::load(path), paths);
+    add_model(report, extension_of(path) == ".cfg" ? convert(path) : Model::load(path), paths, options.tensorrt);
   }
-  return style == Style::text ? report.text : report.json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return !options.json ? report.text : report.json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 }  // namespace opgraft::inspect

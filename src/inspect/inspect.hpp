@@ -2,14 +2,21 @@
 #pragma once
 
 #include <filesystem>
-#include <span>
 #include <string>
+
+#include "opgraft/graph.hpp"
 
 namespace opgraft::inspect {
 
-enum class Style { text, json };
+struct Options {
+  /// They count when judging a model's nodes and loading an engine.
+  PluginPaths plugins;
+  /// The release to judge each node for. If it is empty, the installed TensorRT is asked about, where there is one.
+  std::string tensorrt;
+  bool json = false;
+};
 
-/// Tells the three apart by content. `plugins` count when judging a model's nodes and loading an engine.
-std::string inspect(const std::filesystem::path& path, std::span<const std::filesystem::path> plugins, Style style);
+/// Tells the three apart by content.
+std::string inspect(const std::filesystem::path& path, const Options& options);
 
 }  // namespace opgraft::inspect

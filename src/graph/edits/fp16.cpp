@@ -52,8 +52,8 @@ class Conversion {
     }
   }
 
-  void convert_nodes(const Strings& keep, EditReport& report) {
-    const auto full = graph::needs_full_precision(*source_, index_);
+  void convert_nodes(const Strings& keep, const graph::NodeNames& given, EditReport& report) {
+    const auto full = graph::needs_full_precision(*source_, index_, given, rules_.plugins);
     std::set<std::string> unmatched(keep.begin(), keep.end());
     std::size_t converted = 0;
     std::size_t kept = 0;
@@ -62,7 +62,8 @@ class Conversion {
       unmatched.erase(node.op_type);
       unmatched.erase(node.name);
       const bool is_constant = node.outputs.size() == 1 && index_.constant(node.outputs[0]) != nullptr;
-      const auto form = is_listed || is_constant || full.contains(&node) ? std::nullopt : half_form(node);
+      const bool stays = is_listed || is_constant || full.contains(&node) || graph::is_quantized(node, index_);
+      const auto form = stays ? std::nullopt : half_form(node);
       if (form) {
         convert(node, *form);
         ++converted;
@@ -193,18 +194,25 @@ class Conversion {
 
 }  // namespace
 
+EditReport graph::convert_to_fp16(Model& model, const Fp16Options& options, const NodeNames& given,
+                                  const PluginPaths& plugins) {
+  EditReport report;
+  const Model source = model;
+  Conversion conversion(source, model, plugins);
+  if (options.convert_io) conversion.convert_inputs();
+  conversion.convert_nodes(options.keep, given, report);
+  if (options.convert_io) conversion.convert_outputs();
+  if (const std::size_t count = conversion.converted_boundary(); count != 0) {
+    report.changes.push_back(fmt::format("made {} of the inputs and outputs float16", count));
+  }
+  conversion.restore_names();
+  return report;
+}
+
 EditReport to_fp16(Model& model, const Fp16Options& options, const PluginPaths& plugins) {
   return graph::apply_edit(model, plugins, [&](Model& edited, EditReport& report) {
     tidy(edited, plugins);
-    const Model source = edited;
-    Conversion conversion(source, edited, plugins);
-    if (options.convert_io) conversion.convert_inputs();
-    conversion.convert_nodes(options.keep, report);
-    if (options.convert_io) conversion.convert_outputs();
-    if (const std::size_t count = conversion.converted_boundary(); count != 0) {
-      report.changes.push_back(fmt::format("made {} of the inputs and outputs float16", count));
-    }
-    conversion.restore_names();
+    report = graph::convert_to_fp16(edited, options, {}, plugins);
   });
 }
 

@@ -4,9 +4,12 @@
 #include "graph/edits/precision.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <initializer_list>
 #include <ranges>
+
+#include "graph/onnx/schemas.hpp"
 
 namespace opgraft::graph {
 namespace {
@@ -15,6 +18,8 @@ using NodeSet = std::unordered_set<const Node*>;
 using ValueSet = std::unordered_set<std::string_view>;
 
 constexpr float largest_half = 65504;
+/// What operators call the inputs that hold positions.
+constexpr std::array position_ports{"rois", "boxes", "grid", "offset", "offsets", "locations", "coordinates", "points"};
 
 bool is_one_of(const Node& node, std::initializer_list<std::string_view> op_types) {
   return std::ranges::any_of(op_types, [&](std::string_view op_type) { return node.is(op_type); });
@@ -30,6 +35,8 @@ bool makes_large_numbers(const Node& node, const GraphIndex& index) {
     const DataType from = index.info(node.input(0)).type;
     return !is_floating(from) && size_of(from) > 1;
   }
+  if (node.domain == own_domain)
+    return node.op_type == "Accumulate" || node.op_type == "Determinant" || node.op_type == "Fourier";
   return is_one_of(node, {"Exp", "Pow", "Range", "CumSum", "CumProd", "ReduceSum", "ReduceSumSquare", "ReduceProd",
                           "ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "Det", "DFT", "STFT"});
 }
@@ -46,20 +53,34 @@ bool selects_boxes(const Node& node, const GraphIndex& index) {
 }
 
 /// The first input from which on the node reads positions or sizes, or the number of inputs.
-std::size_t first_exact_input(const Node& node, const GraphIndex& index) {
+std::size_t first_exact_input(const Node& node, const GraphIndex& index, const Plugins& plugins) {
   if (selects_boxes(node, index) || is_one_of(node, {"Range", "Floor", "Ceil", "Round"})) return 0;
   if (node.is("Cast") && !node.outputs.empty() && !is_floating(index.info(node.outputs[0]).type)) return 0;
   if (is_one_of(node, {"Resize", "Upsample", "RoiAlign", "MaxRoiPool", "GridSample"})) return 1;
+  if (node.is("DeformConv")) return 2;
+  const auto op = is_standard_operator(node.op_type) ? std::nullopt : plugins.find(node);
+  for (std::size_t i = 0; op && i < std::min(node.inputs.size(), op->inputs().size()); ++i) {
+    if (std::ranges::count(position_ports, std::string_view(op->inputs()[i].name)) != 0) return i;
+  }
   return node.inputs.size();
 }
 
-bool is_quantized(const Node& node, const GraphIndex& index) {
-  if (is_one_of(node, {"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"})) return true;
-  // A cast after DequantizeLinear would hide the pattern from which TensorRT makes an int8 layer.
-  return std::ranges::any_of(node.inputs, [&](const std::string& input) {
-    const Node* producer = index.producer(input);
-    return producer != nullptr && producer->is("DequantizeLinear");
-  });
+/// Statistics lose their precision before they overflow, and so does a mean of many values.
+bool takes_statistics(const Node& node, const GraphIndex& index) {
+  constexpr std::int64_t many = 2048;
+  if (is_one_of(node, {"LayerNormalization", "InstanceNormalization", "GroupNormalization", "RMSNormalization",
+                       "LpNormalization", "MeanVarianceNormalization"})) {
+    return true;
+  }
+  if (!is_one_of(node, {"ReduceMean", "GlobalAveragePool"})) return false;
+  const ValueInfo& input = index.info(node.input(0));
+  const Dims dims = input.dims();
+  const Constant* listed = index.constant(node.input(1));
+  const Ints axes = listed != nullptr ? listed->ints() : node.get<Ints>("axes").value_or(Ints());
+  // Only the pooling of a small image is safe.
+  if (dims.size() != 4 || (node.is("ReduceMean") && (axes.size() != 2 || (axes[0] + 4) % 4 + (axes[1] + 4) % 4 != 5)))
+    return true;
+  return dims[2] < 0 || dims[3] < 0 || dims[2] > many || dims[3] > many || dims[2] * dims[3] > many;
 }
 
 /// A weight may lose its smallest elements, but a lone number such as an epsilon is there for a reason.
@@ -103,13 +124,13 @@ void spread_forward(const Graph& graph, const GraphIndex& index, NodeSet& full) 
   }
 }
 
-void spread_backward(const Graph& graph, const GraphIndex& index, NodeSet& full) {
+void spread_backward(const Graph& graph, const GraphIndex& index, const Plugins& plugins, NodeSet& full) {
   ValueSet exact;
   for (const Node& node : std::views::reverse(graph.nodes)) {
     const bool feeds_exact = !is_heavy(node) && std::ranges::any_of(node.outputs, [&](const std::string& output) {
       return exact.contains(output);
     });
-    const std::size_t first = feeds_exact ? 0 : first_exact_input(node, index);
+    const std::size_t first = feeds_exact ? 0 : first_exact_input(node, index, plugins);
     // Resize takes its pixels and its scales in different types; the others have one type for all.
     if (first == 0 || (first < node.inputs.size() && !is_one_of(node, {"Resize", "Upsample"}))) full.insert(&node);
     for (std::size_t i = first; i < node.inputs.size(); ++i) {
@@ -120,14 +141,34 @@ void spread_backward(const Graph& graph, const GraphIndex& index, NodeSet& full)
 
 }  // namespace
 
-std::unordered_set<const Node*> needs_full_precision(const Graph& graph, const GraphIndex& index) {
+bool is_quantized(const Node& node, const GraphIndex& index) {
+  if (is_one_of(node, {"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"})) return true;
+  // A cast after DequantizeLinear would hide the pattern from which TensorRT makes an int8 layer.
+  return std::ranges::any_of(node.inputs, [&](const std::string& input) {
+    const Node* producer = index.producer(input);
+    return producer != nullptr && producer->is("DequantizeLinear");
+  });
+}
+
+NodeSet needs_full_precision(const Graph& graph, const GraphIndex& index, const NodeNames& given,
+                             const Plugins& plugins) {
   NodeSet full;
   for (const Node& node : graph.nodes) {
-    if (is_quantized(node, index)) full.insert(&node);
+    if (takes_statistics(node, index) || (!node.outputs.empty() && given.contains(node.outputs.front())))
+      full.insert(&node);
   }
   spread_forward(graph, index, full);
-  spread_backward(graph, index, full);
+  spread_backward(graph, index, plugins, full);
+  std::erase_if(full, [&](const Node* node) { return is_quantized(*node, index); });
   return full;
+}
+
+NodeNames sensitive_nodes(const Model& model, const NodeNames& given, const PluginPaths& plugins) {
+  NodeNames names;
+  for (const Node* node : needs_full_precision(model.graph, GraphIndex(model.graph), given, Plugins(plugins))) {
+    if (!node->outputs.empty()) names.insert(node->outputs.front());
+  }
+  return names;
 }
 
 }  // namespace opgraft::graph

@@ -41,6 +41,9 @@ void set_external(onnx::TensorProto& proto, std::string_view key, const std::str
 /// The value of an external_data entry, or an empty string.
 std::string external_entry(const onnx::TensorProto& proto, std::string_view key);
 
+/// The model as one of ONNX's tools leaves it. Weights are replaced by their numbers for the trip.
+Model through_onnx(const Model& model, const std::function<void(onnx::ModelProto&)>& change);
+
 /// A Placer that leaves weights out. ONNX's tools take a location that starts with '#' on trust.
 bool detach_weights(const Constant& constant, onnx::TensorProto& proto);
 

@@ -80,9 +80,12 @@ class NodeContext : public onnx::InferenceContext {
 
   const onnx::TensorShapeProto* getSymbolicInput(std::size_t index) const override {
     const Fact* fact = input(index);
-    if (fact == nullptr || !fact->elements || fact->info.type != DataType::int64) return nullptr;
+    if (fact == nullptr || fact->info.type != DataType::int64) return nullptr;
+    // A shape of which only the length is known still gives a rank.
+    const std::optional<Elements> elements = elements_of(fact);
+    if (!elements) return nullptr;
     auto& shape = shapes_.emplace_back();
-    for (const Element& element : *fact->elements) {
+    for (const Element& element : *elements) {
       auto& dimension = *shape.add_dim();
       if (element.number) dimension.set_dim_value(static_cast<std::int64_t>(*element.number));
       if (!element.symbol.empty()) dimension.set_dim_param(element.symbol);
@@ -193,6 +196,11 @@ bool Schemas::takes_half(const Node& node, std::size_t input) const {
   const onnx::OpSchema* schema = tables_->schema(node);
   if (schema == nullptr || schema->inputs().empty()) return false;
   return schema->inputs()[std::min(input, schema->inputs().size() - 1)].GetTypes().contains(half);
+}
+
+bool Schemas::declares(const Node& node, const std::string& attribute) const {
+  const onnx::OpSchema* schema = tables_->schema(node);
+  return schema != nullptr && schema->attributes().contains(attribute);
 }
 
 AttributeValue Schemas::default_value(const Node& node, const std::string& attribute) const {

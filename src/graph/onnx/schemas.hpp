@@ -30,6 +30,8 @@ class Schemas {
   std::vector<ValueInfo> infer(const Node& node, InputFacts inputs, const BodyRule& infer_body) const;
   /// Whether a standard operator can take float16 at this input.
   bool takes_half(const Node& node, std::size_t input) const;
+  /// Whether a standard operator has an attribute of this name.
+  bool declares(const Node& node, const std::string& attribute) const;
   /// What a standard operator assumes when the attribute is absent; std::monostate if it assumes nothing.
   AttributeValue default_value(const Node& node, const std::string& attribute) const;
 

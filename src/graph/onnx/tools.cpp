@@ -41,22 +41,27 @@ onnx::ModelProto to_proto(const Model& model, const Placer& place) {
   return proto;
 }
 
-/// Weights are replaced by their numbers for the trip through the converter.
 Model convert_version(const Model& model, std::int64_t version) {
+  return through_onnx(model, [&](onnx::ModelProto& proto) {
+    proto = onnx::version_conversion::ConvertVersion(proto, static_cast<int>(version));
+  });
+}
+
+}  // namespace
+
+Model through_onnx(const Model& model, const std::function<void(onnx::ModelProto&)>& change) {
   std::vector<Constant> weights;
-  const onnx::ModelProto before = to_proto(model, [&](const Constant& constant, onnx::TensorProto& tensor) {
+  onnx::ModelProto proto = to_proto(model, [&](const Constant& constant, onnx::TensorProto& tensor) {
     if (constant.storage().bytes.size() <= small_tensor_bytes) return false;
     set_external(tensor, "location", std::to_string(weights.size()));
     weights.push_back(constant);
     return true;
   });
-  onnx::ModelProto after = onnx::version_conversion::ConvertVersion(before, static_cast<int>(version));
-  return read_model(after, [&](const onnx::TensorProto& tensor, Constant::Storage& storage) {
+  change(proto);
+  return read_model(proto, [&](const onnx::TensorProto& tensor, Constant::Storage& storage) {
     storage = weights.at(std::stoul(external_entry(tensor, "location"))).storage();
   });
 }
-
-}  // namespace
 
 Strings annotated_names(const Graph& graph) {
   onnx::GraphProto proto;

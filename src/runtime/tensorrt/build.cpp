@@ -9,6 +9,7 @@
 #include "runtime/tensorrt/log.hpp"
 #include "runtime/tensorrt/network.hpp"
 #include "runtime/tensorrt/profiles.hpp"
+#include "runtime/tensorrt/support.hpp"
 
 namespace opgraft {
 namespace trt {
@@ -153,7 +154,8 @@ std::vector<std::byte> build_engine(const Model& model, const BuildOptions& opti
   trt::check_value_ranges(inputs, options.value_ranges);
   const trt::TensorRt& tensorrt = trt::TensorRt::get();
   tensorrt.require_builder();
-  return trt::build_plan(trt::prepare(model, options, tensorrt.version()), options);
+  return trt::build_plan(trt::prepare(model, options, tensorrt.version(), trt::plugin_finder(options.plugins)),
+                         options);
 }
 
 }  // namespace opgraft

@@ -45,10 +45,6 @@ Network::Network(const TensorRt& tensorrt, Handle builder)
 
 void Network::DestroyParser::operator()(void* parser) const { parser_method::destroy(major, parser); }
 
-bool Network::imports(const std::string& op_type) const {
-  return parser_method::supports_operator(network_.major(), parser_.get(), op_type.c_str());
-}
-
 bool Network::parse_bytes(const Model& model) {
   const auto parse = [&](const std::string& bytes, const char* path) {
     return parser_method::parse(network_.major(), parser_.get(), bytes.data(), bytes.size(), path);

@@ -18,8 +18,6 @@ class Network {
   Network(const TensorRt& tensorrt, Handle builder);
 
   Handle handle() const { return network_; }
-  /// Whether the parser imports this standard operator.
-  bool imports(const std::string& op_type) const;
 
   /// A failure names the node.
   void parse(const Model& model);

@@ -22,7 +22,8 @@ struct PreparedModel {
   std::set<std::string, std::less<>> float32_nodes = {};
 };
 
-/// `tensorrt` is of a supported major.
-PreparedModel prepare(Model model, const BuildOptions& options, Version tensorrt);
+/// Lowers and labels the model. `tensorrt` is of a supported major, and `has_plugin` asks its registry.
+PreparedModel prepare(const Model& model, const BuildOptions& options, Version tensorrt,
+                      const std::function<bool(const Node&)>& has_plugin = {});
 
 }  // namespace opgraft::trt

@@ -1,18 +1,14 @@
-// Which nodes this process's TensorRT can run. Both functions fail if TensorRT is not installed.
+// Which plugins this process's TensorRT has.
 #pragma once
 
-#include <filesystem>
-#include <optional>
-#include <span>
-#include <string>
+#include <functional>
+
+#include "opgraft/graph.hpp"
 
 namespace opgraft::trt {
 
-/// Among NVIDIA's plugins, the built-in operators and `plugins`. Needs no GPU.
-bool has_plugin(const std::string& name, const std::string& version, const std::string& name_space,
-                std::span<const std::filesystem::path> plugins);
-
-/// Whether the ONNX parser imports a standard operator; unknown without a builder and a GPU.
-std::optional<bool> parser_supports(const std::string& op_type);
+/// Tells whether a node names one of NVIDIA's plugins, a built-in operator or a plugin of `plugins`. It needs no GPU,
+/// and fails if TensorRT is not installed.
+std::function<bool(const Node&)> plugin_finder(const PluginPaths& plugins);
 
 }  // namespace opgraft::trt

@@ -21,7 +21,8 @@ Node prepared_node(Node node, const BuildOptions& options = {}, trt::Version ver
 Model detector_with(std::size_t classes, Node last) {
   DetectorInfo info{.family = "yolov5", .input = "x", .preprocessing = {.width = 4, .height = 4}};
   for (std::size_t i = 0; i < classes; ++i) info.names.push_back("class number " + std::to_string(i));
-  Model model = unary(std::move(last));
+  const ValueInfo result(last.outputs.front());
+  Model model = model_of(std::move(last), {ValueInfo("x", DataType::float32, {1, 9, 5})}, {result});
   model.set_metadata(DetectorInfo::metadata_key, info.to_json());
   return model;
 }
@@ -31,7 +32,7 @@ std::size_t names_in(const std::string& bytes) {
 }
 
 TEST(Prepare, PointsAnAliasAtItsOperator) {
-  const Node node = prepared_node(Node("TestAdd", {"x", "x", ""}, {"y"}));
+  const Node node = prepared_node(Node("TestAdd", {"x", "x", ""}, {"y"}, {{"alpha", 1.F}}));
   EXPECT_EQ(node.op_type, "Test_Add_TRT");
   EXPECT_EQ(node.get<std::string>("plugin_namespace"), "opgraft");
   EXPECT_EQ(node.get<std::string>("plugin_version"), "1");
@@ -40,11 +41,21 @@ TEST(Prepare, PointsAnAliasAtItsOperator) {
 }
 
 TEST(Prepare, ChoosesWhoseNmsRuns) {
-  const Node nms("BatchedNMSDynamic_TRT", {"x", "x"}, {"y"});
-  EXPECT_EQ(prepared_node(nms).get<std::string>("plugin_namespace"), "opgraft");
-  EXPECT_EQ(prepared_node(nms, {.stock_plugins = true}).get<std::string>("plugin_namespace"), "");
-  EXPECT_TRUE(fails_with([&] { prepared_node(nms, {.stock_plugins = true}, v11); },
-                         "TensorRT 11.4.0 no longer has the plugin BatchedNMSDynamic_TRT"));
+  Node nms("BatchedNMSDynamic_TRT", {"boxes", "scores"}, {"count", "b", "s", "c"},
+           {{"scoreThreshold", 0.5F}, {"iouThreshold", 0.5F}});
+  for (const char* name : {"shareLocation", "backgroundLabelId", "numClasses", "topK", "keepTopK"})
+    nms.set(name, std::int64_t{1});
+  const Model model = model_of(
+      nms, {ValueInfo("boxes", DataType::float32, {1, 9, 1, 4}), ValueInfo("scores", DataType::float32, {1, 9, 1})},
+      {ValueInfo("count", DataType::int32)});
+  const auto provider = [&](bool stock, trt::Version version) {
+    return trt::prepare(model, {.stock_plugins = stock}, version)
+        .model.graph.nodes.front()
+        .get<std::string>("plugin_namespace");
+  };
+  EXPECT_EQ(provider(false, v8), "opgraft");
+  EXPECT_EQ(provider(true, v8), "");
+  EXPECT_TRUE(fails_with([&] { provider(true, v11); }, "TensorRT 11.4 no longer has the plugin BatchedNMSDynamic_TRT"));
 }
 
 TEST(Prepare, KeepsIntegersFromTheParsersMistakes) {
@@ -60,45 +71,39 @@ TEST(Prepare, RefusesAGapAmongAPluginsInputs) {
   EXPECT_TRUE(fails_with([] { prepared_node(Node("MYSELU", {"x", "", "x"}, {"y"})); }, "MYSELU omits an input"));
 }
 
-TEST(Prepare, WarnsOfAMisspelledAttribute) {
-  const Warnings warnings;
-  prepared_node(Node("Test_Add_TRT", {"x", "x"}, {"y"}, {{"alpha", 1.F}, {"alhpa", 2.F}}));
-  EXPECT_EQ(warnings.last(), "Test_Add_TRT has no attribute 'alhpa', so it is ignored");
+TEST(Prepare, RefusesAMisspelledAttribute) {
+  EXPECT_TRUE(fails_with(
+      [] { prepared_node(Node("Test_Add_TRT", {"x", "x"}, {"y"}, {{"alpha", 1.F}, {"alhpa", 2.F}})); }, "alhpa"));
 }
 
 TEST(Prepare, AllowsThePrecisionsThatTheModelUses) {
   const Node relu("Relu", {"x"}, {"y"});
   EXPECT_FALSE(trt::prepare(unary(relu), {}, v8).fp16);
   EXPECT_TRUE(trt::prepare(unary(relu, DataType::float16), {}, v8).fp16);
-  EXPECT_TRUE(trt::prepare(unary(Node("QuantizeLinear", {"x", "x"}, {"y"})), {}, v8).int8);
+  Model quantized = model_of(Node("DequantizeLinear", {"x", "scale"}, {"y"}), {ValueInfo("x", DataType::int8, {4})},
+                             {ValueInfo("y")});
+  quantized.graph.initializers.push_back({"scale", Constant::scalar(0.5F)});
+  EXPECT_TRUE(trt::prepare(quantized, {}, v8).int8);
   EXPECT_TRUE(fails_with([&] { trt::prepare(unary(relu), {.int8_ranges = {{"x", 1.F}}}, v11); }, "QuantizeLinear"));
 }
 
-TEST(Prepare, PutsHalfPrecisionInTheGraphFor11Only) {
-  const Model model = unary(Node("Relu", {"x"}, {"y"}));
-  EXPECT_EQ(trt::prepare(model, {.fp16 = true}, v8).model.graph.nodes.size(), 1);
-  const Model converted = trt::prepare(model, {.fp16 = true}, v11).model;
-  EXPECT_EQ(converted.graph.nodes.front().get<std::int64_t>("to"), static_cast<std::int64_t>(DataType::float16));
+TEST(Prepare, PutsHalfPrecisionInTheGraph) {
+  for (const trt::Version version : {v8, v11}) {
+    const Model converted = trt::prepare(unary(Node("Relu", {"x"}, {"y"})), {.fp16 = true}, version).model;
+    EXPECT_EQ(converted.graph.nodes.front().get<std::int64_t>("to"), static_cast<std::int64_t>(DataType::float16));
+  }
 }
 
 TEST(Prepare, LabelsTheNetwork) {
-  const Node detect = node_in("opgraft", Node("Detect", {"x"}, {"y"}));
-  EXPECT_EQ(trt::Label::find(trt::prepare(unary(detect), {}, v8).network_name), (trt::Label{"8.5.3", ""}));
+  const Node detect = node_in("opgraft", Node("Detect", {"x"}, {"count", "boxes", "scores", "classes", "indices"},
+                                              {{"layout", "rows"}, {"num_classes", std::int64_t{1}}}));
+  EXPECT_EQ(trt::Label::find(trt::prepare(unary(Node("Relu", {"x"}, {"y"})), {}, v8).network_name),
+            (trt::Label{"8.5.3", ""}));
   EXPECT_EQ(names_in(trt::prepare(detector_with(80, detect), {}, v8).network_name), 80);
 
   const trt::PreparedModel many = trt::prepare(detector_with(1000, detect), {}, v8);
   EXPECT_LT(many.network_name.size(), 4096);
   EXPECT_EQ(names_in(many.network_name + many.model.graph.nodes.front().get<std::string>("note").value()), 1000);
-}
-
-TEST(Prepare, WarnsThatTensorRt8CannotBuildTheOnnxForm) {
-  const Node nms("NonMaxSuppression", {"x", "x"}, {"y"});
-  const Warnings warnings;
-  trt::prepare(detector_with(2, nms), {}, v8);
-  trt::prepare(detector_with(2, nms), {}, v11);
-  trt::prepare(unary(nms), {}, v8);
-  ASSERT_EQ(warnings.all().size(), 1);
-  EXPECT_NE(warnings.last().find("--nms fused"), std::string::npos);
 }
 
 TEST(Prepare, WarnsWhenClassNamesDoNotFit) {

@@ -148,7 +148,6 @@ inline constexpr Method<bool()> is_shape_tensor{{21, 21, 15}};
 namespace parser_method {
 /// `path` locates the model's external data.
 inline constexpr Method<bool(const void* model, std::size_t size, const char* path)> parse{{0, 0, 0}};
-inline constexpr Method<bool(const char* op_type)> supports_operator{{4, 4, 2}};
 inline constexpr Method<int()> error_count{{6, 5, 3}};
 inline constexpr Method<void*(int index)> error{{7, 6, 4}};
 inline constexpr Method<void()> destroy{{10, 9, 7}};

@@ -119,7 +119,6 @@ TEST(TensorRtHeaders, LayerPrecisions) {
 TEST(TensorRtHeaders, Parser) {
   using nvonnxparser::IParser;
   SAME_CALL(parser_method::parse, &IParser::parse);
-  SAME_CALL(parser_method::supports_operator, &IParser::supportsOperator);
   SAME_CALL(parser_method::error_count, &IParser::getNbErrors);
   SAME_CALL(parser_method::error, &IParser::getError);
   // A destructor has no address. Its two slots follow this function's, and the second one deletes.

@@ -1,0 +1,17 @@
+// What the rules for If, Loop and Scan share.
+#pragma once
+
+#include "lower/site.hpp"
+
+namespace opgraft::lowering {
+
+const Graph& body_of(const Site& at, std::string_view attribute);
+void set_body(Node& node, std::string_view attribute, Graph body);
+
+/// With one more axis, if its rank is known.
+ValueInfo with_axis(ValueInfo info, std::int64_t axis, const Dimension& extent);
+
+/// Keeps a node whose bodies are lowered, and whose outputs have these types and shapes.
+Values keep_with_outputs(Driver& driver, Node node, const std::vector<ValueInfo>& outputs);
+
+}  // namespace opgraft::lowering

@@ -1,0 +1,115 @@
+// A Loop keeps its body, lowered. TensorRT needs its carried values to keep their shapes, and its scanned outputs to
+// have a length that is known before it starts. A short one that runs a constant number of times can be unrolled.
+#include <algorithm>
+
+#include "graph/names.hpp"
+#include "lower/control_flow.hpp"
+#include "lower/driver.hpp"
+#include "lower/rule.hpp"
+
+namespace opgraft::lowering::loop_rule {
+namespace {
+
+constexpr std::int64_t longest_unrolled = 256;
+
+bool is_true(const Constant* constant) {
+  return constant != nullptr && constant->size() == 1 && constant->ints().front() != 0;
+}
+
+bool never_breaks(const Site& at, const Graph& body) {
+  if (!at[1]) return true;
+  const GraphIndex index(body);
+  std::string condition = body.outputs.at(0).name;
+  while (index.producer(condition) != nullptr && index.producer(condition)->is("Identity"))
+    condition = index.producer(condition)->input(0);
+  return is_true(at[1].constant()) && (condition == body.inputs.at(1).name || is_true(index.constant(condition)) ||
+                                       is_true(at.driver().outer_constant(condition)));
+}
+
+Values unrolled(const Site& at, const Graph& body, bool is_first_pass, const std::string& why) {
+  const std::int64_t count = at[0].constant() != nullptr && never_breaks(at, body) ? at[0].ints().at(0) : -1;
+  if (count < 1 || count > longest_unrolled)
+    refuse(why, "export the model with a fixed number of iterations, up to 256");
+  at.driver().explain({why + ", so it is unrolled"});
+  Values state = at.inputs();
+  const std::size_t carried = state.size() - 2;
+  std::vector<Values> scans(body.outputs.size() - 1 - carried);
+  for (std::int64_t i = 0; i < count; ++i) {
+    state[0] = at.constant(Constant::scalar(i));
+    state[1] = at.constant(Tensor({}, Floats{1}).cast(DataType::boolean));
+    const Values results = at.driver().inline_body(body, state, is_first_pass && i == 0);
+    std::copy_n(results.begin() + 1, carried, state.begin() + 2);
+    for (std::size_t scan = 0; scan < scans.size(); ++scan)
+      scans[scan].push_back(unsqueeze(results[1 + carried + scan], {0}));
+  }
+  Values outputs(state.begin() + 2, state.end());
+  for (const Values& steps : scans) outputs.push_back(concat_all(steps));
+  return outputs;
+}
+
+/// Why TensorRT could not run the lowered body, if it could not.
+std::string obstacle(const Site& at, const Graph& body, bool runs_to_count) {
+  const std::size_t carried = body.inputs.size() - 2;
+  for (std::size_t i = 0; i < carried; ++i) {
+    if (graph::contradict(body.inputs[i + 2], body.outputs[i + 1]))
+      return "TensorRT needs a loop's carried values to keep their shapes";
+  }
+  const bool has_count = at[0] && (at[0].constant() == nullptr || at[0].ints().at(0) < INT32_MAX);
+  if (body.outputs.size() > carried + 1 && !(has_count && runs_to_count))
+    return "TensorRT needs to know the length of a loop's scanned outputs";
+  if (!has_count && !GraphIndex(body).consumers(body.inputs[0].name).empty())
+    return "TensorRT counts a loop's iterations only up to a limit";
+  return {};
+}
+
+Values rewrite(const Site& at) {
+  Driver& driver = at.driver();
+  const Graph& body = body_of(at, "body");
+  const Values given = at.inputs();
+  if (given.size() < 2 || body.outputs.size() + 1 < given.size() ||
+      body.outputs.size() != at.node().outputs.size() + 1) {
+    refuse("its body does not fit its inputs and outputs", "export the model again");
+  }
+  if (std::ranges::any_of(given, [&](Value input) { return driver.elements_of(input) != nullptr; })) {
+    return unrolled(at, body, true, "TensorRT has no sequences");
+  }
+  std::vector<ValueInfo> inputs{ValueInfo("", DataType::int64, {}), ValueInfo("", DataType::boolean, {})};
+  for (std::size_t i = 2; i < given.size(); ++i) inputs.push_back(given[i].fact().info);
+  Graph lowered = driver.lower_body(body, inputs);
+  const bool runs_to_count = never_breaks(at, body);
+  if (const std::string why = obstacle(at, lowered, runs_to_count); !why.empty()) return unrolled(at, body, false, why);
+
+  std::vector<ValueInfo> outputs(inputs.begin() + 2, inputs.end());
+  const Dimension count = at[0].constant() != nullptr ? Dimension(at[0].ints().at(0)) : Dimension();
+  for (std::size_t i = outputs.size() + 1; i < lowered.outputs.size(); ++i)
+    outputs.push_back(with_axis(lowered.outputs[i], 0, count));
+  Node node = at.node();
+  set_body(node, "body", std::move(lowered));
+  return keep_with_outputs(driver, std::move(node), outputs);
+}
+
+const Registered rule({
+    .name = "loop",
+    .operators = "Loop",
+    .check = [](const Site& /*at*/) { return Finding::visit_only(); },
+    .rewrite = rewrite,
+    .examples =
+        {{20,
+          R"((float[N,4] x) => (y, steps) <int64 n = {3}, bool go = {1}> { y, steps = Loop<body = step (int64 i, bool c, float[N,4] s) => (bool d, float[N,4] t, float[N,1] m) <int64[1] axes = {1}> {
+           d = Identity(c)  f = Cast<to = 1>(i)  g = Gelu(s)  t = Add(g, f)  m = ReduceMax(t, axes) }>(n, go, x) })"},
+         {17,
+          R"((float[2,4] x) => (y) <int64 n = {3}, bool go = {1}> { y = Loop<body = step (int64 i, bool c, float[A,4] s) => (bool d, float[B,4] t) {
+           d = Identity(c)  t = Concat<axis = 0>(s, x) }>(n, go, x) })"},
+         {17,
+          R"((float[N,4] x) => (y) <int64 n = {4}, bool go = {1}> { none = SequenceEmpty()  all = Loop<body = step (int64 i, bool c, seq(float) s) => (bool d, seq(float) t) {
+           d = Identity(c)  row = Gather(x, i)  t = SequenceInsert(s, row) }>(n, go, none)  y = ConcatFromSequence<axis = 0, new_axis = 1>(all) })"},
+         {20,
+          R"((float[4] x) => (y) <int64 n = {9223372036854775807}, bool go = {1}, float most = {50}> { y = Loop<body = step (int64 i, bool c, float[4] s) => (bool d, float[4] t) {
+           t = Add(s, s)  size = ReduceL1<keepdims = 0>(t)  d = Less(size, most) }>(n, go, x) })"},
+         {20,
+          R"((int32[N,4] x) => (y) <int64 n = {3}, bool go = {1}> { y = Loop<body = step (int64 i, bool c, int32[N,4] s) => (bool d, int32[N,4] t) {
+           d = Identity(c)  twice = Add(s, s)  t = BitwiseXor(twice, x) }>(n, go, x) })"}},
+});
+
+}  // namespace
+}  // namespace opgraft::lowering::loop_rule

@@ -1,0 +1,54 @@
+// A Scan keeps its body, lowered. Its axes are written from 0, since TensorRT counts negative ones from 8.
+#include "lower/control_flow.hpp"
+#include "lower/driver.hpp"
+#include "lower/rule.hpp"
+
+namespace opgraft::lowering::scan_rule {
+namespace {
+
+Values rewrite(const Site& at) {
+  if (at.opset() < 9)
+    refuse("opset 8's Scan has a batch axis, which TensorRT takes for time", "export the model with a newer opset");
+  const Values given = at.inputs();
+  const std::int64_t scanned = at.integer("num_scan_inputs");
+  const std::int64_t states = std::ssize(given) - scanned;
+  if (scanned < 1 || states < 0) refuse("its num_scan_inputs does not fit its inputs", "export the model again");
+  Ints input_axes = at.list("scan_input_axes", scanned, 0);
+  Ints output_axes = at.list("scan_output_axes", std::ssize(at.node().outputs) - states, 0);
+
+  std::vector<ValueInfo> inputs;
+  Dimension length;
+  for (std::int64_t i = 0; i < std::ssize(given); ++i) {
+    ValueInfo& input = inputs.emplace_back(given[i].fact().info);
+    if (i < states) continue;
+    const std::int64_t axis = input_axes[i - states] = given[i].axis(input_axes[i - states]);
+    length = input.shape->at(axis);
+    input.shape->erase(input.shape->begin() + axis);
+  }
+  Graph body = at.driver().lower_body(body_of(at, "body"), inputs);
+  std::vector<ValueInfo> outputs(inputs.begin(), inputs.begin() + states);
+  for (std::size_t i = 0; i < output_axes.size(); ++i) {
+    const ValueInfo& step = body.outputs.at(states + i);
+    if (output_axes[i] < 0) output_axes[i] += at.driver().value(step.name).rank() + 1;
+    outputs.push_back(with_axis(step, output_axes[i], length));
+  }
+  Node node = at.node();
+  node.set("scan_input_axes", input_axes);
+  if (!output_axes.empty()) node.set("scan_output_axes", output_axes);
+  set_body(node, "body", std::move(body));
+  return keep_with_outputs(at.driver(), std::move(node), outputs);
+}
+
+const Registered rule({
+    .name = "scan",
+    .operators = "Scan",
+    .check = [](const Site& /*at*/) { return Finding::visit_only(); },
+    .rewrite = rewrite,
+    .examples =
+        {{20,
+          R"((float[4] start, float[`k:N,4|4,N`] x) => (y, steps) { y, steps = Scan<num_scan_inputs = 1, scan_input_axes = [`k:0|-1`], scan_output_axes = [`0|-1`],
+                    body = step (float[4] s, float[4] row) => (float[4] t, float[4] g) { t = Add(s, row)  g = Gelu(t) }>(start, x) })"}},
+});
+
+}  // namespace
+}  // namespace opgraft::lowering::scan_rule

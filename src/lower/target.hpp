@@ -1,0 +1,23 @@
+// What a model is lowered for.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "opgraft/lower.hpp"
+#include "tensorrt/releases/release.hpp"
+
+namespace opgraft::lowering {
+
+struct Target {
+  trt::Release release;
+  /// Of the lowered model.
+  std::int64_t opset = 0;
+  PluginPaths plugins;
+  bool stock_plugins = false;
+  /// Whether TensorRT's registry has a plugin for a node that no opgraft library declares. Empty where there is no
+  /// TensorRT to ask.
+  std::function<bool(const Node&)> has_plugin;
+};
+
+}  // namespace opgraft::lowering

@@ -1,0 +1,16 @@
+if(NOT OPGRAFT_BUILD_TOOLS)
+  return()
+endif()
+
+add_library(lowering_examples OBJECT examples.cpp)
+target_link_libraries(lowering_examples PRIVATE opgraft_test_support)
+opgraft_optimize(lowering_examples 0)
+
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+opgraft_test(lower ${sources})
+add_executable(write_examples write_examples.cpp)
+opgraft_optimize(write_examples 0)
+foreach(program lower_tests write_examples)
+  target_link_libraries(${program} PRIVATE lowering_examples opgraft_test_support)
+  add_dependencies(${program} opgraft_ops)
+endforeach()
