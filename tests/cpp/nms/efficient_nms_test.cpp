@@ -71,8 +71,7 @@ Expected reference(const Scene& scene, const EfficientSettings& settings) {
 
 op::Attributes attributes_of(const EfficientSettings& settings) {
   return {{"score_threshold", Floats{settings.score}}, {"iou_threshold", Floats{settings.iou}},
-          {"max_output_boxes", Ints{settings.keep}},   {"max_output_boxes_per_class", Ints{settings.keep}},
-          {"box_coding", Ints{settings.centered}},     {"center_point_box", Ints{settings.centered}},
+          {"max_output_boxes", Ints{settings.keep}},   {"box_coding", Ints{settings.centered}},
           {"max_candidates", Ints{settings.cap}},      {"background_class", Ints{settings.background}},
           {"class_agnostic", Ints{settings.agnostic}}, {"multi_label", Ints{settings.multi_label}},
           {"clip_boxes", Ints{settings.clip}},         {"score_activation", Ints{settings.logits}}};
@@ -164,8 +163,12 @@ TEST_P(EfficientNms, OnnxVariantPacksRowsAndRepeatsTheLast) {
       }
     }
     while (rows.size() < 3 * expected.rows.size()) rows.insert(rows.end(), last.begin(), last.end());
-    const auto outputs =
-        run_operator("EfficientNMS_ONNX_TRT", attributes_of(settings), {scene.boxes, scene.scores}, GetParam());
+    const op::Attributes attributes{{"score_threshold", Floats{settings.score}},
+                                    {"iou_threshold", Floats{settings.iou}},
+                                    {"max_output_boxes_per_class", Ints{settings.keep}},
+                                    {"center_point_box", Ints{settings.centered}},
+                                    {"max_candidates", Ints{settings.cap}}};
+    const auto outputs = run_operator("EfficientNMS_ONNX_TRT", attributes, {scene.boxes, scene.scores}, GetParam());
     EXPECT_TRUE(matches(outputs[0], rows));
   }
 }
