@@ -42,7 +42,10 @@ inline void for_each_index(const Shape& shape, const std::function<void(const In
   Index index(shape.size());
   for (Int left = count_of(shape); left > 0; --left) {
     visit(index);
-    for (std::size_t axis = shape.size(); axis-- > 0 && ++index[axis] == shape[axis];) index[axis] = 0;
+    for (Int axis = std::ssize(shape) - 1; axis >= 0; --axis) {
+      if (++index[axis] < shape[axis]) break;
+      index[axis] = 0;
+    }
   }
 }
 
