@@ -47,6 +47,13 @@ if(OPGRAFT_BUILD_TOOLS)
   opgraft_require(jpeg JPEG)
   opgraft_require(png PNG 1.6)
 
+  find_package(ZLIB REQUIRED)
+
+  # Never the system's: distributions build it as a library, with other limits.
+  opgraft_provision(httplib)
+  add_library(httplib_header INTERFACE IMPORTED)
+  target_include_directories(httplib_header INTERFACE ${OPGRAFT_DEPS_DIR}/include)
+
   # These two are never the system's: ONNX needs its private namespace, and a protobuf without Abseil.
   opgraft_provision(protobuf)
   opgraft_provision(onnx --cmake=${CMAKE_COMMAND} "--cmake-option=-G${CMAKE_GENERATOR}"

@@ -20,6 +20,7 @@ CONDA_PACKAGES = {
     "cli11": ["cli11 ==2.7.2"],
     "fmt": ["fmt ==12.2.0"],
     "gtest": ["gtest ==1.14.0"],
+    "httplib": ["cpp-httplib ==0.43.2"],
     "indicators": ["indicators ==2.3"],
     "jpeg": ["libjpeg-turbo ==3.2.0"],
     "json": ["nlohmann_json ==3.12.0"],

@@ -20,13 +20,16 @@ namespace opgraft {
 struct TritonModelOptions {
   /// By default the file's name without its extension.
   std::string name;
-  /// The most requests in one run; 0 turns batching off. By default it is 8, or what an engine's profiles allow, for a
-  /// model whose inputs and outputs all start with one dynamic batch axis, and 0 for any other.
+  /// The most items in one run; 0 turns batching off. By default it is 8, or what an engine's profiles allow, for a
+  /// model whose graph shows that the rows of a batch cannot affect each other, and 0 for any other.
   std::optional<int> max_batch;
   /// How long a request may wait for others to join its batch.
   std::chrono::microseconds queue_delay{100};
   /// How many batches may run at once.
   int instances = 1;
+  /// Your word that the rows are independent, where the graph cannot show it. If they are not, clients get answers that
+  /// depend on each other's data.
+  bool independent_rows = false;
 };
 
 struct TritonRepositoryOptions {
@@ -39,7 +42,7 @@ struct TritonRepositoryOptions {
   std::filesystem::path labels;
   /// Where the server will see the repository, if not where it is written: its mount point in a container.
   std::filesystem::path mounted_at;
-  /// Replaces a model of the same name.
+  /// Replaces a model of the same name. Its other versions, and files that were put beside it, stay.
   bool overwrite = false;
 };
 
@@ -86,10 +89,12 @@ class Server {
   [[nodiscard]] ServedInput input() const;
   /// The most items that requests are joined into; 0 if they never are.
   [[nodiscard]] int max_batch() const;
+  /// Sentences that say why it takes tensors rather than images, and why requests run alone, where that is so.
+  [[nodiscard]] const std::vector<std::string>& notes() const;
 
-  /// Serves until stop(). An Error says why Triton could not start, or that it ended by itself.
+  /// Serves until stop(), and starts Triton again if it crashes. An Error says why Triton could not start.
   void run();
-  /// Lets the requests in flight finish, then makes run() return. Safe from any thread and in a signal handler.
+  /// Gives the requests in flight 7 seconds, then makes run() return. Safe from any thread and in a signal handler.
   void stop() noexcept;
 
  private:

@@ -20,7 +20,7 @@ void add_scheduling_options(CLI::App& command, TritonModelOptions& options) {
   command
       .add_option_function<int>(
           "--max-batch", [&](int size) { options.max_batch = size; },
-          "The most requests in one run; 0 turns batching off (default: 8, or what the model allows)")
+          "The most items in one run; 0 turns batching off (default: 8, or what the model allows)")
       ->check(CLI::Range(0, 65536));
   command
       .add_option_function<int>(
@@ -29,6 +29,8 @@ void add_scheduling_options(CLI::App& command, TritonModelOptions& options) {
       ->check(CLI::Range(0, 60'000'000));
   command.add_option("--instances", options.instances, "Batches that may run at once (default: 1)")
       ->check(CLI::Range(1, 1024));
+  command.add_flag("--independent-rows", options.independent_rows,
+                   "Join requests although the graph does not show that their rows cannot affect each other");
 }
 
 std::atomic<Server*> running = nullptr;
@@ -53,9 +55,9 @@ void serve(const std::string& model, ServerOptions options) {
         server.model_name(), server.input() == ServedInput::images ? "images" : "tensors", host, port, port + 1,
         port + 2);
     if (server.input() == ServedInput::tensors && server.max_batch() > 0) {
-      fmt::print("Requests are joined along their first axis, up to {}; --max-batch 0 keeps them apart.\n",
-                 server.max_batch());
+      fmt::print("Requests are joined along their first axis, up to {}.\n", server.max_batch());
     }
+    for (const std::string& note : server.notes()) fmt::print("{}\n", note);
     std::fflush(stdout);
   };
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {

@@ -2,6 +2,7 @@
 // never change, and are one CUDA graph.
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "detector/lane.hpp"
 #include "detector/preprocessor.hpp"
@@ -46,6 +47,10 @@ class GpuLane : public Lane {
     for (const ImageView& picture : pictures) {
       preprocessor_.run(uploader_.upload(picture, stream), slot, stream);
       slot += preprocessor_.slot_bytes();
+    }
+    // An earlier caller's pictures must not reach this one through a network that mixes its batch.
+    if (std::cmp_less(pictures.size(), min_batch_)) {
+      cuda::fill(slot, std::byte{0}, (min_batch_ - pictures.size()) * preprocessor_.slot_bytes(), stream);
     }
     infer(std::max<int>(min_batch_, pictures.size()), stream);
     cuda::synchronize(stream);

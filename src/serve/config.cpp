@@ -50,18 +50,21 @@ std::string tensor_entry(std::string_view kind, const TensorInfo& tensor, bool b
   return entry + "}\n";
 }
 
-std::string instance_group(const Config& config) {
+std::string instance_group(const Config& config, int max_batch) {
   if (config.scheduling.instances < 1) fail("a model needs at least one instance");
   std::string group = fmt::format("instance_group {{\n  count: {}\n", config.scheduling.instances);
   if (config.placement != Placement::automatic) {
     group += config.placement == Placement::cpu ? "  kind: KIND_CPU\n" : "  kind: KIND_GPU\n";
   }
   // Unless the profiles are listed, Triton uses the first alone.
-  if (config.backend == "tensorrt" && config.signature.profiles > 1) {
-    for (std::size_t i = 0; i < config.signature.profiles; ++i) group += fmt::format("  profile: \"{}\"\n", i);
+  const Ints& least = config.signature.least_batches;
+  for (std::size_t i = 0; config.backend == "tensorrt" && least.size() > 1 && i < least.size(); ++i) {
+    if (max_batch == 0 || least[i] <= max_batch) group += fmt::format("  profile: \"{}\"\n", i);
   }
   return group + "}\n";
 }
+
+std::string companion_line(std::string_view file) { return fmt::format("# Written by opgraft: {}\n", quote(file)); }
 
 bool is_alphanumeric(char character) { return character > 0 && std::isalnum(character) != 0; }
 bool fits_in_name(char character) {
@@ -71,19 +74,20 @@ bool fits_in_name(char character) {
 }  // namespace
 
 std::string to_pbtxt(const Config& config) {
-  const int max_batch = choose_max_batch(config.signature, config.scheduling.max_batch);
+  const int max_batch = choose_max_batch(config.signature, config.scheduling);
   std::string text =
       fmt::format("name: {}\nbackend: {}\nmax_batch_size: {}\n", quote(config.name), quote(config.backend), max_batch);
   for (const TensorInfo& input : config.signature.inputs) text += tensor_entry("input", input, max_batch > 0, false);
   for (const TensorInfo& output : config.signature.outputs) {
     text += tensor_entry("output", output, max_batch > 0, output.name == config.labelled_output);
   }
-  if (max_batch > 0) {
-    const auto delay = config.scheduling.queue_delay.count();
-    if (delay < 0) fail("the queue delay cannot be negative");
+  const auto delay = config.scheduling.queue_delay.count();
+  if (delay < 0) fail("the queue delay cannot be negative");
+  if (max_batch > 0 && why_alone(config.signature, config.scheduling).empty()) {
     text += fmt::format("dynamic_batching {{\n  max_queue_delay_microseconds: {}\n}}\n", delay);
   }
-  text += instance_group(config);
+  text += instance_group(config, max_batch);
+  if (config.pins_version) text += "version_policy { specific { versions: [1] } }\n";
   if (!config.operator_libraries.empty()) {
     text += "model_operations {\n";
     for (const auto& library : config.operator_libraries) {
@@ -94,7 +98,12 @@ std::string to_pbtxt(const Config& config) {
   for (const auto& [key, value] : config.parameters) {
     text += fmt::format("parameters {{\n  key: {}\n  value {{ string_value: {} }}\n}}\n", quote(key), quote(value));
   }
+  for (const std::string& file : config.companions) text += companion_line(file);
   return text;
+}
+
+bool lists_companion(std::string_view pbtxt, std::string_view file) {
+  return pbtxt.find(companion_line(file)) != std::string_view::npos;
 }
 
 std::string model_name_for(const std::filesystem::path& model, const TritonModelOptions& options) {

@@ -14,24 +14,48 @@ Image decode(std::string_view element) {
   return decode_image(std::as_bytes(std::span(decoded ? std::string_view(*decoded) : element)));
 }
 
-std::vector<Image> images_of(const Exchange& exchange) {
+std::vector<std::string_view> files_of(const Exchange& exchange) {
   const Payload& payload = exchange.inputs.at("image");
-  const std::vector<std::string_view> elements = unpack_strings(payload.bytes);
+  std::vector<std::string_view> elements = unpack_strings(payload.bytes);
   if (elements.size() != element_count(payload.dims)) {
     fail("'image' has the shape {} and {} elements", to_string(payload.dims), elements.size());
   }
-  std::vector<Image> images(elements.size());
-  std::ranges::transform(elements, images.begin(), decode);
-  return images;
+  return elements;
 }
+
+/// Decoded images that wait for a run. A small file may hold a huge picture, so they run as soon as they are large.
+class Waiting {
+ public:
+  explicit Waiting(const Detector& detector) : detector_(&detector) {}
+
+  void add(Image image, Detections& result) {
+    bytes_ += image.pixels().size();
+    images_.push_back(std::move(image));
+    results_.push_back(&result);
+  }
+  bool is_full() const { return bytes_ >= most_bytes; }
+
+  void run() {
+    std::vector<Detections> found = detector_->detect(std::vector<ImageView>(images_.begin(), images_.end()));
+    for (std::size_t i = 0; i < found.size(); ++i) *results_[i] = std::move(found[i]);
+    *this = Waiting(*detector_);
+  }
+
+ private:
+  static constexpr std::size_t most_bytes = std::size_t{128} << 20;
+
+  const Detector* detector_;
+  std::vector<Image> images_;
+  std::vector<Detections*> results_;
+  std::size_t bytes_ = 0;
+};
 
 template <class... Values>
 void append(Payload& payload, Values... values) {
   (payload.bytes.append(reinterpret_cast<const char*>(&values), sizeof values), ...);
 }
 
-/// Rows are as long as the longest of this request, and never empty: Triton 2.51 crashes when an HTTP client asks
-/// it to classify an empty output.
+/// Rows are as long as the longest of this request, and never empty.
 Payloads to_payloads(std::span<const Detections> images) {
   std::size_t longest = 1;
   for (const Detections& detections : images) longest = std::max(longest, detections.size());
@@ -55,28 +79,34 @@ Payloads to_payloads(std::span<const Detections> images) {
   return {{"num_detections", counts}, {"boxes", boxes}, {"scores", scores}, {"classes", classes}, {"names", names}};
 }
 
+template <class Action>
+void blaming(Exchange& exchange, const Action& action) try {
+  action();
+} catch (const Error& error) {
+  exchange.error = error.what();
+}
+
 class ImageService final : public Service {
  public:
   explicit ImageService(Detector detector) : detector_(std::move(detector)) {}
 
  private:
   void run(std::span<Exchange* const> batch) const override {
-    std::vector<std::vector<Image>> images(batch.size());
-    std::vector<ImageView> views;
+    std::vector<std::vector<Detections>> results(batch.size());
+    Waiting waiting(detector_);
     for (std::size_t i = 0; i < batch.size(); ++i) {
-      try {
-        images[i] = images_of(*batch[i]);
-      } catch (const Error& error) {
-        batch[i]->error = error.what();
+      std::vector<std::string_view> files;
+      blaming(*batch[i], [&] { files = files_of(*batch[i]); });
+      results[i].resize(files.size());
+      for (std::size_t j = 0; j < files.size() && batch[i]->error.empty(); ++j) {
+        blaming(*batch[i], [&] { waiting.add(decode(files[j]), results[i][j]); });
+        if (waiting.is_full()) waiting.run();
       }
-      views.insert(views.end(), images[i].begin(), images[i].end());
     }
-    const std::vector<Detections> detections = detector_.detect(views);
-    std::span<const Detections> rest = detections;
+    waiting.run();
     for (std::size_t i = 0; i < batch.size(); ++i) {
-      if (batch[i]->error.empty()) batch[i]->outputs = to_payloads(rest.first(images[i].size()));
-      batch[i]->batch = images[i].size();
-      rest = rest.subspan(images[i].size());
+      if (batch[i]->error.empty()) batch[i]->outputs = to_payloads(results[i]);
+      batch[i]->batch = results[i].size();
     }
   }
 
@@ -85,7 +115,7 @@ class ImageService final : public Service {
 
 }  // namespace
 
-Signature image_signature() {
+Signature image_signature(std::string why_rows_may_mix) {
   return {.inputs = {{"image", DataType::string, {-1, 1}}},
           .outputs = {{"num_detections", DataType::int32, {-1, 1}},
                       {"boxes", DataType::float32, {-1, -1, 4}},
@@ -93,7 +123,9 @@ Signature image_signature() {
                       {"classes", DataType::int32, {-1, -1}},
                       {"names", DataType::string, {-1, -1}}},
           .batch_limit = std::numeric_limits<int>::max(),
-          .default_batch = usual_batch};
+          .default_batch = usual_batch,
+          .always_batched = true,
+          .why_rows_may_mix = std::move(why_rows_may_mix)};
 }
 
 std::unique_ptr<Service> make_image_service(Detector detector) {

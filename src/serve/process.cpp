@@ -1,12 +1,15 @@
 #include "serve/process.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <system_error>
 
@@ -16,7 +19,7 @@ namespace opgraft::serve {
 namespace {
 
 /// Runs between fork and exec, where only async-signal-safe calls are allowed.
-[[noreturn]] void become(char* const* arguments, int output, pid_t parent) {
+[[noreturn]] void become(char* const* arguments, char* const* environment, int inherited, int output, pid_t parent) {
   // In a group of its own it hears of Ctrl-C once, from stop().
   setpgid(0, 0);
   std::signal(SIGTERM, SIG_DFL);
@@ -26,14 +29,48 @@ namespace {
     sigset_t none;
     sigemptyset(&none);
     pthread_sigmask(SIG_SETMASK, &none, nullptr);
-    execv(arguments[0], arguments);
+    if (inherited >= 0) fcntl(inherited, F_SETFD, 0);
+    execve(arguments[0], arguments, environment);
   }
   _exit(127);
 }
 
-void read_lines(int descriptor, const std::function<void(std::string_view)>& on_line) {
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
+  return pointers;
+}
+
+void inherit_environment(std::vector<std::string>& entries) {
+  const auto own = std::ssize(entries);
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const auto replaces = [&](const std::string& other) {
+      return other.starts_with(text.substr(0, text.find('=') + 1));
+    };
+    if (std::none_of(entries.begin(), entries.begin() + own, replaces)) entries.emplace_back(text);
+  }
+}
+
+[[noreturn]] void fail_to_start(const std::string& program, int error) {
+  fail("cannot start {}: {}", program, std::generic_category().message(error));
+}
+
+}  // namespace
+
+void Process::read_lines(int descriptor, const std::function<void(std::string_view)>& on_line) const {
+  constexpr std::chrono::seconds patience(8);
+  constexpr int glance_ms = 200;
+  auto last_running = std::chrono::steady_clock::now();
   std::string pending;
   for (std::array<char, 4096> block{};;) {
+    const auto now = std::chrono::steady_clock::now();
+    if (!stopping_) last_running = now;
+    if (now - last_running > patience) {
+      kill(-id_, SIGKILL);
+      break;
+    }
+    if (pollfd output{descriptor, POLLIN, 0}; poll(&output, 1, glance_ms) <= 0) continue;
     const ssize_t count = read(descriptor, block.data(), block.size());
     if (count < 0 && errno == EINTR) continue;
     if (count <= 0) break;
@@ -46,17 +83,12 @@ void read_lines(int descriptor, const std::function<void(std::string_view)>& on_
   if (!pending.empty()) on_line(pending);
 }
 
-[[noreturn]] void fail_to_start(const std::string& program, int error) {
-  fail("cannot start {}: {}", program, std::generic_category().message(error));
-}
-
-}  // namespace
-
-std::string Process::run(std::vector<std::string> command, const std::function<void(std::string_view)>& on_line) {
-  std::vector<char*> arguments(command.size() + 1);
-  for (std::size_t i = 0; i < command.size(); ++i) arguments[i] = command[i].data();
+std::string Process::run(Command command, const std::function<void(std::string_view)>& on_line) {
+  inherit_environment(command.environment);
+  const std::vector<char*> arguments = pointers_to(command.arguments);
+  const std::vector<char*> environment = pointers_to(command.environment);
   std::array<int, 2> pipe{};
-  if (access(arguments[0], X_OK) != 0 || pipe2(pipe.data(), O_CLOEXEC) != 0) fail_to_start(command[0], errno);
+  if (access(arguments[0], X_OK) != 0 || pipe2(pipe.data(), O_CLOEXEC) != 0) fail_to_start(arguments[0], errno);
 
   // Signals wait until the child has dropped this process's handlers, or an early stop() would be lost on it.
   sigset_t all;
@@ -65,13 +97,13 @@ std::string Process::run(std::vector<std::string> command, const std::function<v
   pthread_sigmask(SIG_SETMASK, &all, &previous);
   const pid_t parent = getpid();
   const pid_t child = fork();
-  if (child == 0) become(arguments.data(), pipe[1], parent);
+  if (child == 0) become(arguments.data(), environment.data(), command.inherited, pipe[1], parent);
   const int fork_error = errno;
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   close(pipe[1]);
   if (child < 0) {
     close(pipe[0]);
-    fail_to_start(command[0], fork_error);
+    fail_to_start(arguments[0], fork_error);
   }
   id_ = child;
   if (stopping_) stop();
@@ -89,8 +121,8 @@ std::string Process::run(std::vector<std::string> command, const std::function<v
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
   if (failure) std::rethrow_exception(failure);
-  if (WIFEXITED(status)) return WEXITSTATUS(status) == 0 ? "" : fmt::format("status {}", WEXITSTATUS(status));
-  return stopping_ && WTERMSIG(status) == SIGTERM ? "" : fmt::format("signal {}", WTERMSIG(status));
+  if (stopping_ || (WIFEXITED(status) && WEXITSTATUS(status) == 0)) return "";
+  return WIFEXITED(status) ? fmt::format("status {}", WEXITSTATUS(status)) : fmt::format("signal {}", WTERMSIG(status));
 }
 
 void Process::stop() noexcept {

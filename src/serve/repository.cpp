@@ -6,18 +6,21 @@
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
-#include "base/folder.hpp"
 #include "base/output.hpp"
 #include "base/text.hpp"
+#include "graph/onnx/model_files.hpp"
 #include "graph/plugin_nodes.hpp"
 #include "opgraft/operator_library.hpp"
 #include "opgraft/triton.hpp"
+#include "runtime/tensorrt/engine_file.hpp"
 #include "serve/config.hpp"
 
 namespace opgraft {
 namespace fs = std::filesystem;
 namespace {
 
+constexpr const char* config_file = "config.pbtxt";
+constexpr const char* onnx_file = "1/model.onnx";
 constexpr const char* plan_file = "1/model.plan";
 
 /// Libraries in the order of loading, each after the name of its copy, which always ends in .so.
@@ -60,17 +63,78 @@ std::string start_command(const fs::path& repository, const fs::path& mounted) {
   return command;
 }
 
-bool lies_in(const fs::path& file, const fs::path& folder) {
-  const fs::path relative = fs::weakly_canonical(file).lexically_relative(fs::weakly_canonical(folder));
-  return !relative.empty() && *relative.begin() != "..";
-}
+/// One model's folder. Whatever else its owner keeps there stays, and nothing appears until all is written.
+class ModelFolder {
+ public:
+  ModelFolder(fs::path path, const fs::path& model, const TritonRepositoryOptions& options)
+      : path_(std::move(path)), inputs_(options.plugins) {
+    inputs_.insert(inputs_.end(), {model, options.labels});
+    if (!fs::exists(path_)) return;
+    if (!options.overwrite) fail("{} exists: choose another --name, or replace it with --force", path_.string());
+    if (!fs::exists(path_ / config_file)) fail("{} is not a Triton model, so it is not replaced", path_.string());
+    old_config_ = read_file(path_ / config_file);
+  }
 
-void refuse_replacing(const fs::path& folder, const fs::path& model, const TritonRepositoryOptions& options) {
-  if (!fs::exists(folder)) return;
-  if (!options.overwrite) fail("{} exists: choose another --name, or replace it with --force", folder.string());
-  if (!fs::exists(folder / "config.pbtxt")) fail("{} is not a Triton model, so it is not replaced", folder.string());
-  if (lies_in(model, folder)) fail("replacing {} would delete the input {}", folder.string(), model.string());
-}
+  /// Triton serves the latest version, unless it is told otherwise.
+  bool has_later_version() const {
+    std::error_code absent;
+    return std::ranges::any_of(fs::directory_iterator(path_, absent), [](const fs::directory_entry& entry) {
+      return entry.is_directory() && parse_integer(entry.path().filename().native()).value_or(0) > 1;
+    });
+  }
+
+  void add_model(const Model& model) { graph::add_model(outputs_, model, place_for(onnx_file)); }
+  void add_engine(const fs::path& engine) {
+    outputs_.add(place_for(plan_file), trt::engine_files()).write_copy_of(engine);
+  }
+
+  void add_library(const std::string& name, const fs::path& library) {
+    if (std::error_code absent; fs::equivalent(library, path_ / name, absent)) return;
+    outputs_.add(place_for(name), files_like("a library", {}, {"\177ELF"})).write_copy_of(library);
+  }
+
+  void add_labels(std::string_view labels) {
+    const bool is_in_use = mentions(fmt::format("label_filename: \"{}\"", serve::labels_file));
+    outputs_.add(place_for(serve::labels_file), {"this model's labels", [=](const fs::path&) { return is_in_use; }})
+        .write(labels);
+  }
+
+  void commit(std::string_view config) {
+    outputs_.add(place_for(config_file), files_like("a config", {".pbtxt"})).write(config);
+    if (mentions(R"(backend: "tensorrt")")) retire(path_ / plan_file, trt::engine_files());
+    if (mentions(R"(backend: "onnxruntime")")) {
+      retire(path_ / onnx_file, graph::model_files());
+      retire(graph::data_path_for(path_ / onnx_file), {.includes = [](const fs::path&) { return true; }});
+    }
+    const auto is_listed = [&](const fs::path& file) {
+      return serve::lists_companion(old_config_, file.filename().native());
+    };
+    std::error_code absent;
+    for (const auto& entry : fs::directory_iterator(path_, absent)) retire(entry.path(), {.includes = is_listed});
+    outputs_.commit();
+  }
+
+ private:
+  bool mentions(std::string_view text) const { return old_config_.find(text) != std::string::npos; }
+
+  fs::path place_for(const std::string& name) const {
+    fs::path place = path_ / name;
+    for (const fs::path& input : inputs_) refuse_overwriting(input, place);
+    if (fs::is_symlink(place)) fail("{} is a link to a file of yours, so it is not replaced", place.string());
+    return place;
+  }
+
+  void retire(const fs::path& file, const OutputKind& kind) {
+    std::error_code absent;
+    const auto is_file = [&](const fs::path& input) { return fs::equivalent(input, file, absent); };
+    if (std::ranges::none_of(inputs_, is_file)) outputs_.retire(file, kind);
+  }
+
+  fs::path path_;
+  std::vector<fs::path> inputs_;
+  std::string old_config_;
+  OutputSet outputs_;
+};
 
 Model load_onnx(const fs::path& path, const PluginPaths& plugins) {
   if (extension_of(path) == ".cfg") return convert(path, {.batch = ConvertOptions::dynamic_batch});
@@ -95,8 +159,7 @@ std::string add_labels(serve::Config& config, const std::optional<DetectorInfo>&
 std::string write_triton_repository(const fs::path& model, const fs::path& repository,
                                     const TritonRepositoryOptions& options) {
   serve::Config config{.name = serve::model_name_for(model, options.model), .scheduling = options.model};
-  const fs::path folder = repository / config.name;
-  refuse_replacing(folder, model, options);
+  ModelFolder folder(repository / config.name, model, options);
   if (!options.mounted_at.empty() && options.mounted_at.is_relative()) {
     fail("the mount point {} must be an absolute path", options.mounted_at.string());
   }
@@ -111,39 +174,35 @@ std::string write_triton_repository(const fs::path& model, const fs::path& repos
     const Engine engine(model, {.plugins = options.plugins});
     config.backend = "tensorrt";
     config.placement = serve::Placement::gpu;
-    config.signature = serve::signature_of(engine);
+    config.signature = serve::signature_of(engine, model);
     detector = engine.detector_info();
   } else {
     onnx = load_onnx(model, options.plugins);
     config.backend = "onnxruntime";
     config.placement = options.cpu ? serve::Placement::cpu : serve::Placement::automatic;
-    config.signature = serve::signature_of(*onnx);
+    config.signature = serve::signature_of(*onnx, options.plugins);
     detector = detector_info(*onnx);
     for (const auto& [name, path] : libraries) config.operator_libraries.push_back(mounted / config.name / name);
   }
   const std::string labels = add_labels(config, detector, options.labels);
+  config.pins_version = folder.has_later_version();
+  for (const auto& [name, path] : libraries) config.companions.push_back(name);
+  if (!labels.empty()) config.companions.emplace_back(serve::labels_file);
   const std::string pbtxt = serve::to_pbtxt(config);
-  if (!options.model.max_batch && config.signature.batch_limit == 0) {
-    warn("requests will not be batched: {}", config.signature.limit_reason);
-  }
 
-  // A server that watches the repository must never see half a model.
-  make_folders(repository);
-  {
-    const TemporaryFolder scratch(repository);
-    const fs::path staged = scratch.path() / "new";
-    make_folders(staged / "1");
-    if (onnx) {
-      onnx->save(staged / "1/model.onnx");
-    } else {
-      copy_into_place(model, staged / plan_file);
-    }
-    for (const auto& [name, path] : libraries) copy_into_place(path, staged / name);
-    if (!labels.empty()) write_file(staged / serve::labels_file, labels);
-    write_file(staged / "config.pbtxt", pbtxt);
-    if (fs::exists(folder)) fs::rename(folder, scratch.path() / "old");
-    fs::rename(staged, folder);
+  if (onnx) {
+    folder.add_model(*onnx);
+  } else {
+    folder.add_engine(model);
   }
+  for (const auto& [name, path] : libraries) folder.add_library(name, path);
+  if (!labels.empty()) folder.add_labels(labels);
+  folder.commit(pbtxt);
+
+  if (const std::string reason = serve::why_alone(config.signature, options.model); !reason.empty()) {
+    warn("requests will not be batched: {}", reason);
+  }
+  if (config.pins_version) warn("the later versions of {} are kept, but the config serves version 1", config.name);
   return start_command(repository, mounted);
 }
 

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "graph/quantization.hpp"
 #include "opgraft/triton.hpp"
+#include "rows/independence.hpp"
 #include "serve/config.hpp"
 #include "serve/service.hpp"
 #include "serve/tritonserver.hpp"
@@ -18,6 +19,7 @@ struct Served {
   fs::path file;
   bool images = false;
   serve::Signature signature;
+  Strings notes;
 };
 
 bool gives_detections(const std::optional<DetectorInfo>& info) { return info && !info->outputs.count.empty(); }
@@ -26,11 +28,12 @@ Served from_engine(const fs::path& path, const ServerOptions& options) {
   if (options.input == ServedInput::images) {
     // This refuses an engine that is no detector, and settings that would need another build.
     const Detector trial(path, {.convert = options.convert, .session = options.session});
-    return {fs::absolute(path), true, serve::image_signature()};
+    return {fs::absolute(path), true, serve::image_signature(serve::why_engine_may_mix_rows(path))};
   }
   const Engine engine(path, {.plugins = options.session.plugins});
   const bool images = options.input == ServedInput::automatic && gives_detections(engine.detector_info());
-  return {fs::absolute(path), images, images ? serve::image_signature() : serve::signature_of(engine)};
+  if (images) return {fs::absolute(path), true, serve::image_signature(serve::why_engine_may_mix_rows(path))};
+  return {fs::absolute(path), false, serve::signature_of(engine, path)};
 }
 
 /// With a dynamic batch where that is harmless and possible, so that joined requests share a run.
@@ -46,7 +49,7 @@ Model convert_for_batches(const fs::path& path, const ServerOptions& options) {
 }
 
 /// Nothing for a model that is to be served as it is.
-std::optional<Model> as_detector(const fs::path& path, const ServerOptions& options) {
+std::optional<Model> as_detector(const fs::path& path, const ServerOptions& options, Strings& notes) {
   if (extension_of(path) == ".cfg" || options.input == ServedInput::images) return convert_for_batches(path, options);
   if (options.input == ServedInput::tensors) return std::nullopt;
   Model::load(path);  // A broken file is an error, not a model of another kind.
@@ -54,13 +57,14 @@ std::optional<Model> as_detector(const fs::path& path, const ServerOptions& opti
     return convert_for_batches(path, options);
   } catch (const Error& error) {
     if (options.convert.on_note) options.convert.on_note(fmt::format("not served as a detector: {}", error.what()));
+    notes.push_back(fmt::format("Not served as a detector: {}", error.what()));
     return std::nullopt;
   }
 }
 
 Served from_model(const fs::path& path, const fs::path& folder, const ServerOptions& options) {
   Served served{.file = fs::absolute(path)};
-  std::optional<Model> model = as_detector(path, options);
+  std::optional<Model> model = as_detector(path, options, served.notes);
   if (model) {
     served.file = folder / "1/model.onnx";
     served.images = options.input != ServedInput::tensors && gives_detections(detector_info(*model));
@@ -69,7 +73,9 @@ Served from_model(const fs::path& path, const fs::path& folder, const ServerOpti
     model = Model::load(path);
     infer_shapes(*model, options.session.plugins);
   }
-  served.signature = served.images ? serve::image_signature() : serve::signature_of(*model);
+  const PluginPaths& plugins = options.session.plugins;
+  served.signature = served.images ? serve::image_signature(rows::why_not_independent(*model, plugins))
+                                   : serve::signature_of(*model, plugins);
   return served;
 }
 
@@ -96,6 +102,7 @@ struct Server::Impl {
   fs::path program = serve::find_tritonserver();
   TemporaryFolder repository{fs::absolute(fs::temp_directory_path())};
   serve::Process process;
+  Strings notes;
 };
 
 Server::Server(const fs::path& model, ServerOptions options) {
@@ -119,13 +126,16 @@ Server::Server(const fs::path& model, ServerOptions options) {
                                                        .signature = served.signature,
                                                        .scheduling = options.model,
                                                        .placement = serve::Placement::cpu}));
-  const int max_batch = serve::choose_max_batch(served.signature, options.model.max_batch);
+  const int max_batch = serve::choose_max_batch(served.signature, options.model);
+  const std::string why_alone = serve::why_alone(served.signature, options.model);
+  if (!why_alone.empty()) served.notes.push_back("Requests run alone: " + why_alone);
   // Unless it is told a size, a detector decides for itself whether its images may share a run.
   const int run_batch = served.images ? options.model.max_batch.value_or(0) : max_batch;
   options.session.build.fp16 |= options.convert.fp16;
   serve::Settings{served.file, options.session, served.images, run_batch}.save(folder);
   options.input = served.images ? ServedInput::images : ServedInput::tensors;
-  options.model.max_batch = max_batch;
+  options.model.max_batch = why_alone.empty() ? max_batch : 0;
+  impl_->notes = std::move(served.notes);
   impl_->options = std::move(options);
 }
 
@@ -136,6 +146,7 @@ Server::~Server() = default;
 const std::string& Server::model_name() const { return impl_->options.model.name; }
 ServedInput Server::input() const { return impl_->options.input; }
 int Server::max_batch() const { return impl_->options.model.max_batch.value(); }
+const Strings& Server::notes() const { return impl_->notes; }
 
 void Server::run() {
   serve::run_tritonserver(impl_->process, impl_->program, impl_->repository.path(), impl_->options);

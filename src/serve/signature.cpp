@@ -4,8 +4,10 @@
 #include <limits>
 
 #include "base/fail.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
-#include "graph/quantization.hpp"
+#include "rows/independence.hpp"
+#include "runtime/tensorrt/label.hpp"
 
 namespace opgraft::serve {
 namespace {
@@ -23,7 +25,6 @@ std::vector<TensorInfo> describe(const std::vector<ValueInfo>& values) {
   return tensors;
 }
 
-/// Only the axis's name tells a batch from another dynamic count, such as that of a flat list of detections.
 std::string why_not_batched(const std::vector<ValueInfo>& inputs, const std::vector<ValueInfo>& outputs) {
   if (inputs.empty()) return "the model has no input";
   const auto first_axis = [](const ValueInfo& value) {
@@ -67,13 +68,14 @@ bool outputs_follow_batch(const Engine& engine) {
 
 }  // namespace
 
-Signature signature_of(const Model& model) {
+Signature signature_of(const Model& model, const PluginPaths& plugins) {
   const std::vector<ValueInfo> inputs = model.graph.required_inputs();
   Signature signature{.inputs = describe(inputs), .outputs = describe(model.graph.outputs)};
   signature.limit_reason = why_not_batched(inputs, model.graph.outputs);
   if (signature.limit_reason.empty()) {
     signature.batch_limit = unlimited;
-    signature.default_batch = graph::quantizes_dynamically(model) ? 0 : usual_batch;
+    signature.default_batch = usual_batch;
+    signature.why_rows_may_mix = rows::why_not_independent(model, plugins);
   }
   return signature;
 }
@@ -88,8 +90,18 @@ int batch_limit_of(const std::vector<Profile>& profiles) {
   }
 }
 
-Signature signature_of(const Engine& engine) {
-  Signature signature{.inputs = engine.inputs(), .outputs = engine.outputs(), .profiles = engine.profiles().size()};
+std::string why_engine_may_mix_rows(const std::filesystem::path& file) {
+  const std::optional<trt::Label> label = trt::Label::find(read_file(file));
+  return label && label->independent_rows ? ""
+                                          : "`opgraft build` did not record that the engine's rows are independent";
+}
+
+Signature signature_of(const Engine& engine, const std::filesystem::path& file) {
+  Signature signature{.inputs = engine.inputs(), .outputs = engine.outputs()};
+  for (const Profile& profile : engine.profiles()) {
+    std::int64_t& least = signature.least_batches.emplace_back(0);
+    for (const auto& [name, range] : profile) least = std::max(least, range.min.empty() ? 0 : range.min[0]);
+  }
   const int limit = batch_limit_of(engine.profiles());
   if (limit < 2) {
     signature.limit_reason = "the engine has no profile with a batch that ranges from 1 (see `opgraft build --shape`)";
@@ -98,15 +110,28 @@ Signature signature_of(const Engine& engine) {
   } else {
     signature.batch_limit = signature.default_batch = limit;
     signature.limit_reason = fmt::format("the engine's profiles end at {}", limit);
+    signature.why_rows_may_mix = why_engine_may_mix_rows(file);
   }
   return signature;
 }
 
-int choose_max_batch(const Signature& signature, std::optional<int> requested) {
-  if (!requested) return signature.default_batch;
-  if (*requested < 0) fail("the batch size cannot be negative");
-  if (*requested > signature.batch_limit) fail("cannot run batches of {}: {}", *requested, signature.limit_reason);
-  return *requested;
+int choose_max_batch(const Signature& signature, const TritonModelOptions& options) {
+  const bool may_batch = signature.always_batched || signature.why_rows_may_mix.empty() || options.independent_rows;
+  if (!options.max_batch) return may_batch ? signature.default_batch : 0;
+  const int requested = *options.max_batch;
+  if (requested < 0) fail("the batch size cannot be negative");
+  if (requested > signature.batch_limit) fail("cannot run batches of {}: {}", requested, signature.limit_reason);
+  if (requested > 0 && !may_batch) {
+    fail("cannot run batches of {}: {}; if you know that rows cannot affect each other, add --independent-rows",
+         requested, signature.why_rows_may_mix);
+  }
+  return requested;
+}
+
+std::string why_alone(const Signature& signature, const TritonModelOptions& options) {
+  if (options.max_batch == 0) return {};
+  if (signature.batch_limit == 0) return signature.limit_reason;
+  return options.independent_rows ? "" : signature.why_rows_may_mix;
 }
 
 }  // namespace opgraft::serve

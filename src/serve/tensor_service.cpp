@@ -47,7 +47,7 @@ void share(const std::string& name, const Tensor& output, std::span<Exchange* co
   std::int64_t rows = 0;
   for (const Exchange* exchange : batch) rows += rows_of(*exchange);
   if (output.dims().empty() || output.dims()[0] != rows) {
-    fail("the output '{}' is {} for a batch of {}: serve this model with --max-batch 0", printable(name),
+    fail("the output '{}' is {} for a batch of {}: its rows are not the requests'", printable(name),
          to_string(output.dims()), rows);
   }
   std::span<const std::byte> rest = output.bytes();

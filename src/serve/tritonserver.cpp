@@ -1,16 +1,20 @@
 #include "serve/tritonserver.hpp"
 
+#include <fcntl.h>
 #include <netdb.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
+#include <random>
 #include <system_error>
 
 #include "base/fail.hpp"
+#include "base/folder.hpp"
 #include "base/locate.hpp"
 #include "base/text.hpp"
+#include "serve/http_front.hpp"
 
 namespace opgraft::serve {
 namespace fs = std::filesystem;
@@ -30,19 +34,46 @@ std::optional<fs::path> find_in_environment(const fs::path& root) {
   return std::nullopt;
 }
 
-std::vector<std::string> command_for(const fs::path& program, const fs::path& repository,
-                                     const ServerOptions& options) {
+/// A folder under a name that is short enough for a socket, and plain enough for LD_PRELOAD, here and in Triton.
+class ShortName {
+ public:
+  explicit ShortName(const fs::path& folder) : descriptor_(open(folder.c_str(), O_PATH | O_CLOEXEC)) {
+    if (descriptor_ < 0) fail("cannot open {}: {}", folder.string(), std::generic_category().message(errno));
+  }
+  ~ShortName() { close(descriptor_); }
+  ShortName(const ShortName&) = delete;
+  ShortName& operator=(const ShortName&) = delete;
+
+  int descriptor() const { return descriptor_; }
+  std::string operator/(std::string_view name) const { return fmt::format("/proc/self/fd/{}/{}", descriptor_, name); }
+
+ private:
+  int descriptor_;
+};
+
+/// Through these a client could read another's shared memory, or make the server write files. Nobody gets the key.
+std::string closed_protocols() {
+  std::random_device random;
+  return fmt::format("shared-memory,model-repository,trace,logging:key={:x}{:x}{:x}{:x}", random(), random(), random(),
+                     random());
+}
+
+Command command_for(const fs::path& program, const fs::path& repository, const ShortName& folder,
+                    const ServerOptions& options) {
   // gRPC joins the address to the port with a colon.
   const bool ipv6 = options.host.find(':') != std::string::npos;
-  return {program.string(), "--model-repository=" + repository.string(),
-          "--backend-directory=" + (install_prefix() / "lib").string(), "--disable-auto-complete-config",
-          "--http-address=" + (ipv6 ? "ipv6:" + options.host : options.host),
-          "--grpc-address=" + (ipv6 ? "[" + options.host + "]" : options.host),
-          "--metrics-address=" + (ipv6 ? "ipv6:" + options.host : options.host),
-          fmt::format("--http-port={}", options.port), fmt::format("--grpc-port={}", options.port + 1),
-          fmt::format("--metrics-port={}", options.port + 2),
-          // The backend takes host memory and brings its own buffers, so Triton's pools would sit idle.
-          "--pinned-memory-pool-byte-size=0", "--cuda-memory-pool-byte-size=0:0"};
+  const char* preloaded = std::getenv("LD_PRELOAD");
+  return {.arguments = {program.string(), "--model-repository=" + repository.string(),
+                        "--backend-directory=" + (install_prefix() / "lib").string(), "--disable-auto-complete-config",
+                        "--http-address=unix:" + folder / "http", "--metrics-address=unix:" + folder / "metrics",
+                        "--grpc-address=" + (ipv6 ? "[" + options.host + "]" : options.host),
+                        fmt::format("--http-port={}", options.port), fmt::format("--grpc-port={}", options.port + 1),
+                        fmt::format("--metrics-port={}", options.port + 2),
+                        "--grpc-restricted-protocol=" + closed_protocols(), "--exit-timeout-secs=7",
+                        // The backend takes host memory and brings its own buffers, so Triton's pools would sit idle.
+                        "--pinned-memory-pool-byte-size=0", "--cuda-memory-pool-byte-size=0:0"},
+          .environment = {fmt::format("LD_PRELOAD={} {}", preloaded != nullptr ? preloaded : "", folder / "guard.so")},
+          .inherited = folder.descriptor()};
 }
 
 /// Triton would find out only after loading the model, and announces a service before it has the port.
@@ -68,6 +99,7 @@ bool contains(std::string_view text, std::string_view part) { return text.find(p
 
 /// Log lines look like `I0102 03:04:05.678901 42 file.cc:7] "message"`, and tables follow some of them.
 bool is_routine(std::string_view line) {
+  if (contains(line, "NODELAY NOT SUPPORTED")) return true;  // By a Unix socket.
   return line.empty() || line[0] == '+' || line[0] == '|' || (line[0] == 'I' && contains(line, "] "));
 }
 
@@ -97,18 +129,31 @@ fs::path find_tritonserver() {
 void run_tritonserver(Process& process, const fs::path& program, const fs::path& repository,
                       const ServerOptions& options) {
   for (const int offset : {0, 1, 2}) require_free(options.host, options.port + offset);
-  bool ready = false;
-  std::string cause;
-  const std::string ending = process.run(command_for(program, repository, options), [&](std::string_view line) {
-    if (options.on_log && (options.verbose || (ready && !is_routine(line)))) options.on_log(line);
-    if (ready) return;
-    if (cause.empty()) cause = cause_in(line);
-    // This service is the last to start.
-    ready = contains(line, "Started Metrics Service");
-    if (ready && options.on_ready) options.on_ready();
-  });
-  if (!cause.empty()) fail("{}", cause);
-  if (!ending.empty()) fail("Triton ended with {}: --verbose shows its log", ending);
+  const TemporaryFolder sockets;
+  const ShortName folder(sockets.path());
+  fs::create_symlink(install_prefix() / "lib/opgraft/libtriton_guard.so", folder / "guard.so");
+  const HttpFront http(options.host, options.port, folder / "http", true);
+  const HttpFront metrics(options.host, options.port + 2, folder / "metrics", false);
+
+  for (bool is_first = true;; is_first = false) {
+    bool ready = false;
+    std::string cause;
+    const auto read_log = [&](std::string_view line) {
+      if (options.on_log && (options.verbose || (ready && !is_routine(line)))) options.on_log(line);
+      if (ready) return;
+      if (cause.empty()) cause = cause_in(line);
+      // This service is the last to start.
+      ready = contains(line, "Started Metrics Service");
+      if (ready && is_first && options.on_ready) options.on_ready();
+    };
+    const std::string ending = process.run(command_for(program, repository, folder, options), read_log);
+    if (!cause.empty()) fail("{}", cause);
+    if (ending.empty()) return;
+    if (!ready) fail("Triton ended with {}: --verbose shows its log", ending);
+    // An operator library crashed, or the system ran out of memory. The other clients should not pay for that.
+    if (options.on_log) options.on_log(fmt::format("Triton ended with {}, and is started again", ending));
+    for (const char* socket : {"http", "metrics"}) fs::remove(folder / socket);
+  }
 }
 
 }  // namespace opgraft::serve

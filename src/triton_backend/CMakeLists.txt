@@ -9,3 +9,10 @@ set_target_properties(opgraft_triton_backend PROPERTIES
   INSTALL_RPATH "$ORIGIN;$ORIGIN/..")
 opgraft_optimize(opgraft_triton_backend 1)
 install(TARGETS opgraft_triton_backend DESTINATION lib/opgraft)
+
+add_library(opgraft_triton_guard MODULE guard.cpp)
+target_link_libraries(opgraft_triton_guard PRIVATE opgraft_internal ${CMAKE_DL_LIBS})
+set_target_properties(opgraft_triton_guard PROPERTIES
+  OUTPUT_NAME triton_guard LIBRARY_OUTPUT_DIRECTORY ${OPGRAFT_PRIVATE_LIB_DIR})
+add_dependencies(opgraft_triton_backend opgraft_triton_guard)
+install(TARGETS opgraft_triton_guard DESTINATION lib/opgraft)

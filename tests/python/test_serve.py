@@ -1,6 +1,7 @@
 """`opgraft serve`, against the real Triton."""
 
 import base64
+import gzip
 import json
 import os
 import re
@@ -9,7 +10,9 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
 from pathlib import Path
 
 import cv2
@@ -26,6 +29,7 @@ from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 pytestmark = needs_triton
 
+INFER = "/v2/models/shapes/infer"
 MODEL = DEMO / "shapes.cfg"
 FLAGS = ["--score", 0.3]
 SCENE = (DEMO / "scene.png").read_bytes()
@@ -52,6 +56,25 @@ class Client:
 
 def metric(server, name):
     return float(re.search(rf"^{name}{{.*}} (\S+)$", get(server.port + 2, "/metrics"), re.MULTILINE)[1])
+
+
+def post(port, path, body, headers=()):
+    """The status and the answer."""
+    connection = HTTPConnection("127.0.0.1", port)
+    connection.request("POST", path, body, dict(headers))
+    response = connection.getresponse()
+    return response.status, json.loads(response.read())
+
+
+def image_request(*files, **fields):
+    data = [base64.b64encode(file).decode() for file in files]
+    image = {"name": "image", "datatype": "BYTES", "shape": [len(files), 1], "data": data}
+    return json.dumps({"inputs": [image], **fields}).encode()
+
+
+def triton_of(server):
+    (child,) = Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split()
+    return int(child)
 
 
 @pytest.fixture(scope="module")
@@ -124,6 +147,73 @@ def test_classifying_the_scores_of_an_empty_picture_does_not_end_the_server(serv
     assert Client(server, http).detect(SCENE)
 
 
+def test_classifying_text_is_refused(server):
+    body = image_request(SCENE, outputs=[{"name": "names", "parameters": {"classification": 2}}])
+    status, answer = post(server.port, INFER, body)
+    assert (status, "no classification" in answer["error"]) == (400, True)
+    image = grpc.InferInput("image", [1, 1], "BYTES").set_data_from_numpy(np.array([[SCENE]], object))
+    with pytest.raises(InferenceServerException, match="no classification"):
+        Client(server, grpc).connection.infer("shapes", [image], outputs=[grpc.InferRequestedOutput("names", 2)])
+
+
+def test_a_large_photo_may_have_any_content_type_and_be_compressed(server):
+    body, form = image_request(SCENE + bytes(8 << 20)), {"Content-Type": "application/x-www-form-urlencoded"}
+    expected = post(server.port, INFER, image_request(SCENE))
+    assert expected[0] == 200
+    assert post(server.port, INFER, body, form) == expected
+    assert post(server.port, INFER, gzip.compress(body), {"Content-Encoding": "gzip"}) == expected
+    assert post(server.port, INFER, iter([body[:99], body[99:]])) == expected
+    assert post(server.port + 2, "/metrics", body, form)[0] == 404
+
+
+def test_no_request_ends_triton(server):
+    def tensor(**fields):
+        return json.dumps({"inputs": [{"name": "image", "datatype": "FP64", "shape": [1, 1], "data": [1]} | fields]})
+
+    triton, length = triton_of(server), "Inference-Header-Content-Length"
+    requests = [
+        (400, "[" * 3_000_000),
+        (400, ""),
+        (400, "", {length: "0"}),
+        (400, "{}", {length: "99"}),
+        (400, "{}", {length: "-1"}),
+        (400, "{}", {"Content-Encoding": "gzip"}),
+        (415, "{}", {"Content-Type": "multipart/form-data; boundary=a"}),
+        (413, gzip.compress(bytes(257 << 20), 1), {"Content-Encoding": "gzip"}),
+        (400, tensor(shape=[2**31 - 1] * 2)),
+        (400, tensor(shape=[-1, 1])),
+        (400, tensor(shape=[0, 1], datatype="BYTES", data=[])),
+        (500, tensor(data=[1] * 9999)),
+        (400, tensor(datatype="BYTES", data=["a"] * 9999)),
+        (400, tensor(datatype="?")),
+        (400, tensor(parameters={"binary_data_size": 2**40})),
+        (400, tensor(parameters={"shared_memory_region": "a", "shared_memory_byte_size": 8})),
+    ]
+    assert [post(server.port, INFER, *request)[0] for _, *request in requests] == [status for status, *_ in requests]
+    assert Client(server, http).detect(SCENE)
+    assert triton_of(server) == triton
+
+
+def test_clients_cannot_share_memory_or_change_the_server(server):
+    for path in ("/v2/systemsharedmemory/region/a/register", "/v2/logging", "/v2/trace/setting"):
+        assert post(server.port, path, "{}")[0] == 404
+    with pytest.raises(InferenceServerException, match="restricted"):
+        Client(server, grpc).connection.register_system_shared_memory("a", "/opgraft-absent", 8)
+    for protocol in (http, grpc):
+        connection = Client(server, protocol).connection
+        assert connection.is_server_ready()
+        assert "image" in str(connection.get_model_metadata("shapes"))
+
+
+def test_huge_pictures_are_not_held_together():
+    blank = cv2.imencode(".png", np.zeros((11000, 11000), np.uint8), [cv2.IMWRITE_PNG_BILEVEL, 1])[1].tobytes()
+    with serve(MODEL) as server:
+        status, answer = post(server.port, INFER, image_request(*[blank] * 4, outputs=[{"name": "num_detections"}]))
+        assert (status, answer["outputs"][0]["data"]) == (200, [0] * 4)
+        peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{triton_of(server)}/status").read_text())
+    assert int(peak[1]) < 1 << 20
+
+
 def test_a_request_above_the_limit_is_refused(server):
     with pytest.raises(InferenceServerException, match="above the limit of 268435456 bytes"):
         Client(server, http).detect(bytes(2**28))
@@ -145,11 +235,26 @@ def test_a_signal_stops_it_cleanly(number, tmp_path):
     with serve(MODEL, env=os.environ | {"TMPDIR": str(tmp_path)}) as server:
         assert Client(server, http).detect(SCENE)
         assert list(tmp_path.glob(".opgraft-*"))
-        (triton,) = Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split()
-        server.send_signal(number)
-        assert server.wait(60) == 0
+        idle = [Client(server, protocol) for protocol in (http, grpc)]
+        assert all(client.detect(SCENE) for client in idle)
+        triton = str(triton_of(server))
+        with socket.create_connection(("127.0.0.1", server.port)) as stalled:
+            stalled.sendall(f"POST {INFER} HTTP/1.1\r\nContent-Length: 9\r\n\r\n{{".encode())
+            server.send_signal(number)
+            assert server.wait(20) == 0
     assert not list(tmp_path.glob(".opgraft-*"))
     assert not Path("/proc", triton).exists()
+
+
+def test_triton_is_started_again_after_a_crash():
+    with serve(MODEL, stderr=subprocess.PIPE) as server:
+        os.kill(triton_of(server), signal.SIGKILL)
+        assert "signal 9, and is started again" in server.stderr.readline()
+        for _ in range(600):
+            if (status := post(server.port, INFER, image_request(SCENE))[0]) != 503:
+                break
+            time.sleep(0.1)
+        assert status == 200
 
 
 def save(path, graph):
@@ -172,11 +277,59 @@ def test_any_other_model_takes_tensors(tmp_path):
             np.testing.assert_array_equal(result.as_numpy("y"), 4 * x, strict=True)
             np.testing.assert_array_equal(result.as_numpy("best"), x.argmax(axis=1)[:, None], strict=True)
 
-    flags = ["--plugin", BUILD / "tests/libsample_ops.so", "--queue-delay", 5000]
+    flags = ["--plugin", BUILD / "tests/libsample_ops.so", "--queue-delay", 5000, "--independent-rows"]
     with serve(save(tmp_path / "affine.onnx", graph), *flags) as server, ThreadPoolExecutor(8) as pool:
         assert server.banner == "Serving affine (tensors in)\n"
         assert "joined along their first axis, up to 8" in [server.stdout.readline() for _ in range(4)][-1]
         list(pool.map(send, range(8)))
+
+
+@pytest.mark.parametrize(
+    ("graph", "reference", "node"),
+    [
+        ("y = Sub(x, m)", lambda x: x - x.mean(axis=0), "ReduceMean"),
+        ("hit = Greater(first, m0)\n y = Compress<axis = 0>(x, hit)", lambda x: x[x[:, 0] > 4], "Compress"),
+    ],
+    ids=["mean", "hits"],
+)
+def test_sixteen_clients_of_a_model_that_mixes_rows_get_their_own_answers(graph, reference, node, tmp_path):
+    text = f"""(float[N, 2] x) => (float[N, 2] y) <int64 zero = {{0}}, float m0 = {{4}}> {{
+        m = ReduceMean<axes = [0]>(x)
+        first = Gather<axis = 1>(x, zero)
+        {graph}
+    }}"""
+
+    def send(seed):
+        client, random = Client(server, grpc if seed % 2 else http, "m"), np.random.default_rng(seed)
+        for _ in range(125):
+            x = random.integers(0, 10, (random.integers(1, 3), 2)).astype(np.float32)
+            np.testing.assert_array_equal(client.infer(x=x).as_numpy("y").reshape(-1, 2), reference(x))
+
+    with serve(save(tmp_path / "m.onnx", text), "--queue-delay", 2000) as server, ThreadPoolExecutor(16) as pool:
+        notes = [server.stdout.readline() for _ in range(5)][3:]
+        assert notes[0].startswith("Not served as a detector: ")
+        assert notes[1].startswith(f"Requests run alone: the {node} node")
+        list(pool.map(send, range(16)))
+        if node == "Compress":
+            x = {"name": "x", "datatype": "FP32", "shape": [1, 2], "data": [0, 0]}
+            body = {"inputs": [x], "outputs": [{"name": "y", "parameters": {"classification": 1}}]}
+            triton = triton_of(server)
+            assert post(server.port, "/v2/models/m/infer", json.dumps(body))[0] in (200, 400)
+            send(0)
+            assert triton_of(server) == triton
+
+
+def test_a_detector_that_mixes_images_takes_one_request_at_a_time(tmp_path):
+    opgraft.convert(MODEL, batch="dynamic").save(tmp_path / "shapes.onnx")
+    model = onnx.load(tmp_path / "shapes.onnx")
+    stem = next(node for node in model.graph.node if "input" in node.input)
+    stem.input[0] = "mixed"
+    model.graph.node.insert(0, onnx.helper.make_node("LpNormalization", ["input"], ["mixed"], axis=0))
+    onnx.save(model, tmp_path / "shapes.onnx")
+    with serve(tmp_path / "shapes.onnx", "--max-batch", 4) as server:
+        assert server.banner == "Serving shapes (images in)\n"
+        assert "Requests run alone: the LpNormalization" in [server.stdout.readline() for _ in range(4)][-1]
+        assert "dynamic_batching" not in get(server.port, "/v2/models/shapes/config")
 
 
 def test_a_detector_can_take_tensors_too(tmp_path):

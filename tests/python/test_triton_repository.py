@@ -3,6 +3,8 @@
 import json
 import shlex
 import shutil
+import signal
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,7 @@ import onnx
 import onnxruntime
 import pytest
 from google.protobuf import text_format
-from support import BUILD, DEMO, OPS_LIBRARY, ROOT, cli, refusal
+from support import BUILD, DEMO, OPGRAFT, OPS_LIBRARY, ROOT, cli, refusal
 from tritonclient.grpc import model_config_pb2 as schema
 
 SAMPLE_LIBRARY = BUILD / "tests/libsample_ops.so"
@@ -64,6 +66,7 @@ def test_a_detector(tmp_path):
 def test_plugins_and_labels_as_a_container_sees_them(tmp_path):
     (tmp_path / "names").write_bytes(b"\xef\xbb\xbfcat\r\ndog")
     flags = ["--plugin", SAMPLE_LIBRARY, "--mounted-at", "/models", "--cpu", "--labels", tmp_path / "names"]
+    flags.append("--independent-rows")
     config = config_for(tmp_path, "(float16[N, 2] x) => (float16[N, 2] y) { y = sample.Affine(x, x) }", *flags)
     libraries = ["/models/m/libsample_ops.so", "/models/m/libopgraft_ops.so"]
     assert config.model_operations.op_library_filename == libraries
@@ -96,10 +99,12 @@ def test_a_model_without_a_batch_axis_is_not_batched(tmp_path, graph, dims):
     assert not (tmp_path / "no").exists()
 
 
-def test_dynamic_quantisation_is_batched_only_on_request(tmp_path):
+def test_rows_that_may_mix_are_batched_only_on_the_users_word(tmp_path):
     graph = "(float[N, 4] x) => (uint8[N, 4] y) { y, scale, zero = DynamicQuantizeLinear(x) }"
     assert config_for(tmp_path, graph).max_batch_size == 0
-    assert config_for(tmp_path, graph, "--max-batch", 4, "--force").max_batch_size == 4
+    line = refusal("triton", tmp_path / "m.onnx", "-o", tmp_path / "no", "--max-batch", 4)
+    assert "cannot run batches of 4: the DynamicQuantizeLinear node" in line
+    assert config_for(tmp_path, graph, "--max-batch", 4, "--independent-rows", "--force").max_batch_size == 4
 
 
 def test_a_name_stays_text(tmp_path):
@@ -115,12 +120,48 @@ def test_nothing_is_replaced_unasked(tmp_path):
     config_for(tmp_path, "(float[N, 4] x) => (float[N, 4] y) { y = Neg(x) }")
     models = tmp_path / "models"
     assert "--force" in refusal("triton", tmp_path / "m.onnx", "-o", models)
-    assert "delete the input" in refusal("triton", models / "m/1/model.onnx", "-o", models, "--name", "m", "--force")
+    assert "is an input" in refusal("triton", models / "m/1/model.onnx", "-o", models, "--name", "m", "--force")
     (models / "photos").mkdir()
     assert "not a Triton model" in refusal("triton", tmp_path / "m.onnx", "-o", models, "--name", "photos", "--force")
     scalar = write_model(tmp_path, "(float x) => (float y) { y = Neg(x) }")
     assert "'x', which is a scalar" in refusal("triton", scalar, "-o", models, "--force")
     assert parse(models / "m/config.pbtxt").max_batch_size == 8
+
+
+def files_below(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+
+
+def test_force_replaces_only_its_own_files(tmp_path):
+    graph, folder = "(float[N, 4] x) => (float[N, 4] y) { y = Neg(x) }", tmp_path / "models/m"
+    config_for(tmp_path, graph, "--plugin", SAMPLE_LIBRARY)
+    mine = ["1/notes.txt", "2/model.onnx", "labels.txt", "libmine.so", "mine.txt"]
+    (folder / "2").mkdir()
+    for name in mine:
+        (folder / name).write_text("mine")
+    command = ["triton", tmp_path / "m.onnx", "-o", folder.parent, "--force", "--labels", folder / "mine.txt"]
+    assert "labels.txt exists and is not this model's labels" in refusal(*command)
+    (folder / "labels.txt").unlink()
+    for _ in range(2):
+        assert "serves version 1" in cli(*command).stderr
+        assert files_below(folder) == sorted([*mine, "1/model.onnx", "config.pbtxt", "libopgraft_ops.so"])
+    assert parse(folder / "config.pbtxt").version_policy.specific.versions == [1]
+
+    (folder / "1/model.onnx").unlink()
+    (folder / "1/model.onnx").symlink_to(shutil.copy(tmp_path / "m.onnx", tmp_path / "original.onnx"))
+    assert "is a link" in refusal(*command)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_leaves_a_whole_model_or_nothing(number, tmp_path):
+    repository = tmp_path / "models"
+    repository.mkdir()
+    with subprocess.Popen([OPGRAFT, "triton", DEMO / "shapes.cfg", "-o", repository]) as process:
+        while process.poll() is None and not any(repository.iterdir()):
+            pass
+        process.send_signal(number)
+    whole = ["shapes/1/model.onnx", "shapes/config.pbtxt", "shapes/labels.txt", "shapes/libopgraft_ops.so"]
+    assert (files_below(repository), len(list(repository.iterdir()))) == (whole, 1)
 
 
 def test_the_command_loads_the_plugins_of_every_engine(tmp_path):

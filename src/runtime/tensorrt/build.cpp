@@ -4,8 +4,10 @@
 #include "base/files.hpp"
 #include "hosts/tensorrt/abi/builder.hpp"
 #include "opgraft/engine.hpp"
+#include "rows/independence.hpp"
 #include "runtime/tensorrt/build_monitor.hpp"
 #include "runtime/tensorrt/engine_file.hpp"
+#include "runtime/tensorrt/label.hpp"
 #include "runtime/tensorrt/log.hpp"
 #include "runtime/tensorrt/network.hpp"
 #include "runtime/tensorrt/profiles.hpp"
@@ -154,8 +156,12 @@ std::vector<std::byte> build_engine(const Model& model, const BuildOptions& opti
   trt::check_value_ranges(inputs, options.value_ranges);
   const trt::TensorRt& tensorrt = trt::TensorRt::get();
   tensorrt.require_builder();
-  return trt::build_plan(trt::prepare(model, options, tensorrt.version(), trt::plugin_finder(options.plugins)),
-                         options);
+  trt::PreparedModel prepared = trt::prepare(model, options, tensorrt.version(), trt::plugin_finder(options.plugins));
+  const std::string marked = prepared.network_name + std::string(trt::Label::independent_rows_mark);
+  if (marked.size() < trt::max_name_bytes && rows::why_not_independent(model, options.plugins).empty()) {
+    prepared.network_name = marked;
+  }
+  return trt::build_plan(prepared, options);
 }
 
 }  // namespace opgraft

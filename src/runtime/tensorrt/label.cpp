@@ -30,17 +30,21 @@ std::optional<Label> read_after_marker(std::string_view text) {
   const std::string_view tensorrt = take_number(text);
   const std::optional<std::int64_t> length = parse_integer(take_number(text));
   if (tensorrt.empty() || !length || static_cast<std::size_t>(*length) > text.size()) return std::nullopt;
-  return Label{std::string(tensorrt), std::string(text.substr(0, static_cast<std::size_t>(*length)))};
+  const auto end = static_cast<std::size_t>(*length);
+  return Label{std::string(tensorrt), std::string(text.substr(0, end)),
+               text.substr(end).starts_with(Label::independent_rows_mark)};
 }
 
 }  // namespace
 
 std::string Label::text() const {
-  return fmt::format("{}{}:{}:{}:{}", marker, format_version, tensorrt, detector.size(), detector);
+  return fmt::format("{}{}:{}:{}:{}{}", marker, format_version, tensorrt, detector.size(), detector,
+                     independent_rows ? independent_rows_mark : "");
 }
 
 std::optional<Label> Label::find(std::string_view bytes) {
   std::optional<Label> fullest;
+  bool independent_rows = false;
   while (!bytes.empty()) {
     const auto* found = static_cast<const char*>(memmem(bytes.data(), bytes.size(), marker.data(), marker.size()));
     if (found == nullptr) break;
@@ -48,8 +52,10 @@ std::optional<Label> Label::find(std::string_view bytes) {
     std::optional<Label> label = read_after_marker(bytes);
     if (!label) continue;
     bytes.remove_prefix(label->detector.size());
+    independent_rows |= label->independent_rows;
     if (!fullest || label->detector.size() > fullest->detector.size()) fullest = std::move(label);
   }
+  if (fullest) fullest->independent_rows = independent_rows;
   return fullest;
 }
 

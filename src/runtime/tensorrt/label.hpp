@@ -13,6 +13,11 @@ struct Label {
   std::string tensorrt;
   /// DetectorInfo's JSON, or nothing.
   std::string detector;
+  /// Whether the model's graph showed that the items of a batch cannot affect each other.
+  bool independent_rows = false;
+
+  /// Follows the JSON, where release 0.1.0 does not look.
+  static constexpr std::string_view independent_rows_mark = ":rows";
 
   /// "opgraft-engine:1:8.5.3:2:{}": the format's version, the release, and the JSON after its length.
   std::string text() const;

@@ -16,7 +16,7 @@ Config engine_config() {
                         .batch_limit = 16,
                         .limit_reason = "the profiles end at 16",
                         .default_batch = 16,
-                        .profiles = 2},
+                        .least_batches = {1, 5}},
           .scheduling = {.instances = 2},
           .placement = Placement::gpu,
           .labelled_output = "classes"};
@@ -31,6 +31,22 @@ TEST(TritonConfig, NeverAsksForMoreThanTheProfilesAllow) {
   Config config = engine_config();
   config.scheduling.max_batch = 17;
   EXPECT_TRUE(test::fails_with([&] { to_pbtxt(config); }, "batches of 17: the profiles end at 16"));
+}
+
+TEST(TritonConfig, ListsOnlyTheProfilesThatItsBatchesReach) {
+  Config config = engine_config();
+  config.scheduling.max_batch = 4;
+  EXPECT_NE(to_pbtxt(config).find("  profile: \"0\"\n}"), std::string::npos);
+}
+
+TEST(TritonConfig, AnEngineOfUnknownRowsIsBatchedOnlyOnTheUsersWord) {
+  Config config = engine_config();
+  config.signature.why_rows_may_mix = "nothing was recorded";
+  EXPECT_NE(to_pbtxt(config).find("max_batch_size: 0"), std::string::npos);
+  config.scheduling.max_batch = 16;
+  EXPECT_TRUE(test::fails_with([&] { to_pbtxt(config); }, "nothing was recorded"));
+  config.scheduling.independent_rows = true;
+  EXPECT_EQ(to_pbtxt(config), to_pbtxt(engine_config()));
 }
 
 TEST(TritonConfig, ABatchLimitLeavesNoGap) {

@@ -2,6 +2,7 @@
 
 #include "base/files.hpp"
 #include "serve/process.hpp"
+#include "serve/request_check.hpp"
 #include "serve/strings.hpp"
 #include "support/support.hpp"
 
@@ -94,18 +95,37 @@ TEST(Strings, Base64) {
   EXPECT_EQ(decode_base64("\x89PNG"), std::nullopt);
 }
 
+TEST(RequestCheck, PassesWhatTritonTakes) {
+  for (const std::string_view json : {R"({"inputs": [{"shape": [2, 2], "data": [[NaN, 1], [-Infinity, 2]]}]})",
+                                      R"({"id": "[[\"\\", "inputs": [{"data": ["]]\"}"], "shape": [0, 999]}]})"}) {
+    EXPECT_NO_THROW(check_request_json(json, json.size())) << json;
+  }
+}
+
+TEST(RequestCheck, RefusesWhatWouldExhaustTriton) {
+  const auto refuses = [](const std::string& json, const char* reason) {
+    return test::fails_with([&] { check_request_json(json, json.size()); }, reason);
+  };
+  EXPECT_TRUE(refuses(R"({"data": )" + std::string(99, '['), "nested"));
+  EXPECT_TRUE(refuses(R"({"sh\u0061pe": [99999, 99999], "shape": [1]})", "more elements"));
+  EXPECT_TRUE(refuses(R"({"shape": [-1, -1]})", "whole numbers"));
+  EXPECT_TRUE(refuses(R"({"shape": [4294967296, 4294967296]})", "whole numbers"));
+  EXPECT_TRUE(refuses(R"({"data": ["a\"]})", "inside a string"));
+  EXPECT_TRUE(refuses("]]", "not valid JSON"));
+}
+
 TEST(Process, ReportsLinesAndHowItEnded) {
   std::vector<std::string> lines;
   const auto keep = [&](std::string_view line) { lines.emplace_back(line); };
-  EXPECT_EQ(Process().run({"/bin/sh", "-c", "echo a; printf b >&2; exit 3"}, keep), "status 3");
+  EXPECT_EQ(Process().run({{"/bin/sh", "-c", "echo $HOME; printf b >&2; exit 3"}, {"HOME=a"}}, keep), "status 3");
   EXPECT_EQ(lines, (Strings{"a", "b"}));
-  EXPECT_TRUE(test::fails_with([&] { Process().run({"/absent"}, keep); }, "cannot start /absent"));
+  EXPECT_TRUE(test::fails_with([&] { Process().run({.arguments = {"/absent"}}, keep); }, "cannot start /absent"));
 }
 
 TEST(Process, StopsEvenBeforeItStarts) {
   Process process;
   process.stop();
-  EXPECT_EQ(process.run({"/bin/sh", "-c", "exec sleep 600"}, [](std::string_view) {}), "");
+  EXPECT_EQ(process.run({.arguments = {"/bin/sh", "-c", "exec sleep 600"}}, [](std::string_view) {}), "");
 }
 
 }  // namespace

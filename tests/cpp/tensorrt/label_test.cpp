@@ -33,6 +33,12 @@ TEST(Label, TheFullestWins) {
   EXPECT_EQ(Label::find(brief.text() + full.text() + brief.text()), full);
 }
 
+TEST(Label, IndependentRowsAreRecordedAfterTheDetector) {
+  const Label brief{"8.5.3", "{}", true};
+  EXPECT_EQ(brief.text(), "opgraft-engine:1:8.5.3:2:{}:rows");
+  EXPECT_EQ(Label::find(Label{"8.5.3", "{...}"}.text() + brief.text()), (Label{"8.5.3", "{...}", true}));
+}
+
 TEST(Label, ACutOneIsIgnoredAndANewerOneRefused) {
   const std::string text = Label{"8.5.3", "{}"}.text();
   for (std::size_t size = 0; size < text.size(); ++size) EXPECT_EQ(Label::find(text.substr(0, size)), std::nullopt);
