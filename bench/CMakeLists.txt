@@ -13,3 +13,4 @@ set_target_properties(nms_bench PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BI
 target_link_libraries(nms_bench PRIVATE opgraft opgraft_op opgraft_internal fmt::fmt nlohmann_json::nlohmann_json)
 opgraft_optimize(nms_bench 0)
 opgraft_bench(edits edits.cpp)
+opgraft_bench(lowering lowering/worker.cpp)

@@ -40,8 +40,13 @@ void add_build_options(CLI::App& command, BuildOptions& options) {
   command.add_flag("--cublas-and-cudnn", options.cublas_and_cudnn, "Let TensorRT 8 and 10 use those libraries");
 }
 
-void show_builds(BuildOptions& options, Progress& progress, std::FILE* /*stream*/) {
+void show_builds(BuildOptions& options, Progress& progress, std::FILE* stream) {
   options.progress = [&progress](const BuildProgress& build) { progress.update(build.fraction(), build.phase); };
+  options.on_lowered = [&progress, stream](const LoweringReport& report) {
+    progress.clear();
+    fmt::print(stream, "{}", report.summary());
+    std::fflush(stream);
+  };
 }
 
 std::string as_sentence(std::string message) {

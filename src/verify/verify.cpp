@@ -25,7 +25,7 @@ constexpr int most_narrowing_builds = 3;
 constexpr float build_to_build = 4;
 
 Model reference_form(const Model& model, const PluginPaths& plugins) {
-  Model form = model;
+  Model form = float_form(model);
   tidy(form, plugins);
   return form;
 }

@@ -254,6 +254,17 @@ TEST(Verify, WhatCannotBeComparedIsSkippedWithItsReason) {
   expect_departure(partly, both(reseed, replacing("z", "Sigmoid")), "z");
 }
 
+TEST(Verify, ADynamicallyQuantisedModelIsComparedWithItsFloatForm) {
+  const Model model =
+      network(R"(g (float[64,2] x) => (float[64,2] y) <int8[2,2] k = {1, -2, 3, 4}, float unit = {0.5}> {
+      q, step, zero = DynamicQuantizeLinear(x)  sums = MatMulInteger(q, k, zero)  real = Cast <to = 1> (sums)
+      scale = Mul(step, unit)  y = Mul(real, scale) })");
+  const Compared report = compare_changed(model, [](Model& built) { built = float_form(built); });
+  EXPECT_TRUE(agrees(report));
+  EXPECT_EQ(report.outputs.at(0).error, 0);
+  EXPECT_EQ(compare_changed(model, unchanged).outcome, Outcome::differs);
+}
+
 TEST(Verify, TriesTheSmallestShapesToo) {
   const Model model = network("g (float[n,4] x) => (float[n,4] y) { y = Softmax <axis = 0> (x) }");
   CompareOptions options;
