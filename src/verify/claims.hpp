@@ -32,7 +32,10 @@ class ValueClaim : public Claim {
   ValueClaim(Envelope bounds, Tensor value, Leeway allowed)
       : envelope(std::move(bounds)), actual(std::move(value)), leeway(allowed) {}
 
-  void widen(const Tensors& shaken) override { envelope.widen(shaken.at(reads.front())); }
+  void widen(const Tensors& shaken) override {
+    envelope.widen(shaken.at(reads.front()));
+    if (leeway == Leeway::small) envelope.reach_to(shaken.at(reads.front()));
+  }
   Misfit measure() const override { return envelope.measure(actual, leeway); }
 
   Envelope envelope;

@@ -31,7 +31,7 @@ std::size_t stride_for(std::size_t size, std::size_t most = most_judged) {
 /// Some thousands of the values, in order. NaN counts as 0.
 std::vector<double> quantiles(const std::vector<double>& values) {
   std::vector<double> some;
-  const std::size_t stride = stride_for(values.size(), 1U << 14U);
+  const std::size_t stride = stride_for(values.size(), 1U << 12U);
   for (std::size_t i = 0; i < values.size(); i += stride) some.push_back(std::isnan(values[i]) ? 0 : values[i]);
   std::ranges::sort(some);
   return some;
@@ -89,7 +89,6 @@ double Envelope::difference(double expected, double actual) const {
 }
 
 void Envelope::widen(const Tensor& shaken) {
-  reach_to(shaken);
   if (shaken.dims() != dims_) {
     changes_shape_ = true;
     return;
@@ -113,6 +112,13 @@ double Envelope::usual_spread() const {
   return typical_magnitude(std::move(small));
 }
 
+/// Then the steady elements would show a fault, and the others, such as a Sigmoid's tails, may move as they do.
+bool Envelope::is_mostly_steady() const {
+  std::size_t unsteady = 0;
+  for (std::size_t i = 0; i < spread_.size(); ++i) unsteady += spread_[i] > jump(expected_[i]) ? 1 : 0;
+  return is_real_ && spread_.size() >= fewest_for_a_mean && unsteady <= spread_.size() / 20;
+}
+
 Misfit Envelope::measure(const Tensor& actual, Leeway leeway) const {
   const bool may_reshape = leeway == Leeway::jumps && changes_shape_;
   if (actual.dims() != dims_) {
@@ -122,6 +128,7 @@ Misfit Envelope::measure(const Tensor& actual, Leeway leeway) const {
   const std::vector<double> values = judged_values(actual);
   const double usual = usual_spread();
   const double relative = is_real_ ? relative_slack(terms_.precision) : 0;
+  const bool is_capped = leeway == Leeway::small && !is_mostly_steady();
   Misfit misfit;
   std::size_t outside = 0;
   std::size_t worst = 0;
@@ -131,10 +138,10 @@ Misfit Envelope::measure(const Tensor& actual, Leeway leeway) const {
     if (gap == 0) continue;
     misfit.error = std::max(misfit.error, gap);
     double moved = spread_margin * std::max<double>(spread_[i], usual);
-    if (leeway == Leeway::small) moved = std::min(moved, jump(expected_[i]));
+    if (is_capped) moved = std::min(moved, jump(expected_[i]));
     // Next to a pole, the reference itself cannot say how large the value is.
     const bool is_pole = is_real_ && spread_[i] > std::max(std::abs(expected_[i]) / 2, typical_);
-    if (leeway != Leeway::small && (is_pole || std::isinf(moved))) continue;
+    if (!is_capped && (is_pole || std::isinf(moved))) continue;
     const double excess = std::isinf(gap) ? gap : gap / (slack_ + (relative * std::abs(expected_[i])) + moved);
     total_excess += excess;
     if (excess > 1) ++outside;

@@ -19,7 +19,7 @@ struct Terms {
 
 /// How much of the shaken reference's movement excuses a difference.
 enum class Leeway : std::uint8_t {
-  small,   ///< Only what is small beside the values. More may be a near-tie, behind which a fault can hide.
+  small,   ///< Only what is small beside the values, unless few move more: a fault can hide behind a near-tie.
   smooth,  ///< All of it, element by element.
   jumps,   ///< Also a jump in as many other elements as jumped there, and another shape if it took one.
 };
@@ -48,7 +48,7 @@ class Envelope {
   void widen(const Tensor& shaken);
 
   Misfit measure(const Tensor& actual, Leeway leeway) const;
-  /// Takes in a result that is known to be right, for is_within_reach() alone.
+  /// Takes in a shaken result, or one that is known to be right, for is_within_reach().
   void reach_to(const Tensor& right);
   /// Whether `actual`, as a whole, is about as near to the expected tensor as the results that were taken in.
   bool is_within_reach(const Tensor& actual) const;
@@ -67,6 +67,7 @@ class Envelope {
   /// A change beyond this is no longer rounding.
   double jump(double expected) const;
   double usual_spread() const;
+  bool is_mostly_steady() const;
   double difference(double expected, double actual) const;
 
   Terms terms_;

@@ -80,6 +80,15 @@ TEST(Verify, ACloseCandidateIsNotBuiltAgain) {
   EXPECT_GT(report.outputs.at(0).error, 0);
 }
 
+TEST(Verify, AFewSensitiveElementsCostNoBuildAndHideNoFault) {
+  const Model model = after_product("float[1,4,64,64]", "d = Sub(h, c)  y = Reciprocal(d)");
+  const Compared report = compare_changed(model, round_to_tf32);
+  EXPECT_TRUE(agrees(report));
+  EXPECT_GT(report.outputs.at(0).error, 10);
+  EXPECT_EQ(report.rebuilds, 0);
+  expect_departure(model, replacing("d", "Add"), "d");
+}
+
 TEST(Verify, NamesTheFirstWrongTensorWithItsNodeAndModule) {
   Model model = sampler();
   writer_of(model, "s").name = "/head/warp/GridSample";
