@@ -171,6 +171,11 @@ typedef struct opgraft_alias {
   int64_t tensorrt_since;
 } opgraft_alias;
 
+enum {
+  OPGRAFT_TRAIT_INDEPENDENT_ROWS = 1, /* row i of each output depends on row i of the inputs alone */
+  OPGRAFT_TRAIT_NO_CUDA_SOURCE = 2    /* no build of this source has a CUDA kernel */
+};
+
 typedef struct opgraft_instance opgraft_instance; /* attributes bound; immutable, so threads may share it */
 typedef struct opgraft_context opgraft_context;   /* an instance ready on one device; one call at a time */
 
@@ -210,6 +215,8 @@ typedef struct opgraft_operator {
   opgraft_context* (*attach)(const opgraft_instance* instance, int32_t device, const opgraft_log* log);
   void (*detach)(opgraft_context* context);
   int32_t (*run)(opgraft_context* context, const opgraft_run_call* call, const opgraft_log* log);
+
+  int64_t traits; /* OPGRAFT_TRAIT_* bits; a descriptor of release 0.1.0 ends before them */
 } opgraft_operator;
 
 typedef struct opgraft_library {

@@ -23,6 +23,7 @@
 //   struct CpuState; struct CudaState;                per context; the kernel takes a reference after its device
 //   static constexpr int tactics                      alternative CUDA kernels, told apart by Cuda::tactic
 //   static constexpr bool launches_kernels            run() calls launchers in other files, so it needs no nvcc itself
+//   static constexpr bool independent_rows            no row of the first axis affects another, so servers may batch it
 //   static constexpr int ignored_inputs               further inputs that an elementwise operator does not read
 //   static constexpr std::array aliases{Alias{...}}, examples{"..."}, input_names{"..."}, output_names{"..."}
 #pragma once

@@ -7,6 +7,7 @@ using namespace kit;
 /// NVIDIA's two BatchedNMS plugins. They differ in the shape of the count: [B], or [B,1] for the dynamic one.
 template <int CountRank>
 struct BatchedNmsBase {
+  static constexpr bool independent_rows = true;
   static constexpr bool launches_kernels = true;
   static constexpr std::array input_names{"boxes", "scores"};
   static constexpr std::array output_names{"num_detections", "nmsed_boxes", "nmsed_scores", "nmsed_classes"};

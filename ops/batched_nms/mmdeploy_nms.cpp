@@ -7,6 +7,7 @@ using namespace kit;
 /// MMDeploy's variant of BatchedNMS.
 struct MmdeployNms {
   static constexpr Id id{"opgraft", "TRTBatchedNMS", 1};
+  static constexpr bool independent_rows = true;
   static constexpr std::array aliases{Alias{id.name, "mmdeploy"}, Alias{id.name}};
   static constexpr bool launches_kernels = true;
   static constexpr std::array input_names{"boxes", "scores"};

@@ -7,6 +7,7 @@ namespace opgraft::ops {
 /// Threshold, decode and exact greedy NMS in one operator, straight from a detector's heads.
 struct Detect : DetectAttributes {
   static constexpr Id id{"opgraft", "Detect", 1};
+  static constexpr bool independent_rows = true;
   static constexpr std::array input_names{"heads"};
   static constexpr std::array output_names{"num_detections", "boxes", "scores", "classes", "indices"};
   static constexpr std::array examples{

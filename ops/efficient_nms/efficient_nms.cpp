@@ -6,6 +6,7 @@ using namespace kit;
 
 /// What EfficientNMS_TRT and its variant with a fifth output, the boxes' indices, have in common.
 struct EfficientNmsBase {
+  static constexpr bool independent_rows = true;
   static constexpr bool launches_kernels = true;
   static constexpr std::array input_names{"boxes", "scores", "anchors"};
   static constexpr std::array examples{

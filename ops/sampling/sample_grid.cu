@@ -60,6 +60,7 @@ void sample(const Device& on, Mode mode, int threads, const Problem<T, Coordinat
 
 struct SampleGrid {
   static constexpr Id id{"opgraft", "SampleGrid", 1};
+  static constexpr bool independent_rows = true;
   static constexpr std::array input_names{"x", "grid"};
   static constexpr std::array output_names{"y"};
   static constexpr std::array examples{"B,C,4,5,6 B,2,3,W,3@-1.2..1.2 C=1..9 W=1..50 padding_mode=reflection"};

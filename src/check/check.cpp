@@ -43,7 +43,7 @@ std::vector<trt::Major> majors_to_play(const std::filesystem::path& path, const 
 }
 
 Device device_for(const PluginDescription& plugin, bool has_gpu) {
-  if (has_gpu && plugin.runs_on_cuda) return Device::cuda;
+  if (has_gpu && plugin.gpu_kernel == GpuKernel::present) return Device::cuda;
   return plugin.runs_on_cpu ? Device::cpu : Device::none;
 }
 
@@ -162,6 +162,8 @@ class Checker {
       task.aliases = each.plugin.aliases;
       task.example = each.example;
       task.has_cpu_kernel = each.plugin.runs_on_cpu;
+      task.gpu_kernel = each.plugin.gpu_kernel;
+      task.lacked_type = each.plugin.lacked_type;
       task.device = device_for(each.plugin, library.has_gpu);
       CheckSubject subject{
           .plugin = task.plugin.name, .interface = each.plugin.interface, .example = to_string(each.example)};

@@ -17,6 +17,7 @@ namespace {
 constexpr std::size_t max_rank = 8;
 constexpr std::int64_t max_extent = INT32_MAX;
 constexpr std::size_t max_values_shown = 8;
+constexpr const char* shape_prefix = "shape:";
 
 template <class T>
 std::optional<T> number(std::string_view text) {
@@ -88,19 +89,20 @@ Point point_of(const Example& example, Choose choose) {
 
 }  // namespace
 
-void Example::add_input(ExampleInput input) {
+void Example::add_input(ExampleInput input, bool is_shape) {
   if (input.extents.size() > max_rank) fail("input '{}' has more than {} dimensions", spell(input), max_rank);
   for (const Extent& extent : input.extents) {
     if (const auto* name = std::get_if<std::string>(&extent)) ranges.try_emplace(*name);
   }
-  inputs.push_back(std::move(input));
+  (is_shape ? shape_inputs : inputs).push_back(std::move(input));
 }
 
 void Example::add_input(std::string_view text) {
   ExampleInput input;
   std::string_view shape = text;
+  const bool is_shape = text.starts_with(shape_prefix);
   if (const std::size_t colon = shape.find(':'); colon != std::string_view::npos) {
-    input.type = parse_data_type(shape.substr(0, colon));
+    if (!is_shape) input.type = parse_data_type(shape.substr(0, colon));
     shape.remove_prefix(colon + 1);
   }
   if (const std::size_t at = shape.find('@'); at != std::string_view::npos) {
@@ -121,7 +123,7 @@ void Example::add_input(std::string_view text) {
       fail("input '{}': '{}' is neither an extent nor a name for a dynamic one, as in B,3,224,224", text, piece);
     }
   }
-  add_input(std::move(input));
+  add_input(std::move(input), is_shape);
 }
 
 void Example::set_attribute(std::string_view text) {
@@ -198,6 +200,7 @@ std::string to_string(const Example& example) {
   std::vector<std::string> words;
   words.reserve(example.inputs.size() + example.ranges.size() + example.attributes.size());
   for (const ExampleInput& input : example.inputs) words.push_back(spell(input));
+  for (const ExampleInput& input : example.shape_inputs) words.push_back(shape_prefix + spell(input));
   for (const auto& [name, range] : example.ranges) {
     words.push_back(fmt::format("{}={}..{}", name, range.low, range.high));
   }

@@ -42,11 +42,13 @@ using Point = std::map<std::string, std::int64_t>;
 
 struct Example {
   std::vector<ExampleInput> inputs;
+  /// A V3 plugin's inputs whose values decide a shape. Their `extents` are those values.
+  std::vector<ExampleInput> shape_inputs;
   std::map<std::string, ExampleValue> attributes;
-  /// Has an entry for each name in `inputs`.
+  /// Has an entry for each name in either.
   std::map<std::string, ExtentRange> ranges;
 
-  void add_input(ExampleInput input);
+  void add_input(ExampleInput input, bool is_shape = false);
   void add_input(std::string_view text);
   /// A value with a point or an exponent is a float, a bare number an integer, and anything else text.
   void set_attribute(std::string_view text);
@@ -58,7 +60,7 @@ struct Example {
   /// The largest point first, then smaller ones, among them each extent at an end of its range on its own.
   std::vector<Point> points() const;
 
-  auto members() { return std::tie(inputs, attributes, ranges); }
+  auto members() { return std::tie(inputs, shape_inputs, attributes, ranges); }
 };
 
 Example parse_example(std::string_view text);

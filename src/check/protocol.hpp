@@ -53,6 +53,8 @@ inline constexpr const char* needs_example = "needs inputs and attributes: give 
 /// Where enqueue runs.
 enum class Device : std::int32_t { none, cpu, cuda };
 
+enum class GpuKernel : std::int32_t { present, not_built, not_written };
+
 struct Identity {
   std::string name;
   std::string version;
@@ -73,11 +75,14 @@ struct Task {
   Example example;
   Device device = Device::none;
   bool has_cpu_kernel = false;
+  GpuKernel gpu_kernel = GpuKernel::present;
+  std::string lacked_type;
   /// What an earlier job left for this one.
   std::string handover;
 
   auto members() {
-    return std::tie(job, library, major, model, plugin, aliases, example, device, has_cpu_kernel, handover);
+    return std::tie(job, library, major, model, plugin, aliases, example, device, has_cpu_kernel, gpu_kernel,
+                    lacked_type, handover);
   }
 };
 
@@ -99,9 +104,13 @@ struct PluginDescription {
   /// From the model, if there is one.
   std::vector<Example> nodes;
   bool runs_on_cpu = false;
-  bool runs_on_cuda = true;
+  GpuKernel gpu_kernel = GpuKernel::present;
+  /// A type of an opgraft operator that this TensorRT does not have, if there is one.
+  std::string lacked_type;
 
-  auto members() { return std::tie(identity, aliases, interface, fields, examples, nodes, runs_on_cpu, runs_on_cuda); }
+  auto members() {
+    return std::tie(identity, aliases, interface, fields, examples, nodes, runs_on_cpu, gpu_kernel, lacked_type);
+  }
 };
 
 /// The handover of Job::describe.

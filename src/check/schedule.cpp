@@ -45,7 +45,9 @@ class Schedule {
   std::vector<WorkerResult> run() {
     Indices pending;
     for (std::size_t index = 0; index < tasks_.size(); ++index) {
-      const bool can_start = tasks_[index].job <= Job::attributes || !tasks_[index].example.inputs.empty();
+      const Task& task = tasks_[index];
+      const bool can_start = task.job <= Job::attributes || !task.example.inputs.empty() ||
+                             (task.job == Job::cuda_vs_cpu && task.gpu_kernel != GpuKernel::present);
       if (can_start) pending.push_back(index);
       if (!can_start) results_[index].verdict = {CheckOutcome::skipped, needs_example};
     }

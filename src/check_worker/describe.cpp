@@ -72,6 +72,23 @@ std::vector<std::string> guess_examples(const op::Operator& op) {
   return {};
 }
 
+std::string lacked_type(const op::Operator& op, trt::Major major) {
+  Types passed = all_types(major);
+  std::erase(passed, trt::ElementType::uint8);
+  std::erase(passed, trt::ElementType::boolean);
+  for (const opgraft_signature& signature : op.signatures()) {
+    for (const auto encodings :
+         {std::span(signature.inputs, op.inputs().size()), std::span(signature.outputs, op.outputs().size())}) {
+      for (const opgraft_encoding& encoding : encodings) {
+        const auto type = static_cast<DataType>(encoding.type);
+        if (type != DataType::undefined && std::ranges::count(passed, type, data_type_of) == 0)
+          return opgraft::to_string(type);
+      }
+    }
+  }
+  return {};
+}
+
 PluginDescription describe(const FoundCreator& found, const Library& library) {
   return {.identity = found.identity,
           .interface = found.creator->is_v3() ? "V3" : "V2",
@@ -101,7 +118,10 @@ void describe_library(const Task& task) {
     plugin.examples.assign(op.examples().begin(), op.examples().end());
     if (plugin.examples.empty()) plugin.examples = guess_examples(op);
     plugin.runs_on_cpu = op.runs_on(op::Device::cpu);
-    plugin.runs_on_cuda = op.runs_on(op::Device::cuda);
+    if (!op.runs_on(op::Device::cuda)) {
+      plugin.gpu_kernel = op.has_trait(OPGRAFT_TRAIT_NO_CUDA_SOURCE) ? GpuKernel::not_written : GpuKernel::not_built;
+    }
+    plugin.lacked_type = lacked_type(op, task.major);
     described.insert(described.end(), names.begin(), names.end());
   }
   for (const FoundCreator& found : creators) {

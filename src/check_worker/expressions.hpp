@@ -16,9 +16,17 @@ namespace opgraft::check {
 struct SampledExtent {
   bool constant = true;
   std::vector<std::int64_t> values;
+  /// Stands in for a shape input that the example lacks.
+  bool made_up = false;
 };
 
 using SampledShape = std::vector<SampledExtent>;
+
+struct ShapeQuestion {
+  std::vector<SampledShape> inputs;
+  /// The values of a V3 plugin's shape inputs.
+  std::vector<SampledShape> shape_inputs;
+};
 
 struct ShapeAnswer {
   std::vector<SampledShape> outputs;
@@ -35,19 +43,26 @@ std::string to_string(const std::vector<SampledShape>& shapes);
 template <class E>
 class Expressions final : trt::ExpressionBuilderImpl<E> {
  public:
-  explicit Expressions(const std::vector<SampledShape>& inputs) {
-    for (const SampledShape& shape : inputs) {
-      trt::SymbolicExtents<E>& symbolic = inputs_.emplace_back(static_cast<std::int32_t>(shape.size()));
-      for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-        symbolic.extent.at(axis) = add(shape[axis]);
-        points_ = shape[axis].values.size();
-      }
-    }
+  explicit Expressions(const ShapeQuestion& question) {
+    for (const SampledShape& shape : question.inputs) inputs_.push_back(add_shape(shape));
+    for (const SampledShape& shape : question.shape_inputs) shape_inputs_.push_back(add_shape(shape));
+    // TensorRT always gives a plugin its shape inputs, so a correct one need not count them.
+    const SampledShape stand_in(trt::max_rank, {true, std::vector<std::int64_t>(points_, 1), true});
+    for (int spare = 0; spare < spare_shape_inputs; ++spare) shape_inputs_.push_back(add_shape(stand_in));
   }
 
+  static constexpr int spare_shape_inputs = 4;
+  const trt::SymbolicExtents<E>* shape_inputs() const { return shape_inputs_.data(); }
   const trt::SymbolicExtents<E>* inputs() const { return inputs_.data(); }
   std::int32_t input_count() const { return static_cast<std::int32_t>(inputs_.size()); }
   trt::ExpressionBuilder<E>& builder() { return facade_; }
+
+  bool used_spare_shape_input(const std::vector<trt::SymbolicExtents<E>>& outputs) const {
+    return std::ranges::any_of(nodes_, [&](const Node& node) {
+      const auto holds = [&](const auto& output) { return std::ranges::count(output.extent, &node.facade) != 0; };
+      return node.extent.made_up && (node.was_read || std::ranges::any_of(outputs, holds));
+    });
+  }
 
   ShapeAnswer read(const std::vector<trt::SymbolicExtents<E>>& outputs) const {
     ShapeAnswer answer{.took_constant = std::ranges::any_of(nodes_, &Node::misread)};
@@ -75,6 +90,7 @@ class Expressions final : trt::ExpressionBuilderImpl<E> {
     bool is_constant() const noexcept override { return extent.constant; }
     bool is_size_tensor() const noexcept override { return size_tensor; }
     E constant_value() const noexcept override {
+      was_read = true;
       misread = !extent.constant;
       return extent.constant ? static_cast<E>(extent.values[0]) : std::numeric_limits<E>::min();
     }
@@ -82,11 +98,23 @@ class Expressions final : trt::ExpressionBuilderImpl<E> {
     SampledExtent extent;
     bool size_tensor;
     mutable bool misread = false;
+    mutable bool was_read = false;
     trt::Expression<E> facade{this};
   };
 
   static const SampledExtent& extent_of(const trt::Expression<E>& expression) {
-    return static_cast<const Node&>(expression.impl()).extent;
+    const auto& node = static_cast<const Node&>(expression.impl());
+    node.was_read = true;
+    return node.extent;
+  }
+
+  trt::SymbolicExtents<E> add_shape(const SampledShape& shape) {
+    trt::SymbolicExtents<E> symbolic{static_cast<std::int32_t>(shape.size())};
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      symbolic.extent.at(axis) = add(shape[axis]);
+      points_ = shape[axis].values.size();
+    }
+    return symbolic;
   }
 
   const trt::Expression<E>* add(SampledExtent extent, bool size_tensor = false) {
@@ -117,6 +145,7 @@ class Expressions final : trt::ExpressionBuilderImpl<E> {
   std::size_t points_ = 1;
   std::deque<Node> nodes_;
   std::vector<trt::SymbolicExtents<E>> inputs_;
+  std::vector<trt::SymbolicExtents<E>> shape_inputs_;
   trt::ExpressionBuilder<E> facade_{this};
 };
 

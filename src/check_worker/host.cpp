@@ -6,13 +6,36 @@
 namespace opgraft::check {
 namespace {
 
-std::vector<SampledShape> constant_inputs(const Example& example, const Point& point) {
-  std::vector<SampledShape> shapes;
-  for (const ExampleInput& input : example.inputs) {
-    SampledShape& shape = shapes.emplace_back();
-    for (const std::int64_t extent : dims_at(input, point)) shape.push_back({true, {extent}});
+/// An extent that is the same at `smallest` and `largest` is a constant.
+ShapeQuestion sample(const Example& example, const std::vector<Point>& points, const Point& smallest,
+                     const Point& largest) {
+  const auto shape_of = [&](const ExampleInput& input) {
+    SampledShape shape(input.extents.size());
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      shape[axis].constant = dims_at(input, smallest)[axis] == dims_at(input, largest)[axis];
+      for (const Point& point : points) shape[axis].values.push_back(dims_at(input, point)[axis]);
+    }
+    return shape;
+  };
+  ShapeQuestion question;
+  for (const ExampleInput& input : example.inputs) question.inputs.push_back(shape_of(input));
+  for (const ExampleInput& input : example.shape_inputs) question.shape_inputs.push_back(shape_of(input));
+  return question;
+}
+
+std::vector<std::int32_t> aliased_inputs_of(Plugin& plugin, std::size_t input_count, std::size_t output_count) {
+  std::vector<std::int32_t> aliased;
+  while (aliased.size() < output_count) {
+    const std::int32_t input = plugin.aliased_input(static_cast<std::int32_t>(aliased.size()));
+    if (input < -1 || std::cmp_greater_equal(input, input_count) ||
+        (input >= 0 && std::ranges::count(aliased, input) != 0)) {
+      find_fault(fmt::format("it returned {}", input),
+                 {Job::shapes, "an output shares the memory of one input at most, and that with no other output",
+                  "return -1 for an output with memory of its own"});
+    }
+    aliased.push_back(input);
   }
-  return shapes;
+  return aliased;
 }
 
 std::optional<std::vector<Dims>> dims_of(const ShapeAnswer& answer) {
@@ -66,31 +89,23 @@ std::unique_ptr<Plugin> Host::reload(const Fields& state) const {
                          "read the same members, in the same order, as were written"});
 }
 
-std::vector<SampledShape> Host::symbolic_inputs(const std::vector<Point>& points) const {
-  std::vector<SampledShape> shapes;
-  for (const ExampleInput& input : example().inputs) {
-    const Dims smallest = dims_at(input, example().smallest());
-    const Dims largest = dims_at(input, example().largest());
-    SampledShape& shape = shapes.emplace_back(largest.size());
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      shape[axis].constant = smallest[axis] == largest[axis];
-      for (const Point& point : points) shape[axis].values.push_back(dims_at(input, point)[axis]);
-    }
-  }
-  return shapes;
+ShapeQuestion Host::symbolic_inputs(const std::vector<Point>& points) const {
+  return sample(example(), points, example().smallest(), example().largest());
 }
 
 const std::optional<std::vector<Dims>>& Host::output_dims(const Point& point) {
   if (!output_dims_.contains(point)) {
     const std::unique_ptr<Plugin> plugin = create();
-    const ShapeAnswer answer = plugin->output_shapes(constant_inputs(example(), point));
+    const ShapeAnswer answer = plugin->output_shapes(sample(example(), {point}, point, point));
+    if (aliased_inputs_.empty())
+      aliased_inputs_ = aliased_inputs_of(*plugin, example().inputs.size(), answer.outputs.size());
     output_dims_[point] = dims_of(answer);
     const std::vector<Point> profile = example().points();
     if (!output_dims_[point] && std::ranges::find(profile, point) != profile.end()) {
       find_fault(answer.problem.empty() ? "it gave no outputs, or a negative extent" : answer.problem,
                  {Job::shapes, "a shape for each output",
                   "build each extent from the inputs' expressions, never from a literal -1; also see that the inputs "
-                  "given to the checker are those the plugin takes"});
+                  "given to the checker, shape inputs too, are those the plugin takes"});
     }
   }
   return output_dims_[point];
@@ -103,6 +118,9 @@ Ports Host::ports_at(const Point& point, const Combination& combination) {
   Ports ports{.input_count = static_cast<std::int32_t>(example().inputs.size())};
   for (const Dims& dims : shapes) {
     ports.all.push_back({combination.empty() ? Encoding() : combination.at(ports.all.size()), dims, dims, dims, dims});
+  }
+  for (std::size_t output = 0; output < aliased_inputs_.size(); ++output) {
+    ports.all.at(ports.input_count + output).aliased_input = aliased_inputs_[output];
   }
   return ports;
 }
@@ -147,6 +165,9 @@ const Combination& Host::preferred() {
     const std::unique_ptr<Plugin> plugin = create();
     plugin->output_shapes(symbolic_inputs({example().largest()}));
     const std::vector<Combination> found = negotiate(*plugin, ports, negotiation_with(example_offers(), 1));
+    if (found.empty() && !task_.lacked_type.empty()) {
+      skip(fmt::format("TensorRT {} gives a plugin no {}", static_cast<int>(task_.major), task_.lacked_type));
+    }
     if (found.empty()) {
       find_fault("it accepted no combination",
                  {Job::formats, "some combination of types and formats that agrees with the declared output types",

@@ -48,7 +48,7 @@ class Host {
   std::unique_ptr<Plugin> reload(const Fields& state) const;
 
   /// The inputs at these points; an extent with one value throughout the profile is a constant.
-  std::vector<SampledShape> symbolic_inputs(const std::vector<Point>& points) const;
+  ShapeQuestion symbolic_inputs(const std::vector<Point>& points) const;
   /// What the shape rule gives for constant inputs, or nothing if it gives no valid shape.
   const std::optional<std::vector<Dims>>& output_dims(const Point& point);
   Ports ports_at(const Point& point, const Combination& combination);
@@ -89,6 +89,8 @@ class Host {
   Device device_;
   std::map<Point, std::optional<std::vector<Dims>>> output_dims_;
   Combination preferred_;
+  /// For each output, once output_dims() has been called.
+  std::vector<std::int32_t> aliased_inputs_;
 };
 
 /// Ends the check with a finding if they differ.

@@ -11,6 +11,8 @@
 namespace opgraft::check {
 namespace {
 
+constexpr std::string_view shape_input_attribute = "tensorrt_plugin_shape_input_indices";
+
 struct Scope {
   GraphIndex graph;
   const Scope* outer;
@@ -49,11 +51,20 @@ Example example_of(const Node& node, const Scope& scope) {
     if (attribute.name == "plugin_version" || attribute.name == "plugin_namespace") continue;
     if (auto value = field_value(attribute.value)) example.attributes[attribute.name] = std::move(*value);
   }
-  for (const std::string& name : node.inputs) {
-    if (name.empty()) break;
+  Ints shape_inputs = node.get<Ints>(shape_input_attribute).value_or(Ints());
+  if (const auto tensor = node.get<Constant>(shape_input_attribute)) shape_inputs = tensor->ints();
+  Strings names = node.inputs;
+  while (!names.empty() && names.back().empty()) names.pop_back();
+  for (std::int64_t position = 0; position < std::ssize(names); ++position) {
+    const std::string& name = names[position];
     const GraphIndex& graph = scope.defining(name);
+    const bool is_shape = std::ranges::count(shape_inputs, position) != 0;
+    // A plugin that is given other inputs than its node's would be blamed for that.
+    if (name.empty() || (is_shape && graph.constant(name) == nullptr)) return {.attributes = example.attributes};
     ExampleInput input;
-    if (const Constant* constant = graph.constant(name)) {
+    if (is_shape) {
+      for (const std::int64_t value : graph.constant(name)->ints()) input.extents.emplace_back(value);
+    } else if (const Constant* constant = graph.constant(name)) {
       const Tensor tensor = constant->tensor();
       input = {.type = tensor.type(), .extents = {tensor.dims().begin(), tensor.dims().end()}};
       input.constant.assign(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size());
@@ -64,7 +75,7 @@ Example example_of(const Node& node, const Scope& scope) {
       for (const Dimension& dimension : *info.shape)
         input.extents.push_back(extent_of(dimension, input.extents.size()));
     }
-    example.add_input(std::move(input));
+    example.add_input(std::move(input), is_shape);
   }
   return example;
 }

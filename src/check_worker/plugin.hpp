@@ -36,7 +36,9 @@ class Plugin {
 
   // What the builder asks.
   virtual std::optional<Types> output_types(const Types& inputs) = 0;
-  virtual ShapeAnswer output_shapes(const std::vector<SampledShape>& inputs) = 0;
+  virtual ShapeAnswer output_shapes(const ShapeQuestion& question) = 0;
+  /// The input whose memory an output shares, or -1.
+  virtual std::int32_t aliased_input(std::int32_t /*output*/) { return -1; }
   virtual bool supports(std::int32_t position, const Ports& ports) = 0;
   virtual std::int32_t combination_limit() { return trt::default_combination_limit; }
   virtual int configure(const Ports& ports) = 0;

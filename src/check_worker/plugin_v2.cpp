@@ -66,8 +66,10 @@ class PluginOfV2 final : public Plugin {
     return outputs;
   }
 
-  ShapeAnswer output_shapes(const std::vector<SampledShape>& inputs) override {
-    Expressions<E> expressions(inputs);
+  ShapeAnswer output_shapes(const ShapeQuestion& question) override {
+    if (!question.shape_inputs.empty()) skip("only a V3 plugin takes shape inputs");
+    const std::vector<SampledShape>& inputs = question.inputs;
+    Expressions<E> expressions(question);
     std::vector<trt::SymbolicExtents<E>> outputs;
     ShapeAnswer answer;
     for (std::size_t index = 0, count = output_count(); index < count && answer.problem.empty(); ++index) {

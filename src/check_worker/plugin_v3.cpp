@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "check_worker/plugin.hpp"
+#include "hosts/tensorrt/abi/aliasing.hpp"
 
 namespace opgraft::check {
 namespace {
@@ -55,16 +56,32 @@ class PluginOfV3 final : public Plugin {
     return status == 0 ? std::optional(outputs) : std::nullopt;
   }
 
-  ShapeAnswer output_shapes(const std::vector<SampledShape>& inputs) override {
-    Expressions<E> expressions(inputs);
+  ShapeAnswer output_shapes(const ShapeQuestion& question) override {
+    Expressions<E> expressions(question);
     std::vector<trt::SymbolicExtents<E>> outputs(std::max(build().output_count(), 0));
-    begin(Job::shapes, fmt::format("getOutputShapes({})", to_string(inputs)));
-    const int status = build().output_shapes(expressions.inputs(), expressions.input_count(), nullptr, 0,
-                                             outputs.data(), outputs.size(), expressions.builder());
+    const auto ask_with = [&](std::size_t shape_inputs) {
+      return build().output_shapes(expressions.inputs(), expressions.input_count(), expressions.shape_inputs(),
+                                   shape_inputs, outputs.data(), outputs.size(), expressions.builder());
+    };
+    begin(Job::shapes, fmt::format("getOutputShapes({})", to_string(question.inputs)));
+    const int status = ask_with(question.shape_inputs.size());
+    bool wants_more = false;
+    for (int more = 1; status != 0 && !wants_more && more <= Expressions<E>::spare_shape_inputs; ++more) {
+      wants_more = ask_with(question.shape_inputs.size() + more) == 0;
+    }
+    if (wants_more || expressions.used_spare_shape_input(outputs)) {
+      skip("it takes a shape input: give its values, as in --input shape:B,12");
+    }
     const ShapeAnswer answer =
         status == 0 ? expressions.read(outputs) : ShapeAnswer{.problem = fmt::format("it returned {}", status)};
     end_call(to_string(answer.outputs));
     return answer;
+  }
+
+  std::int32_t aliased_input(std::int32_t output) override {
+    if (build().interface_info().major < 2) return -1;
+    begin(Job::shapes, fmt::format("getAliasedInput({})", output));
+    return end_call_with(static_cast<trt::AliasingBuildV3&>(build()).aliased_input(output));
   }
 
   bool supports(std::int32_t position, const Ports& ports) override {

@@ -30,8 +30,10 @@ struct Port {
   Dims min;
   Dims opt;
   Dims max;
+  /// For an output, the input whose memory it shares, or -1.
+  std::int32_t aliased_input = -1;
 
-  auto members() { return std::tie(encoding, dims, min, opt, max); }
+  auto members() { return std::tie(encoding, dims, min, opt, max, aliased_input); }
 };
 
 struct Ports {

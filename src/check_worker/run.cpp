@@ -108,7 +108,12 @@ Run::Run(Launch launch) : launch_(std::move(launch)) {
     regions_.push_back({end, size});
     end = round_up(end + size + 2 * guard_bytes, alignment);
   };
-  for (const Port& port : launch_.ports.all) add(byte_size(port));
+  for (const Port& port : launch_.ports.all) {
+    if (port.aliased_input >= 0 && byte_size(port) > regions_[port.aliased_input].size) {
+      skip("an output is larger than the input whose memory it shares");
+    }
+    add(byte_size(port));
+  }
   add(launch_.workspace_size);
 
   if (launch_.device == Device::cuda) {
@@ -117,6 +122,11 @@ Run::Run(Launch launch) : launch_(std::move(launch)) {
     host_memory_.emplace(end);
   }
   loaded_.resize(end);
+}
+
+const Run::Region& Run::region_of(std::size_t port) const {
+  const std::int32_t input = launch_.ports.all[port].aliased_input;
+  return regions_[input < 0 ? port : input];
 }
 
 cuda::StreamHandle Run::stream() const { return gpu_ ? gpu_->stream.get() : nullptr; }
@@ -153,8 +163,8 @@ int Run::prepare(Plugin& context, const Values& inputs) {
 int Run::enqueue(Plugin& context) {
   std::byte* const memory = gpu_ ? gpu_->memory.data() : host_memory_->bytes().data();
   std::vector<void*> tensors;
-  for (const Region& region : std::span(regions_).first(launch_.ports.all.size())) {
-    tensors.push_back(region.size == 0 ? nullptr : memory + region.offset);
+  for (std::size_t port = 0; port < launch_.ports.all.size(); ++port) {
+    tensors.push_back(regions_[port].size == 0 ? nullptr : memory + region_of(port).offset);
   }
   return context.enqueue(launch_.ports, tensors, memory + regions_.back().offset, stream());
 }
@@ -179,7 +189,7 @@ Values Run::collect() {
     const Port& port = launch_.ports.all[index];
     Tensor& output = outputs.emplace_back(data_type_of(port.encoding.type), port.dims);
     for_each_run(port, [&](std::size_t to, std::size_t from, std::size_t size) {
-      std::memcpy(&output.bytes()[to], &memory[regions_[index].offset + from], size);
+      std::memcpy(&output.bytes()[to], &memory[region_of(index).offset + from], size);
     });
   }
   return outputs;
@@ -193,8 +203,10 @@ void Run::require_intact(std::span<const std::byte> memory) const {
   for (std::size_t index = 0; index < regions_.size(); ++index) {
     const auto [offset, size] = regions_[index];
     const bool is_workspace = index == launch_.ports.all.size();
-    const bool is_input = index < static_cast<std::size_t>(launch_.ports.input_count);
-    const char* where = is_input && changed(offset, size)            ? "into"
+    const bool is_read_only =
+        index < static_cast<std::size_t>(launch_.ports.input_count) &&
+        std::ranges::count(launch_.ports.all, static_cast<std::int32_t>(index), &Port::aliased_input) == 0;
+    const char* where = is_read_only && changed(offset, size)        ? "into"
                         : changed(offset - guard_bytes, guard_bytes) ? "before"
                         : changed(offset + size, guard_bytes)        ? "past the end of"
                                                                      : nullptr;

@@ -57,6 +57,8 @@ class Run {
     std::size_t size;
   };
 
+  /// An output's own, or that of the input which it is aliased to.
+  const Region& region_of(std::size_t port) const;
   void require_intact(std::span<const std::byte> memory) const;
 
   Launch launch_;

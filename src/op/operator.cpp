@@ -59,6 +59,10 @@ std::vector<Name> Operator::tensorrt_names(int tensorrt_major) const {
   return names;
 }
 
+bool Operator::has_trait(std::int64_t trait) const {
+  return descriptor_->size >= offsetof(opgraft_operator, traits) + sizeof trait && (descriptor_->traits & trait) != 0;
+}
+
 std::string Operator::describe(const opgraft_signature& signature) const {
   return describe_ports(inputs(), signature.inputs) + " -> " + describe_ports(outputs(), signature.outputs);
 }

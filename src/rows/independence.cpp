@@ -3,7 +3,6 @@
 #include "rows/independence.hpp"
 
 #include <algorithm>
-#include <set>
 #include <unordered_map>
 
 #include "base/fail.hpp"
@@ -14,13 +13,6 @@
 
 namespace opgraft::rows {
 namespace {
-
-bool works_row_by_row(const op::Operator& op) {
-  static const std::set<std::string> built_in{"BatchedNMSDynamic_TRT", "BatchedNMS_TRT",   "Detect",
-                                              "EfficientIdxNMS_TRT",   "EfficientNMS_TRT", "MYSELU",
-                                              "Test_Add_TRT",          "TRTBatchedNMS"};
-  return op.domain() == graph::own_domain && built_in.contains(op.name());
-}
 
 class Proof {
  public:
@@ -99,7 +91,7 @@ class Proof {
                             (node.is("Expand") || node.is("Tile") || node.is("ConstantOfShape") || node.is("Range"));
     if (!reads_rows && !makes_rows) {
       follow_sizes(step, facts);
-    } else if (const auto plugin = find_plugin(node); plugin && works_row_by_row(*plugin)) {
+    } else if (const auto plugin = find_plugin(node); plugin && plugin->has_trait(OPGRAFT_TRAIT_INDEPENDENT_ROWS)) {
       place_plugin_rows(step);
     } else {
       place_rows(step);

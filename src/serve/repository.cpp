@@ -41,17 +41,36 @@ Libraries libraries_to_copy(const PluginPaths& plugins) {
   return libraries;
 }
 
-/// TensorRT's plugins belong to the whole server, so the command loads those of every engine in the repository.
-std::string start_command(const fs::path& repository, const fs::path& mounted) {
-  std::map<std::string, std::string> plugins;
-  for (const auto& model : fs::directory_iterator(repository)) {
-    std::error_code unreadable;
-    if (!fs::exists(model.path() / plan_file, unreadable)) continue;
+using EngineLibraries = std::map<std::string, fs::path>;
+
+/// TensorRT's plugins belong to the whole server, so one file of each name has to serve every engine.
+void add_engine_library(EngineLibraries& libraries, const std::string& name, const fs::path& file) {
+  const auto [entry, is_new] = libraries.emplace(name, file);
+  if (is_new) return;
+  if (name == OperatorLibrary::builtin().path().filename()) {
+    // A later release loads the engines of an earlier one.
+    if (fs::last_write_time(file) > fs::last_write_time(entry->second)) entry->second = file;
+  } else if (read_file(entry->second) != read_file(file)) {
+    fail("{} and {} differ, and Triton would run both engines with one of them: make them the same",
+         entry->second.string(), file.string());
+  }
+}
+
+EngineLibraries libraries_of_engines(const fs::path& repository, std::string_view except = {}) {
+  EngineLibraries libraries;
+  std::error_code absent;
+  for (const auto& model : fs::directory_iterator(repository, absent)) {
+    if (model.path().filename() == except || !fs::exists(model.path() / plan_file, absent)) continue;
     for (const auto& file : fs::directory_iterator(model)) {
-      if (file.path().extension() != ".so") continue;
-      plugins.emplace(file.path().filename(), mounted / model.path().filename() / file.path().filename());
+      if (file.path().extension() == ".so") add_engine_library(libraries, file.path().filename(), file.path());
     }
   }
+  return libraries;
+}
+
+std::string start_command(const fs::path& repository, const fs::path& mounted) {
+  EngineLibraries plugins = libraries_of_engines(repository);
+  for (auto& [name, path] : plugins) path = mounted / path.parent_path().filename() / name;
   std::string command = "tritonserver " + shell_quote("--model-repository=" + mounted.string());
   std::string list;
   const auto append = [&](const std::string& path) { list += (list.empty() ? "" : ";") + path; };
@@ -167,10 +186,13 @@ std::string write_triton_repository(const fs::path& model, const fs::path& repos
       options.mounted_at.empty() ? fs::weakly_canonical(fs::absolute(repository)) : options.mounted_at;
   const Libraries libraries = libraries_to_copy(options.plugins);
 
+  EngineLibraries loaded_together = libraries_of_engines(repository, config.name);
+
   std::optional<Model> onnx;
   std::optional<DetectorInfo> detector;
   if (extension_of(model) != ".cfg" && is_engine(model)) {
     if (options.cpu) fail("{} is a TensorRT engine, which cannot run on the CPU", model.string());
+    for (const auto& [name, path] : libraries) add_engine_library(loaded_together, name, path);
     const Engine engine(model, {.plugins = options.plugins});
     config.backend = "tensorrt";
     config.placement = serve::Placement::gpu;

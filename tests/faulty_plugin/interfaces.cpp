@@ -2,6 +2,7 @@
 #include <cstring>
 #include <vector>
 
+#include "hosts/tensorrt/abi/aliasing.hpp"
 #include "hosts/tensorrt/abi/plugin_v2.hpp"
 #include "hosts/tensorrt/abi/plugin_v3.hpp"
 #include "scale.hpp"
@@ -66,7 +67,7 @@ class PluginV2 final : public trt::PluginV2<M> {
   Scale scale_;
 };
 
-class PluginV3 final : public trt::PluginV3, trt::CoreV3, trt::BuildV3, trt::RuntimeV3 {
+class PluginV3 final : public trt::PluginV3, trt::CoreV3, trt::AliasingBuildV3, trt::RuntimeV3 {
  public:
   explicit PluginV3(Scale scale) : scale_(std::move(scale)) {}
 
@@ -97,11 +98,16 @@ class PluginV3 final : public trt::PluginV3, trt::CoreV3, trt::BuildV3, trt::Run
     for (int32_t output = 0; output < count; ++output) outputs[output] = Scale::output_type(output, inputs[0]);
     return 0;
   }
-  int32_t output_shapes(const Symbolic* inputs, int32_t, const Symbolic*, int32_t, Symbolic* outputs, int32_t count,
-                        Builder& builder) noexcept override {
+  int32_t output_shapes(const Symbolic* inputs, int32_t, const Symbolic* shape_inputs, int32_t shape_input_count,
+                        Symbolic* outputs, int32_t count, Builder& builder) noexcept override {
     for (int32_t output = 0; output < count; ++output)
       outputs[output] = Scale::output_shape(output, inputs[0], builder);
+    if (fault("counts_shape_inputs") && shape_input_count != 1) return 1;
+    if (fault("counts_shape_inputs") || fault("takes_shape_input")) outputs[0] = shape_inputs[0];
     return 0;
+  }
+  int32_t aliased_input(int32_t output) noexcept override {
+    return (fault("in_place") && output == 0) || fault("aliases_twice") ? 0 : -1;
   }
   bool supports_format(int32_t position, const Range* tensors, int32_t, int32_t) noexcept override {
     return Scale::supports(position, [&](int32_t index) { return tensors[index].desc; });
@@ -113,6 +119,7 @@ class PluginV3 final : public trt::PluginV3, trt::CoreV3, trt::BuildV3, trt::Run
   int32_t on_shape_change(const Desc*, int32_t, const Desc*, int32_t) noexcept override { return 0; }
   int32_t enqueue(const Desc* descs, const Desc*, const void* const* inputs, void* const* outputs, void* workspace,
                   CUstream_st* stream) noexcept override {
+    if (fault("in_place") && inputs[0] != outputs[0]) return 1;
     return scale_.enqueue(elements(descs[0]), inputs, outputs, workspace, stream);
   }
 

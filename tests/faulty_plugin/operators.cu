@@ -42,4 +42,17 @@ struct Copy {
 };
 OPGRAFT_OP(Copy);
 
+/// Correct, in a type that TensorRT 8 lacks.
+struct Invert {
+  static constexpr Id id{"acme", "Invert", 1};
+  using Dtypes = OneOf<std::int64_t>;
+
+  static Shape<1> shape(const Shape<1>& x) { return x; }
+  template <class Device, class T>
+  void run(Device on, In<T, 1> x, Out<T, 1> y) const {
+    on.each(y, [=] OPGRAFT_HD(int i) { y(i) = ~x(i); });
+  }
+};
+OPGRAFT_OP(Invert);
+
 }  // namespace faulty

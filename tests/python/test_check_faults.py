@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 
+import onnx
 import pytest
 from support import BUILD, cli
 
@@ -43,6 +45,7 @@ FAULTS = [
     ("trusts_index", BOTH, "arbitrary-data", "enqueue", "invalid memory access"),
     ("takes_constant", BOTH, "shapes", "getOutput", "getConstantValue on a dynamic extent"),
     ("literal_minus_one", ("V2",), "shapes", "getOutputDimensions", "gives [-1,9]"),
+    ("aliases_twice", ("V3",), "shapes", "getAliasedInput(1)", "it returned 0"),
     ("output_too_small", ("V3",), "shapes", "enqueue", "past the end of the 36 bytes of output 0"),
 ]
 GPU_FAULTS = [
@@ -106,6 +109,47 @@ def test_a_fault_fails_its_own_check_only(fault, interface, name, called, happen
 @pytest.mark.parametrize(("fault", "interface", "name", "called", "happened"), cases(GPU_FAULTS))
 def test_a_fault_is_found_on_a_gpu(fault, interface, name, called, happened):
     assert_finding(check("--only", name, fault=fault, interface=interface)[name], called, happened)
+
+
+@pytest.mark.parametrize(
+    ("variant", "inputs"),
+    [
+        ("in_place", []),
+        ("takes_shape_input", ["--input", "shape:N,B"]),
+        ("counts_shape_inputs", ["--input", "shape:B,N"]),
+    ],
+)
+def test_a_plugin_that_works_in_place_or_takes_a_shape_input_passes(variant, inputs):
+    assert having("skipped", check("--no-gpu", *inputs, fault=variant, status=0)) == {"stream", "capture"}
+
+
+@pytest.mark.parametrize("variant", ["takes_shape_input", "counts_shape_inputs"])
+def test_a_shape_input_that_is_not_given_is_asked_for(variant):
+    assert "--input shape:" in check("--no-gpu", fault=variant, status=0)["shapes"]["note"]
+
+
+def test_a_model_gives_its_shape_inputs(tmp_path):
+    graph = """<ir_version: 8, opset_import: ["": 17, "acme": 1]>
+        m (float[2, 6] x) => (float[3, 4] y, int32[1] count) <int64[2] size = {3, 4}> {
+            y, count = acme.Scale<tensorrt_plugin_shape_input_indices = [1]>(x, size)
+        }"""
+    onnx.save(onnx.parser.parse_model(graph), tmp_path / "m.onnx")
+    example = ["--model", tmp_path / "m.onnx", "--only", "shapes,formats"]
+    results = check("--no-gpu", fault="counts_shape_inputs", example=example, status=0)
+    assert having("passed", results) == {"shapes", "formats"}
+
+
+def test_an_operator_is_not_blamed_for_a_type_that_tensorrt_8_lacks():
+    arguments = {"library": BUILD / "tests/libfaulty_ops.so", "example": ["--name", "Invert"], "status": 0}
+    assert check("--no-gpu", major=8, **arguments)["formats"]["note"] == "TensorRT 8 gives a plugin no int64"
+    assert "formats" in having("passed", check("--no-gpu", major=11, **arguments))
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
+def test_an_operator_without_a_gpu_kernel_fails_without_a_gpu():
+    results = check("--no-gpu", library=BUILD / "tests/libfaulty_ops.so", example=["--name", "Copy"])
+    assert having("failed", results) == {"cuda-vs-cpu"}
+    assert_finding(results["cuda-vs-cpu"], "declaration", "a CPU kernel only")
 
 
 def test_more_combinations_than_the_builder_looks_at_are_found():

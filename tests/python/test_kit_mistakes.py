@@ -32,6 +32,15 @@ MISTAKES = {
     "WrongRank": (ID + CPU + "Shape<> shape(Shape<2> x) const { return x; }", "of the kernel's rank"),
     "Doubles": (ID + SHAPE + "void cpu(Cpu, In<double>, Out<float>) const {}", "a tensor holds float, Half"),
     "Vector": (ID + BODY + 'Attr<"v", std::vector<int>> v;', "an Attr holds int"),
+    "Fraction": (
+        ID + CPU + 'Attr<"s", float> s; Shape<> shape(Shape<> x) const { x[0] = x[0] * s; return x; }',
+        "no match for",
+    ),
+    "HalfExtent": (ID + CPU + "Shape<> shape(Shape<> x) const { x[0] = x[0] + Half(1); return x; }", "no match for"),
+    "FractionalIndex": (
+        ID + SHAPE + 'Attr<"s", float> s; void cpu(Cpu, In<float> x, Out<float> y) const { y(0) = x(1 / s); }',
+        "an index is a whole number",
+    ),
 }
 
 

@@ -2,13 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from support import BUILD, ROOT, cli, refusal
+from support import BUILD, OPGRAFT, ROOT, cli, refusal
 
 # CMake comes from pip, beside the interpreter. One architecture's PTX is quick to build and runs on any GPU.
 PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
@@ -21,8 +22,29 @@ def shell(folder, *command):
     return result.stdout
 
 
+def oldest_cmake():
+    """Of those on the path that the manual allows."""
+    programs = {shutil.which("cmake", path=folder) for folder in PATH.split(os.pathsep)} - {None}
+    answers = {
+        path: subprocess.run([path, "--version"], capture_output=True, text=True, check=False) for path in programs
+    }
+    versions = {path: tuple(map(int, re.findall(r"\d+", answer.stdout)[:3])) for path, answer in answers.items()}
+    return min((path for path in programs if versions[path] >= (3, 24)), key=versions.get)
+
+
+def failure_after(folder, source, old, new, *command):
+    """What the command prints while the source has this change."""
+    text = source.read_text()
+    assert old in text
+    source.write_text(text.replace(old, new))
+    result = subprocess.run(command, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, check=False)
+    source.write_text(text)
+    assert result.returncode != 0
+    return result.stdout + result.stderr
+
+
 def build_and_check(folder, *options):
-    shell(folder, "cmake", "-B", "build", *options)
+    shell(folder, oldest_cmake(), "-B", "build", *options)
     shell(folder, "cmake", "--build", "build")
     shell(folder, "ctest", "--test-dir", "build", "--output-on-failure", "--no-tests=error")
     assert "matches NumPy" in shell(folder, sys.executable, "example.py")
@@ -42,10 +64,23 @@ def test_a_new_project_works_as_written_without_nvcc(tmp_path):
     library = folder / "build/libscaled_silu.so"
     assert "com.acme" in cli("inspect", library).stdout
 
+    body = "OPGRAFT_HD float operator()(float x) const { return x / (1 + expf(-beta * x)); }"
+    only_cpu = "Shape<> shape(Shape<> x) const { return x; } void cpu(Cpu, In<float>, Out<float>) const {}"
+    command = ["sh", "-c", 'cmake --build build && "$0" check "$1" --only cuda-vs-cpu', OPGRAFT, library]
+    assert "a CPU kernel only" in failure_after(folder, folder / "scaled_silu.cu", body, only_cpu, *command)
+
 
 def test_an_example_has_cuda_kernels_when_there_is_nvcc(example):
     (operator,) = json.loads(cli("inspect", example, "--json").stdout)["operators"]
     assert operator["devices"] == (["cpu", "cuda"] if shutil.which("nvcc") else ["cpu"])
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
+@pytest.mark.parametrize("example", ["new_operator"], indirect=True)
+def test_a_kernel_that_captures_the_hosts_this_does_not_compile(example):
+    folder = example.parents[1]
+    printed = failure_after(folder, folder / "nearest_zoom.cu", "[=, *this]", "[=]", "cmake", "--build", "build")
+    assert "error: Implicit capture of 'this'" in printed
 
 
 @pytest.mark.gpu

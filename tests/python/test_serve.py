@@ -277,7 +277,7 @@ def test_any_other_model_takes_tensors(tmp_path):
             np.testing.assert_array_equal(result.as_numpy("y"), 4 * x, strict=True)
             np.testing.assert_array_equal(result.as_numpy("best"), x.argmax(axis=1)[:, None], strict=True)
 
-    flags = ["--plugin", BUILD / "tests/libsample_ops.so", "--queue-delay", 5000, "--independent-rows"]
+    flags = ["--plugin", BUILD / "tests/libsample_ops.so", "--queue-delay", 5000]
     with serve(save(tmp_path / "affine.onnx", graph), *flags) as server, ThreadPoolExecutor(8) as pool:
         assert server.banner == "Serving affine (tensors in)\n"
         assert "joined along their first axis, up to 8" in [server.stdout.readline() for _ in range(4)][-1]

@@ -66,7 +66,6 @@ def test_a_detector(tmp_path):
 def test_plugins_and_labels_as_a_container_sees_them(tmp_path):
     (tmp_path / "names").write_bytes(b"\xef\xbb\xbfcat\r\ndog")
     flags = ["--plugin", SAMPLE_LIBRARY, "--mounted-at", "/models", "--cpu", "--labels", tmp_path / "names"]
-    flags.append("--independent-rows")
     config = config_for(tmp_path, "(float16[N, 2] x) => (float16[N, 2] y) { y = sample.Affine(x, x) }", *flags)
     libraries = ["/models/m/libsample_ops.so", "/models/m/libopgraft_ops.so"]
     assert config.model_operations.op_library_filename == libraries
@@ -173,6 +172,10 @@ def test_the_command_loads_the_plugins_of_every_engine(tmp_path):
     command = cli("triton", DEMO / "shapes.cfg", "-o", tmp_path / "models", "--mounted-at", "/m").stdout
     plugins = "--backend-config=tensorrt,plugins=/m/other/libsample_ops.so;/m/other/libopgraft_ops.so"
     assert shlex.split(command) == ["tritonserver", "--model-repository=/m", plugins]
+
+    third = shutil.copytree(other, other.with_name("third"))
+    (third / SAMPLE_LIBRARY.name).write_text("another build")
+    assert "would run both engines with one" in refusal("triton", DEMO / "shapes.cfg", "-o", other.parent, "--force")
 
 
 def test_the_config_that_the_cpp_tests_expect_of_an_engine():

@@ -32,6 +32,9 @@ struct DeviceHooks {
 struct Declaration {
   Id id = {};
   int tactics = 1;
+  bool independent_rows = false;
+  /// Whether a CUDA kernel that `variants` lacks would be missing with nvcc too.
+  bool shows_every_kernel = false;
   std::size_t object_size = 0;
   std::span<const Alias> aliases;
   std::span<const char* const> examples;
@@ -164,6 +167,39 @@ DeviceHooks erase_device() {
   return hooks;
 }
 
+/// Without nvcc, cuda() may be hidden by an #ifdef. CMake defines the macro for a source that has none.
+template <class Op, class... T>
+constexpr bool shows_every_kernel(Mix<T...> /*types*/) {
+#if defined(OPGRAFT_CUDA)
+  return true;
+#elif defined(OPGRAFT_UNCONDITIONAL_SOURCE)
+  return !(
+      IsElementwise<Op> || requires { &Op::cuda; } || requires { exists(&Op::template cuda<T...>); } ||
+      requires { exists(&Op::template run<Cuda, T...>); });
+#else
+  return false;
+#endif
+}
+
+template <class Op, class... T>
+constexpr bool is_only_elementwise(Mix<T...> /*types*/) {
+  return !(
+      requires { &Op::shape; } || requires { &Op::cpu; } || requires { &Op::cuda; } ||
+      requires { exists(&Op::template cpu<T...>); } || requires { exists(&Op::template cuda<T...>); } ||
+      requires { exists(&Op::template run<Cpu, T...>); });
+}
+
+template <class Op, class... Alternatives>
+void erase_traits(Declaration& declaration, Types<Alternatives...> /*alternatives*/) {
+  declaration.shows_every_kernel = (shows_every_kernel<Op>(Alternatives{}) || ...);
+  if constexpr (requires { Op::independent_rows; }) {
+    declaration.independent_rows = Op::independent_rows;
+  } else if constexpr (IsElementwise<Op>) {
+    // A kernel of its own may do anything.
+    declaration.independent_rows = (is_only_elementwise<Op>(Alternatives{}) && ...);
+  }
+}
+
 template <class Op>
 void erase_optional_members([[maybe_unused]] Declaration& declaration) {
   if constexpr (requires { Op::tactics; }) declaration.tactics = Op::tactics;
@@ -194,6 +230,7 @@ Declaration describe() {
     };
     declaration.cpu = erase_device<Op, Cpu>();
     declaration.cuda = erase_device<Op, Cuda>();
+    erase_traits<Op>(declaration, alternatives<Op>());
     erase_optional_members<Op>(declaration);
   }
   return declaration;

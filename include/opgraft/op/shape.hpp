@@ -22,8 +22,9 @@ inline constexpr int any_rank = OPGRAFT_ANY_RANK;
 class Dim {
  public:
   Dim() = default;
+  /// Not a fraction, nor an Attr<float> or a Half, which would be cut.
   template <std::convertible_to<std::int64_t> Integer>
-    requires(!std::is_floating_point_v<Integer>)
+    requires std::is_integral_v<decltype(+std::declval<const Integer&>())>
   Dim(const Integer& value) : dim_{static_cast<std::int64_t>(value), -1} {}
   explicit Dim(opgraft_dim dim) : dim_(dim) {}
 

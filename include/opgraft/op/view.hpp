@@ -68,6 +68,7 @@ class View {
   template <class... Indices>
   OPGRAFT_HD T& operator()(Indices... indices) const {
     static_assert(Rank == any_rank || sizeof...(Indices) == Rank, "give one index per axis");
+    static_assert((std::is_integral_v<decltype(+indices)> && ...), "an index is a whole number: round it first");
     [[maybe_unused]] int axis = 0;
     std::int64_t offset = 0;
     ((offset += indices * strides_[axis++]), ...);

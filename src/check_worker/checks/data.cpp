@@ -131,6 +131,14 @@ void check_arbitrary_data(Host& host) {
 }
 
 void check_cuda_vs_cpu(Host& host) {
+  if (host.task().gpu_kernel == GpuKernel::not_built)
+    skip("the library has no GPU kernels, so TensorRT cannot run it: build it with nvcc");
+  if (host.task().gpu_kernel == GpuKernel::not_written) {
+    blame("the operator's declaration");
+    find_fault("it has a CPU kernel only",
+               {Job::cuda_vs_cpu, "a GPU kernel for each of its Dtypes, without which TensorRT cannot run it",
+                "add cuda(), or write one run() for both devices in a .cu file"});
+  }
   if (host.device() != Device::cuda) skip("needs a GPU");
   if (!host.task().has_cpu_kernel) skip("the operator has no CPU kernel");
   std::vector<std::vector<Recording>> combinations;

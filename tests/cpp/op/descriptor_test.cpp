@@ -58,8 +58,8 @@ TEST(Descriptor, TheGrowingStructsKeepTheirFirstMembers) {
               &O::outputs, &O::output_count, &O::signatures, &O::signature_count, &O::examples, &O::example_count),
       (Offsets{40, 48, 56, 64, 72, 80, 88, 96, 104, 112, 120, 128}));
   EXPECT_EQ(offsets(&O::create, &O::destroy, &O::count_outputs, &O::offers_signature, &O::infer_shapes,
-                    &O::workspace_size, &O::attach, &O::detach, &O::run),
-            (Offsets{136, 144, 152, 160, 168, 176, 184, 192, 200}));
+                    &O::workspace_size, &O::attach, &O::detach, &O::run, &O::traits),
+            (Offsets{136, 144, 152, 160, 168, 176, 184, 192, 200, 208}));
   EXPECT_EQ(offsets(&L::size, &L::abi_version, &L::error, &L::operators, &L::operator_count),
             (Offsets{0, 8, 16, 24, 32}));
 }
@@ -75,6 +75,15 @@ TEST(Descriptor, TheConstantsKeepTheirValues) {
   EXPECT_EQ((Values{OPGRAFT_DIM_ADD, OPGRAFT_DIM_SUBTRACT, OPGRAFT_DIM_MULTIPLY, OPGRAFT_DIM_FLOOR_DIVIDE,
                     OPGRAFT_DIM_CEIL_DIVIDE, OPGRAFT_DIM_MIN, OPGRAFT_DIM_MAX}),
             (Values{0, 1, 2, 3, 4, 5, 6}));
+}
+
+TEST(Descriptor, OneOfTheFirstReleaseHasNoTraits) {
+  opgraft_operator descriptor = find_operator("Affine").descriptor();
+  EXPECT_EQ(descriptor.traits, 1);
+  EXPECT_TRUE(Operator(descriptor).has_trait(OPGRAFT_TRAIT_INDEPENDENT_ROWS));
+  EXPECT_FALSE(find_operator("Zoom").has_trait(OPGRAFT_TRAIT_INDEPENDENT_ROWS));
+  descriptor.size = 208;
+  EXPECT_FALSE(Operator(descriptor).has_trait(OPGRAFT_TRAIT_INDEPENDENT_ROWS));
 }
 
 TEST(Descriptor, ALongerOneIsReadAndANewerAbiIsRefused) {
