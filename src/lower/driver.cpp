@@ -54,13 +54,13 @@ Value Driver::constant(const Constant& constant) {
   return value(name);
 }
 
-Value Driver::sequence(Values elements) {
+Value Driver::sequence(Sequence elements) {
   const Value handle = declare(ValueInfo(fresh_name("sequence")));
   sequences_[&handle.fact()] = std::move(elements);
   return handle;
 }
 
-const Values* Driver::elements_of(Value value) const {
+const Sequence* Driver::elements_of(Value value) const {
   const auto found = sequences_.find(&value.fact());
   return found != sequences_.end() ? &found->second : nullptr;
 }

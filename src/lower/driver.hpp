@@ -18,6 +18,12 @@ namespace opgraft::lowering {
 /// A verdict of `native` that names the node.
 NodeVerdict verdict_for(const Node& node);
 
+struct Sequence {
+  Values list;
+  /// Writes one element, for a sequence whose length is not a constant. Such a one has no list.
+  std::function<Value(std::int64_t position)> element = {};
+};
+
 class Driver {
  public:
   /// `source` is sorted, has no local functions, and outlives the driver.
@@ -66,8 +72,8 @@ class Driver {
   void set_twin(Value narrow, Value wide) { scope_->twins[&narrow.fact()] = wide; }
 
   /// Sequences exist only while lowering, as lists of tensors.
-  Value sequence(Values elements);
-  const Values* elements_of(Value value) const;
+  Value sequence(Sequence elements);
+  const Sequence* elements_of(Value value) const;
 
  private:
   /// A graph that is being written.
@@ -131,7 +137,7 @@ class Driver {
   /// Source nodes that stay in the graph, although their readers take their value as a constant.
   std::unordered_set<std::string> kept_constants_;
   Strings float32_nodes_;
-  std::unordered_map<const graph::Fact*, Values> sequences_;
+  std::unordered_map<const graph::Fact*, Sequence> sequences_;
 };
 
 }  // namespace opgraft::lowering

@@ -9,6 +9,7 @@
 #include "lower/driver.hpp"
 #include "lower/float_form.hpp"
 #include "lower/lowered.hpp"
+#include "lower/signed_shifts.hpp"
 
 namespace opgraft {
 namespace lowering {
@@ -38,22 +39,20 @@ Model sorted_without_functions(const Model& model) {
   return sorted;
 }
 
-/// Gives a verdict to the nodes that the driver never saw, or saw in their float form.
-void account_for_floats(const Model& quantized, const Model& floats, const std::unordered_set<std::string>& replaced,
-                        LoweringReport& report) {
+/// Gives a verdict to the nodes of `before` that the driver never saw, and takes it from those `written` in their place.
+void account_for_replaced(const Graph& before, const Graph& after, const std::unordered_set<std::string>& written,
+                          const std::string& reason, LoweringReport& report) {
   std::erase_if(report.nodes, [&](const NodeVerdict& verdict) {
-    return replaced.contains(verdict.name) && verdict.verdict != Verdict::refused;
+    return written.contains(verdict.name) && verdict.verdict != Verdict::refused;
   });
-  const GraphIndex index(floats.graph);
-  for (const Node& node : quantized.graph.nodes) {
+  const GraphIndex index(after);
+  for (const Node& node : before.nodes) {
     const Node* kept = index.producer(node.outputs.at(0));
     if (kept != nullptr && kept->op_type == node.op_type) continue;
     NodeVerdict& verdict = report.nodes.emplace_back(verdict_for(node));
     verdict.verdict = Verdict::rewritten;
-    verdict.reason = "TensorRT has no dynamic quantisation";
+    verdict.reason = reason;
   }
-  report.notes.push_back(fmt::format("the model is dynamically quantised: {} build as float",
-                                     graph::count_of(replaced.size(), "product")));
 }
 
 void import_domains(Model& model, const Model& source, std::int64_t opset) {
@@ -117,6 +116,7 @@ Lowered lower_for(const Model& model, const LowerOptions& options, const Builder
   Model source = sorted_without_functions(model);
   set_nms_provider(source, options.stock_plugins ? NmsProvider::stock : NmsProvider::opgraft);
   const std::unordered_set<std::string> floats = undo_dynamic_quantization(source);
+  const std::unordered_set<std::string> shifts = restore_signed_shifts(source);
   const std::int64_t opset = opset_for(source, release);
 
   Driver driver(source, {release, opset, options.plugins, options.stock_plugins, builder.has_plugin});
@@ -128,7 +128,13 @@ Lowered lower_for(const Model& model, const LowerOptions& options, const Builder
     verdict.reason = fmt::format("TensorRT {} computes it rightly", report.tensorrt);
     verdict.was_run = release == trt::executed_release;
   }
-  if (!floats.empty()) account_for_floats(sorted_without_functions(model), source, floats, report);
+  if (!floats.empty()) {
+    account_for_replaced(sorted_without_functions(model).graph, float_form(model).graph, floats, "TensorRT has no dynamic quantisation", report);
+    report.notes.push_back(fmt::format("the model is dynamically quantised, and is built as float ({})", graph::count_of(floats.size(), "product")));
+  }
+  if (!shifts.empty()) {
+    account_for_replaced(float_form(model).graph, source.graph, shifts, "TensorRT has no unsigned integers, so the shift is a signed one", report);
+  }
   if (report.count(Verdict::refused) != 0) return lowered;
 
   if (source.opset() != opset && source.opset() != 0) {

@@ -141,10 +141,23 @@ TEST(Lowering, BuildsDynamicQuantisationAsFloat) {
   const Model plain = parse_graph(17, "(float[N,2] x) => (y) <float[2,2] w = {1.25,-2.5,3.75,5}> { y = MatMul(x, w) }");
   Model lowered = model;
   const LoweringReport report = lower(lowered, {"10.3"});
-  EXPECT_NE(report.summary().find("dynamically quantised: 1 product"), std::string::npos) << report.summary();
+  EXPECT_NE(report.summary().find("is built as float (1 product)"), std::string::npos) << report.summary();
   EXPECT_EQ(report.count(Verdict::rewritten), model.graph.nodes.size());
   EXPECT_TRUE(answers_alike(plain, lowered));
   EXPECT_TRUE(answers_alike(plain, float_form(model)));
+}
+
+TEST(Lowering, ReadsPyTorchsShiftsAsSignedOnes) {
+  const Model model = parse_graph(20, R"((int64[N,6] x, int64[6] by) => (left, right, computed)
+    <int64 zero = {0}, uint64 two = {2}, uint64 top = {13835058055282163712}, uint64 ones = {18446744073709551615}> {
+    u = Cast<to = 13>(x)  l = BitShift<direction = "LEFT">(u, two)  left = Cast<to = 7>(l)
+    negative = Less(x, zero)  r = BitShift<direction = "RIGHT">(u, two)  filled = BitwiseOr(r, top)
+    a = Cast<to = 7>(filled)  b = Cast<to = 7>(r)  right = Where(negative, a, b)
+    size = Abs(by)  n = Cast<to = 13>(size)  low = BitShift<direction = "RIGHT">(ones, n)  high = BitwiseNot(low)
+    s = BitShift<direction = "RIGHT">(u, n)  signed = BitwiseOr(s, high)
+    c = Cast<to = 7>(signed)  d = Cast<to = 7>(s)  computed = Where(negative, c, d) })");
+  EXPECT_TRUE(answers_alike(model, lowered_for(model, {"8.5"})));
+  EXPECT_EQ(judge(model, {"8.5"}).nodes.size(), model.graph.nodes.size());
 }
 
 TEST(Lowering, KeepsStatisticsAndCoordinatesInFloat32OnEveryRelease) {
