@@ -54,6 +54,11 @@ Value Driver::constant(const Constant& constant) {
   return value(name);
 }
 
+const Node* Driver::producer(Value value, std::string_view op_type) const {
+  const auto found = producers_.find(&value.fact());
+  return found != producers_.end() && found->second->op_type == op_type ? found->second : nullptr;
+}
+
 Value Driver::sequence(Sequence elements) {
   const Value handle = declare(ValueInfo(fresh_name("sequence")));
   sequences_[&handle.fact()] = std::move(elements);
@@ -210,7 +215,12 @@ Values Driver::emit(Node node) {
   for (const std::string& name : node.outputs) outputs.push_back(value(name));
   if (in_float32_) float32_nodes_.push_back(node.outputs.front());
   if (!node.name.empty()) node.name = node_names_.take(node.name);
-  scope_->graph->nodes.push_back(std::move(node));
+  // The parser gives a branch's layers to the node whose name theirs begin with, so no name may begin another.
+  if (is_in_body()) node.name = node_names_.take(node.outputs.front() + '#');
+  const Node& written = scope_->graph->nodes.emplace_back(std::move(node));
+  for (const Value output : outputs) {
+    if (output) producers_[&output.fact()] = &written;
+  }
   return outputs;
 }
 

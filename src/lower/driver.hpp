@@ -44,6 +44,8 @@ class Driver {
   /// By its lowered name; an empty one is an omitted input.
   Value value(const std::string& name);
   Value constant(const Constant& constant);
+  /// The lowered node that writes the value, if it is of this operator.
+  const Node* producer(Value value, std::string_view op_type) const;
   /// Names the node and its outputs, and lowers it.
   Values add(Node node, std::size_t outputs);
   /// The same for a copy of a node of `opset`, which has that node's omitted outputs.
@@ -137,6 +139,7 @@ class Driver {
   /// Source nodes that stay in the graph, although their readers take their value as a constant.
   std::unordered_set<std::string> kept_constants_;
   Strings float32_nodes_;
+  std::unordered_map<const graph::Fact*, const Node*> producers_;
   std::unordered_map<const graph::Fact*, Sequence> sequences_;
 };
 

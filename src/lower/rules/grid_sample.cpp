@@ -19,7 +19,7 @@ Values rewrite(const Site& at) {
   if (!at.unlisted() && at[0].rank() == 4 && can_be_named && at[0].type() == at[1].type()) return at.pass();
   if (at[0].rank() != 4 && at[0].rank() != 5) refuse("opgraft samples images and volumes only");
   const Value x = at[0].type() == DataType::float16 ? at[0] : cast(at[0], DataType::float32);
-  return {graft("SampleGrid", {x, at[1].type() == x.type() ? at[1] : cast(at[1], DataType::float32)},
+  return {graft("SampleGrid", {x, cast(at[1], DataType::float32)},
                 {{"mode", mode},
                  {"padding_mode", at.word("padding_mode", {"zeros", "border", "reflection"})},
                  {"align_corners", at.integer("align_corners")}})};

@@ -1,4 +1,7 @@
-// An If whose condition is a constant is one of its branches. Any other keeps both, each lowered.
+// An If whose condition is a constant is one of its branches. Any other keeps both, each lowered, or computes both
+// and chooses between their results.
+#include <algorithm>
+
 #include "lower/control_flow.hpp"
 #include "lower/driver.hpp"
 #include "lower/rule.hpp"
@@ -24,6 +27,19 @@ ValueInfo merged(const ValueInfo& one, const ValueInfo& other, trt::Release rele
   return both;
 }
 
+bool have_one_shape(const ValueInfo& one, const ValueInfo& other) {
+  const auto is_known = [](const Dimension& extent) { return extent.is_fixed() || !extent.name.empty(); };
+  return one.shape && one.shape == other.shape && std::ranges::all_of(*one.shape, is_known);
+}
+
+Values chosen(const Site& at, const Graph& when_true, const Graph& when_false) {
+  at.driver().explain(at.gap("if_layers"));
+  Values results = at.driver().inline_body(when_true, {}, false);
+  const Values others = at.driver().inline_body(when_false, {}, false);
+  for (std::size_t i = 0; i < results.size(); ++i) results[i] = where(reshape(at[0], Ints()), results[i], others[i]);
+  return results;
+}
+
 Values rewrite(const Site& at) {
   Driver& driver = at.driver();
   const Graph& when_true = body_of(at, "then_branch");
@@ -33,6 +49,7 @@ Values rewrite(const Site& at) {
 
   Graph first = driver.lower_body(when_true, {});
   Graph second = driver.lower_body(when_false, {});
+  if (at.gap("if_layers", std::ranges::equal(first.outputs, second.outputs, have_one_shape))) return chosen(at, when_true, when_false);
   std::vector<ValueInfo> outputs;
   for (std::size_t i = 0; i < at.node().outputs.size(); ++i)
     outputs.push_back(merged(first.outputs.at(i), second.outputs.at(i), at.release()));

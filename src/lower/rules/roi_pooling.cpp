@@ -8,7 +8,7 @@ Finding check(const Site& at) { return at.gap("roi_align", at.is("RoiAlign")) | 
 
 Values rewrite(const Site& at) {
   const Value x = at[0].type() == DataType::float16 ? at[0] : cast(at[0], DataType::float32);
-  const Value rois = cast(at[1], x.type());
+  const Value rois = cast(at[1], DataType::float32);
   const float scale = at.real("spatial_scale", 1);
   if (at.is("MaxRoiPool")) {
     const Ints size = at.list("pooled_shape", 2, 1);

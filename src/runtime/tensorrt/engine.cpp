@@ -164,17 +164,16 @@ Engine::Impl::Lease::Lease(std::shared_ptr<Impl> owner, std::size_t profile)
   if (profile >= owner_->profiles.size()) {
     fail("the engine has no profile {}; it has {}, counted from 0", profile, owner_->profiles.size());
   }
-  const cuda::Stream stream;
   const std::lock_guard lock(owner_->mutex_);
   copy_ = &owner_->copy_for(profile);
   const trt::LogScope log;
   trt::OwnedHandle context = trt::create_context(copy_->engine);
   const bool must_choose = profile != 0 || !owner_->plan_.empty();
   if (!context || (must_choose &&
-                   !context.call(trt::context_method::set_profile, static_cast<std::int32_t>(profile), stream.get()))) {
+                   !context.call(trt::context_method::set_profile, static_cast<std::int32_t>(profile), profile_stream_.get()))) {
     fail("TensorRT cannot make an execution context: {}", log.error());
   }
-  stream.synchronize();
+  profile_stream_.synchronize();
   copy_->profile_in_use[profile] = true;
   context_ = std::move(context);
 }

@@ -37,6 +37,8 @@ struct Engine::Impl {
     std::shared_ptr<Impl> owner_;
     std::size_t profile_;
     Copy* copy_ = nullptr;
+    /// TensorRT 8 goes on using the stream on which the profile was chosen.
+    cuda::Stream profile_stream_;
     trt::OwnedHandle context_;
   };
 
