@@ -9,6 +9,7 @@
 #include <opgraft/lower.hpp>
 #include <opgraft/session.hpp>
 
+#include "base/folder.hpp"
 #include "base/output.hpp"
 #include "runtime/tensorrt/build.hpp"
 #include "runtime/tensorrt/library.hpp"
@@ -85,7 +86,9 @@ class Case {
             .fp16 = options_.fp16},
         profiles_(options_.profiles) {
     options_.compare = request.at("compare");
-    options_.timing_cache = folder_ / "timings";
+    // Cases share many layers, and timing those is most of a build.
+    static const TemporaryFolder cache;
+    options_.timing_cache = cache.path() / "timings";
   }
 
   Json run() {

@@ -149,6 +149,11 @@ Value reduce(std::string_view op_type, Value x, const Ints& axes, bool keep_axes
   return axes.empty() ? x : apply(op_type, {x, axes}, {{"keepdims", keep_axes}});
 }
 
+Value sum_of_products(Value left, Value right) {
+  if (right.rank() == 1) return reduce("ReduceSum", left * right, {-1}, false);
+  return reduce("ReduceSum", unsqueeze(left, {-1}) * (left.rank() == 1 ? right : unsqueeze(right, {-3})), {-2}, false);
+}
+
 Ints axes_between(std::int64_t begin, std::int64_t end) {
   Ints axes(std::max<std::int64_t>(end - begin, 0));
   std::iota(axes.begin(), axes.end(), begin);

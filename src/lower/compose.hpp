@@ -104,6 +104,9 @@ Value true_positions(Value mask);
 /// Over no axes, it is `x` itself.
 Value reduce(std::string_view op_type, Value x, const Ints& axes, bool keep_axes = true);
 
+/// MatMul, in elementwise products and a reduction.
+Value sum_of_products(Value left, Value right);
+
 /// begin, begin + 1, ... up to `end`.
 Ints axes_between(std::int64_t begin, std::int64_t end);
 

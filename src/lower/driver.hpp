@@ -11,6 +11,7 @@
 #include "graph/names.hpp"
 #include "lower/int32_audit.hpp"
 #include "lower/rule.hpp"
+#include "lower/shape_audit.hpp"
 #include "lower/target.hpp"
 
 namespace opgraft::lowering {
@@ -46,6 +47,7 @@ class Driver {
   Value constant(const Constant& constant);
   /// The lowered node that writes the value, if it is of this operator.
   const Node* producer(Value value, std::string_view op_type) const;
+  bool is_data(Value value) const { return shape_audit_.is_data(value); }
   /// Names the node and its outputs, and lowers it.
   Values add(Node node, std::size_t outputs);
   /// The same for a copy of a node of `opset`, which has that node's omitted outputs.
@@ -122,6 +124,7 @@ class Driver {
   graph::NamePool value_names_;
   graph::NamePool node_names_;
   Int32Audit int32_audit_;
+  ShapeAudit shape_audit_;
 
   Scope* scope_ = nullptr;
   Source* source_ = nullptr;

@@ -209,6 +209,10 @@ void Driver::audit_boundary(const char* role, const ValueInfo& info, Value value
       refuse(fmt::format("TensorRT {} has no {} of type {}", target_.release.text(), role, to_string(type)),
              "give it another type, and cast inside the model");
     }
+    if (role == std::string_view("output") &&
+        std::ranges::count(scope_->graph->inputs, info.name, &ValueInfo::name) != 0) {
+      refuse("an engine's input and output cannot have one name", "leave that output out with `opgraft graph extract`");
+    }
     if (target_.release.major == 8) int32_audit_.require_exact(value);
   } catch (const Refusal& refusal) {
     verdicts_.push_back({.name = info.name,
@@ -251,6 +255,7 @@ Graph Driver::run() {
   verdicts_.reserve(original.nodes.size());
   Values inputs;
   for (const ValueInfo& input : lowered.inputs) audit_boundary("input", input, inputs.emplace_back(declare(input)));
+  for (const Value input : inputs) shape_audit_.add_input(input);
 
   Source source(original, nullptr, model_->opset(), true);
   finish_outputs(walk(source, inputs));

@@ -26,6 +26,8 @@ bool any_node(Model& model, const std::function<bool(const Node&)>& test) {
 
 bool quantizes(const Node& node) { return node.op_type.ends_with("uantizeLinear"); }
 
+bool attends(const Node& node) { return node.is("Attention") || node.is("Softmax"); }
+
 std::int64_t opset_for(Model& source, trt::Release release) {
   // TensorRT 10 took 4-bit weights before the rest of the opsets that have them.
   const std::int64_t for_weights = release.major >= 10 && any_node(source, quantizes) ? 23 : 0;
@@ -39,7 +41,8 @@ Model sorted_without_functions(const Model& model) {
   return sorted;
 }
 
-/// Gives a verdict to the nodes of `before` that the driver never saw, and takes it from those `written` in their place.
+/// Gives a verdict to the nodes of `before` that the driver never saw, and takes it from those `written` in their
+/// place.
 void account_for_replaced(const Graph& before, const Graph& after, const std::unordered_set<std::string>& written,
                           const std::string& reason, LoweringReport& report) {
   std::erase_if(report.nodes, [&](const NodeVerdict& verdict) {
@@ -119,7 +122,8 @@ Lowered lower_for(const Model& model, const LowerOptions& options, const Builder
   const std::unordered_set<std::string> shifts = restore_signed_shifts(source);
   const std::int64_t opset = opset_for(source, release);
 
-  Driver driver(source, {release, opset, options.plugins, options.stock_plugins, builder.has_plugin});
+  Driver driver(source, {release, opset, options.plugins, options.stock_plugins, builder.own_products,
+                         any_node(source, attends), builder.has_plugin});
   Graph graph = driver.run();
   Lowered lowered{.report = {.tensorrt = release.text(), .nodes = std::move(driver.verdicts())}};
   LoweringReport& report = lowered.report;
@@ -129,11 +133,14 @@ Lowered lower_for(const Model& model, const LowerOptions& options, const Builder
     verdict.was_run = release == trt::executed_release;
   }
   if (!floats.empty()) {
-    account_for_replaced(sorted_without_functions(model).graph, float_form(model).graph, floats, "TensorRT has no dynamic quantisation", report);
-    report.notes.push_back(fmt::format("the model is dynamically quantised, and is built as float ({})", graph::count_of(floats.size(), "product")));
+    account_for_replaced(sorted_without_functions(model).graph, float_form(model).graph, floats,
+                         "TensorRT has no dynamic quantisation", report);
+    report.notes.push_back(fmt::format("the model is dynamically quantised, and is built as float ({})",
+                                       graph::count_of(floats.size(), "product")));
   }
   if (!shifts.empty()) {
-    account_for_replaced(float_form(model).graph, source.graph, shifts, "TensorRT has no unsigned integers, so the shift is a signed one", report);
+    account_for_replaced(float_form(model).graph, source.graph, shifts,
+                         "TensorRT has no unsigned integers, so the shift is a signed one", report);
   }
   if (report.count(Verdict::refused) != 0) return lowered;
 

@@ -24,6 +24,8 @@ struct BuilderFacts {
   std::function<bool(const Node&)> has_plugin = {};
   /// The builder is given int8 ranges by tensor name.
   bool has_int8_ranges = false;
+  /// As in Target.
+  bool own_products = false;
 };
 
 /// MAJOR.MINOR, perhaps with more after it. An unsupported one is an Error.

@@ -45,7 +45,9 @@ class SignedShifts {
     const Node* shift = cast != nullptr ? producer(cast->input(0), "BitShift") : nullptr;
     const Node* source = shift != nullptr ? producer(shift->input(0), "Cast") : nullptr;
     if (source == nullptr || shift->get<std::string>("direction") != direction) return nullptr;
-    const auto target = [](const Node* node) { return static_cast<DataType>(node->get<std::int64_t>("to").value_or(0)); };
+    const auto target = [](const Node* node) {
+      return static_cast<DataType>(node->get<std::int64_t>("to").value_or(0));
+    };
     const DataType type = type_of(source->input(0));
     const DataType twin = type == DataType::int32 ? DataType::uint32 : DataType::uint64;
     const bool is_wide = type == DataType::int32 || type == DataType::int64;

@@ -15,6 +15,10 @@ struct Target {
   std::int64_t opset = 0;
   PluginPaths plugins;
   bool stock_plugins = false;
+  /// TensorRT 8's compiler has failed on the model for want of cuBLAS, so no matrix product may reach it.
+  bool own_products = false;
+  /// TensorRT hands such a model's layers to that compiler, which fuses elementwise nodes and reductions.
+  bool has_attention = false;
   /// Whether TensorRT's registry has a plugin for a node that no opgraft library declares. Empty where there is no
   /// TensorRT to ask.
   std::function<bool(const Node&)> has_plugin;

@@ -26,6 +26,7 @@ _efficient |= {"score_activation": 0, "box_coding": 0}
 _mmdeploy = {"background_label_id": -1, "num_classes": 3, "topk": 20, "keep_topk": 9, "iou_threshold": 0.45}
 _heads = {"layout": "heads", "num_classes": 3, "box_coding": "yolov5", "objectness": 1, "activation": "sigmoid"}
 _heads |= {"strides": [8.0, 8.0, 16.0, 16.0], "anchors": [10.0, 13.0, 30.0, 61.0], "max_detections": 9}
+_state = _uniform(1, 2, 2)
 _indices = torch.tensor([[4, 0, -1], [1, 1, 2]], dtype=torch.int32)
 
 # A case's name is the operator's, with a remark after a dash.
@@ -46,6 +47,9 @@ BUILT_IN = {
     "Fourier": ((_uniform(2, 6, 2),), {"axis": 1, "inverse": 1}),
     "Letterbox": (((_uniform(2, 9, 7, 3) * 255).byte(),), {"width": 8, "height": 6, "mean": [1.0, 2.0, 3.0]}),
     "MYSELU": ((_uniform(2, 5) - 0.5,), {"attr1": "naïve", "attr3": 222.0}),
+    "MatrixProduct": ((_uniform(2, 3, 5), _uniform(2, 5, 4)), {}),
+    "NormalizeRows": ((_uniform(2, 3, 5), _uniform(5), _uniform(5)), {"epsilon": 0.01}),
+    "Recur": ((_uniform(3, 1, 2, 8), _uniform(1, 2, 8), _uniform(1, 3, 2), _indices[:, 0], _state, _state), {}),
     "Pool": ((_uniform(2, 3, 5, 6),), {"kernel_shape": [2, 3], "strides": [2, 2], "with_indices": 1}),
     "PoolRois": ((_uniform(2, 3, 10, 10), _rois), {"output_height": 2, "output_width": 3}),
     "ResizeAxis": ((_uniform(2, 9, 3),), {"axis": 1, "size": 4, "mode": "linear", "antialias": 1}),
@@ -65,7 +69,7 @@ SAMPLES = {
     "Zoom": ((_uniform(2, 3, 4, 5),), {"scale": [2, 3]}),
 }
 CALLS = BUILT_IN | SAMPLES
-FLOAT32_ONLY = {"SuppressBoxes"}
+FLOAT32_ONLY = {"Recur", "SuppressBoxes"}
 
 
 def operator_of(case):

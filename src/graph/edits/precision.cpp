@@ -25,7 +25,10 @@ bool is_one_of(const Node& node, std::initializer_list<std::string_view> op_type
   return std::ranges::any_of(op_types, [&](std::string_view op_type) { return node.is(op_type); });
 }
 
+bool is_own(const Node& node, std::string_view name) { return node.domain == own_domain && node.op_type == name; }
+
 bool is_heavy(const Node& node) {
+  if (is_own(node, "MatrixProduct")) return true;
   return is_one_of(node, {"Conv", "ConvTranspose", "DeformConv", "Gemm", "MatMul", "Einsum", "Attention"});
 }
 
@@ -42,6 +45,7 @@ bool makes_large_numbers(const Node& node, const GraphIndex& index) {
 }
 
 bool restores_range(const Node& node) {
+  if (is_own(node, "NormalizeRows")) return true;
   return is_one_of(node, {"Div", "Sqrt", "Log", "Tanh", "Sigmoid", "Softmax", "LogSoftmax", "Erf", "Sin", "Cos",
                           "LayerNormalization", "InstanceNormalization", "BatchNormalization", "GroupNormalization"});
 }

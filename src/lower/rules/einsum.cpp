@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "lower/rule.hpp"
+#include "lower/driver.hpp"
 
 namespace opgraft::lowering::einsum_rule {
 namespace {
@@ -73,7 +73,9 @@ bool is_plain(const Site& at) {
   return true;
 }
 
-Finding check(const Site& at) { return at.unlisted() | at.gap("einsum", !is_plain(at)); }
+Finding check(const Site& at) {
+  return at.unlisted() | at.gap("fused_product", at.driver().target().own_products) | at.gap("einsum", !is_plain(at));
+}
 
 /// Each label once, and only those that `needed` has.
 Term simplified(Term term, const std::string& needed) {

@@ -1,10 +1,13 @@
 // Gemm is alpha * MatMul + beta * C. From opset 29 its first operand may have any rank.
-#include "lower/rule.hpp"
+#include "lower/driver.hpp"
 
 namespace opgraft::lowering::gemm_rule {
 namespace {
 
-Finding check(const Site& at) { return at.unlisted() | at.gap("gemm_rank", at[0].has_rank() && at[0].rank() != 2); }
+Finding check(const Site& at) {
+  return at.unlisted() | at.gap("fused_product", at.driver().target().own_products) |
+         at.gap("gemm_rank", at[0].has_rank() && at[0].rank() != 2);
+}
 
 Values rewrite(const Site& at) {
   const auto operand = [&](std::size_t i, const char* flag) {

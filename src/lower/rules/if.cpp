@@ -49,7 +49,8 @@ Values rewrite(const Site& at) {
 
   Graph first = driver.lower_body(when_true, {});
   Graph second = driver.lower_body(when_false, {});
-  if (at.gap("if_layers", std::ranges::equal(first.outputs, second.outputs, have_one_shape))) return chosen(at, when_true, when_false);
+  if (at.gap("if_layers", std::ranges::equal(first.outputs, second.outputs, have_one_shape)))
+    return chosen(at, when_true, when_false);
   std::vector<ValueInfo> outputs;
   for (std::size_t i = 0; i < at.node().outputs.size(); ++i)
     outputs.push_back(merged(first.outputs.at(i), second.outputs.at(i), at.release()));

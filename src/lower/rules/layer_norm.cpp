@@ -25,7 +25,7 @@ const Registered rule({
     .rewrite = rewrite,
     .examples =
         {{17,
-          R"((`t:float|float16`[N,3,8] x, `t:float|float16`[8] w, `t:float|float16`[8] b) => (y) { y = LayerNormalization<epsilon = 0.01>(x, w`, b|`) })"},
+          R"((`t:float|float16`[N,3,8] x, `t:float|float16`[8] w, `t:float|float16`[8] b) => (y) { n = LayerNormalization<epsilon = 0.01>(x, w`, b|`)  y = Softmax(n) })"},
          {17, R"((float[N,3,8] x, float[3,8] w) => (y, m, d) { y, m, d = LayerNormalization<axis = `1|-2`>(x, w) })"}},
     .in_float32 = true,
 });

@@ -27,7 +27,8 @@ Value number_of(const Site& at) {
 }
 
 Finding check(const Site& at) {
-  return at.gap("masked_fill", at.node().get<std::string>("reduction").value_or("none") == "none" && mask_of(at) && number_of(at));
+  return at.gap("masked_fill",
+                at.node().get<std::string>("reduction").value_or("none") == "none" && mask_of(at) && number_of(at));
 }
 
 Values rewrite(const Site& at) {

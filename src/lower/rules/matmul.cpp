@@ -10,10 +10,9 @@ Finding check(const Site& at) {
 }
 
 Values rewrite(const Site& at) {
-  if (at[0].rank() == 1)
-    return {squeeze(apply("MatMul", {unsqueeze(at[0], {0}), at[1]}), {at[1].rank() == 1 ? -1 : -2})};
-  if (at[1].rank() == 1) return {squeeze(apply("MatMul", {at[0], unsqueeze(at[1], {1})}), {-1})};
-  return {reduce("ReduceSum", unsqueeze(at[0], {-1}) * unsqueeze(at[1], {-3}), {-2}, false)};
+  if (!at[0].is_floating()) return {sum_of_products(at[0], at[1])};
+  if (at[0].rank() != 1) refuse(at.unlisted().reason);
+  return {squeeze(apply("MatMul", {unsqueeze(at[0], {0}), at[1]}), {-2})};
 }
 
 const Registered rule({

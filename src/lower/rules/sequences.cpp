@@ -80,7 +80,7 @@ const Registered rule({
     .examples =
         {{17, R"((float[N,5] x) => (y, n) <int64 two = {2}, int64[2] sizes = {1,4}, int64 i = {`1|-1`}> {
            s = SplitToSequence<axis = 1, keepdims = `k:0|1|1`>(x`k:|, two|, sizes`)  y = SequenceAt(s, i)  n = SequenceLength(s) })"},
-        {17, R"((float[N,5] x) => (y) <int64 two = {2}, int64 i = {`0|2|-1|-2`}> {
+         {17, R"((float[N,5] x) => (y) <int64 two = {2}, int64 i = {`0|2|-1|-2`}> {
            s = SplitToSequence<keepdims = `k:0|1`>(x`k:|, two`)  y = SequenceAt(s, i) })"},
          {17,
           R"((float[N,3] a, float[N,3] b) => (y) <int64 i = {0}> { s = SequenceConstruct(a, b, b)  t = SequenceInsert(s, a`, i|`)  u = SequenceErase(t`, i|`)

@@ -2,6 +2,7 @@
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
+#include "base/folder.hpp"
 #include "hosts/tensorrt/abi/builder.hpp"
 #include "opgraft/engine.hpp"
 #include "rows/independence.hpp"
@@ -140,9 +141,14 @@ std::vector<std::byte> build_plan(const PreparedModel& prepared, const BuildOpti
   const OwnedHandle plan(
       builder.sibling(builder.call(builder_method::build_plan, network.handle().get(), config.get())));
   monitor.rethrow();
-  if (!plan) fail("TensorRT {} cannot build the engine: {}", tensorrt.version().text(), log.error());
-  log.pass_on_warnings();
   if (timing_cache) save_timing_cache(config, options.timing_cache);
+  if (!plan) {
+    const std::string message =
+        fmt::format("TensorRT {} cannot build the engine: {}", tensorrt.version().text(), log.error());
+    if (message.find("any implementation for node {ForeignNode") != std::string::npos) throw NoFusedKernel(message);
+    fail("{}", message);
+  }
+  log.pass_on_warnings();
   const std::span<const std::byte> bytes = std::as_bytes(std::span(contents(plan)));
   return {bytes.begin(), bytes.end()};
 }
@@ -156,12 +162,26 @@ std::vector<std::byte> build_engine(const Model& model, const BuildOptions& opti
   trt::check_value_ranges(inputs, options.value_ranges);
   const trt::TensorRt& tensorrt = trt::TensorRt::get();
   tensorrt.require_builder();
-  trt::PreparedModel prepared = trt::prepare(model, options, tensorrt.version(), trt::plugin_finder(options.plugins));
-  const std::string marked = prepared.network_name + std::string(trt::Label::independent_rows_mark);
-  if (marked.size() < trt::max_name_bytes && rows::why_not_independent(model, options.plugins).empty()) {
-    prepared.network_name = marked;
+  const bool has_independent_rows = rows::why_not_independent(model, options.plugins).empty();
+  lowering::BuilderFacts builder{trt::plugin_finder(options.plugins)};
+  const auto build = [&](const BuildOptions& given) {
+    trt::PreparedModel prepared = trt::prepare(model, given, tensorrt.version(), builder);
+    const std::string marked = prepared.network_name + std::string(trt::Label::independent_rows_mark);
+    if (has_independent_rows && marked.size() < trt::max_name_bytes) prepared.network_name = marked;
+    return trt::build_plan(prepared, given);
+  };
+  if (tensorrt.major() != trt::Major::v8) return build(options);
+
+  // Which products its compiler fuses, and which it has kernels of its own for, shows only in trying.
+  const TemporaryFolder folder;
+  BuildOptions cached = options;
+  if (cached.timing_cache.empty()) cached.timing_cache = folder.path() / "timings";
+  try {
+    return build(cached);
+  } catch (const trt::NoFusedKernel&) {
+    builder.own_products = true;
+    return build(cached);
   }
-  return trt::build_plan(prepared, options);
 }
 
 }  // namespace opgraft

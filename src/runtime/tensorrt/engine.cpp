@@ -169,8 +169,8 @@ Engine::Impl::Lease::Lease(std::shared_ptr<Impl> owner, std::size_t profile)
   const trt::LogScope log;
   trt::OwnedHandle context = trt::create_context(copy_->engine);
   const bool must_choose = profile != 0 || !owner_->plan_.empty();
-  if (!context || (must_choose &&
-                   !context.call(trt::context_method::set_profile, static_cast<std::int32_t>(profile), profile_stream_.get()))) {
+  if (!context || (must_choose && !context.call(trt::context_method::set_profile, static_cast<std::int32_t>(profile),
+                                                profile_stream_.get()))) {
     fail("TensorRT cannot make an execution context: {}", log.error());
   }
   profile_stream_.synchronize();

@@ -4,7 +4,6 @@
 
 #include "base/fail.hpp"
 #include "hosts/tensorrt/abi/builder.hpp"
-#include "lower/lowered.hpp"
 #include "runtime/tensorrt/label.hpp"
 
 namespace opgraft::trt {
@@ -37,13 +36,13 @@ std::string place_label(Model& model, Version tensorrt) {
 }  // namespace
 
 PreparedModel prepare(const Model& model, const BuildOptions& options, Version tensorrt,
-                      const std::function<bool(const Node&)>& has_plugin) {
+                      lowering::BuilderFacts builder) {
   if (!options.int8_ranges.empty() && !builder_flag::int8.exists(*known_major(tensorrt.major))) {
     fail("TensorRT {} takes int8 scales from QuantizeLinear nodes only", tensorrt.text());
   }
+  builder.has_int8_ranges = !options.int8_ranges.empty();
   lowering::Lowered lowered =
-      lowering::lower_for(model, {tensorrt.text(), options.fp16, options.plugins, options.stock_plugins},
-                          {has_plugin, !options.int8_ranges.empty()});
+      lowering::lower_for(model, {tensorrt.text(), options.fp16, options.plugins, options.stock_plugins}, builder);
   lowering::require_accepted(lowered.report);
   if (options.on_lowered) options.on_lowered(lowered.report);
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "hosts/tensorrt/abi/version.hpp"
+#include "lower/lowered.hpp"
 #include "opgraft/engine.hpp"
 #include "opgraft/graph.hpp"
 
@@ -22,8 +23,8 @@ struct PreparedModel {
   std::set<std::string, std::less<>> float32_nodes = {};
 };
 
-/// Lowers and labels the model. `tensorrt` is of a supported major, and `has_plugin` asks its registry.
+/// Lowers and labels the model. `tensorrt` is of a supported major.
 PreparedModel prepare(const Model& model, const BuildOptions& options, Version tensorrt,
-                      const std::function<bool(const Node&)>& has_plugin = {});
+                      lowering::BuilderFacts builder = {});
 
 }  // namespace opgraft::trt

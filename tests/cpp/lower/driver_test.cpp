@@ -49,7 +49,7 @@ TEST(Lowering, GivesEachNodeTheVerdictOfItsRelease) {
 
 TEST(Lowering, KeepsTheInputsOutputsAndTensorNames) {
   const Model model =
-      parse_graph(20, "(float[N,4] x, int64[2] unused) => (y, x, z) { g = Gelu(x)  y = Neg(g)  z = Identity(y) }");
+      parse_graph(20, "(float[N,4] x, int64[2] unused) => (y, z) { g = Gelu(x)  y = Neg(g)  z = Identity(y) }");
   const Model lowered = lowered_for(model, {"8.5"});
   const auto declarations = [](const std::vector<ValueInfo>& values) {
     Strings texts;
@@ -134,6 +134,18 @@ TEST(Lowering, RefusesInt64DataThatTensorRt8CannotHold) {
   EXPECT_TRUE(answers_alike(sentinel, lowered_for(sentinel, {"8.5"})));
 }
 
+TEST(Lowering, RefusesShapesThatTensorRtCannotFollow) {
+  const Model scaled = parse_graph(17, R"((float[1,1,4,4] x, float[4] scales) => (y) { y = Resize(x, "", scales) })");
+  EXPECT_TRUE(fails_with([&] { lowered_for(scaled, {"11.0"}); }, "floating-point input"));
+  const Model reshaped = parse_graph(
+      17, "(float[4,6] x, int64[2] shape) => (y) <float k = {0}> { r = Reshape(x, shape)  y = Less(r, k) }");
+  EXPECT_EQ(judge(reshaped, {"8.5"}).count(Verdict::refused), 0);
+  const Model selected =
+      parse_graph(17, "(float[N] x, bool[N] c) => (y) <float k = {0}> { s = Compress(x, c)  y = Less(s, k) }");
+  EXPECT_EQ(verdict_of(judge(selected, {"8.5"}), "y").verdict, Verdict::refused);
+  EXPECT_EQ(judge(selected, {"10.3"}).count(Verdict::refused), 0);
+}
+
 TEST(Lowering, BuildsDynamicQuantisationAsFloat) {
   const Model model =
       parse_graph(17, R"((float[N,2] x) => (y) <int8[2,2] w = {10,-20,30,40}, int8 wz = {0}, float ws = {0.125}> {
@@ -165,7 +177,7 @@ TEST(Lowering, KeepsStatisticsAndCoordinatesInFloat32OnEveryRelease) {
   const Model model = parse_graph(
       20,
       R"((float[1,2,8,8] x, float[8,8] w, float[8] g, float[1,4,4,2] grid) => (n, total, sampled) <float k = {300}> {
-    p = MatMul(x, w)  large = Mul(p, k)  n = LayerNormalization(large, g)
+    p = MatMul(x, w)  large = Mul(p, k)  n = LayerNormalization<axis = -2>(large, g)
     size = Abs(large)  total = ReduceSum(size)  half = Tanh(grid)  sampled = GridSample(x, half) })");
   for (const char* release : {"8.5", "8.6", "10.3", "11.0"}) {
     SCOPED_TRACE(release);

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "lower/agreement.hpp"
+#include "lower/lowered.hpp"
 #include "opgraft/error.hpp"
 #include "opgraft/lower.hpp"
 
@@ -41,7 +42,12 @@ bool expect_agreement(const ExampleCase& example, unsigned seed) {
     EXPECT_TRUE(same_outputs(expected, run_on_cpu(lowered, inputs)));
     expect_settled(lowered, release);
   }
-  return changed;
+  SCOPED_TRACE("without cuBLAS");
+  const lowering::Lowered lowered = lowering::lower_for(example.model, {"8.5"}, {.own_products = true});
+  lowering::require_accepted(lowered.report);
+  if (!results.insert(lowered.model.to_bytes()).second) return changed;
+  EXPECT_TRUE(same_outputs(expected, run_on_cpu(lowered.model, inputs)));
+  return true;
 }
 
 class Rules : public testing::TestWithParam<std::string> {};

@@ -1,0 +1,63 @@
+#include "lower/shape_audit.hpp"
+
+#include <algorithm>
+
+#include "lower/plugin_nodes.hpp"
+
+namespace opgraft::lowering {
+namespace {
+
+bool is_few(Value value) {
+  constexpr std::size_t most_in_a_shape = 64;
+  return value.is_static() && element_count(value.dims()) <= most_in_a_shape;
+}
+
+bool decides_shape(const Site& at, std::size_t input) {
+  if (at.is("Range") || at.is("ConstantOfShape")) return true;
+  if (at.is("Slice")) return input >= 1;
+  if (at.is("Resize")) return input >= 2;
+  return input == 1 && (at.is("Expand") || at.is("Pad") || at.is("Reshape") || at.is("Split") || at.is("Tile"));
+}
+
+}  // namespace
+
+ShapeAudit::Traits ShapeAudit::traits_of(Value value) const {
+  const auto found = traits_.find(&value.fact());
+  return found != traits_.end() ? found->second : Traits();
+}
+
+void ShapeAudit::add_input(Value input) {
+  const Origin few = input.is_floating() ? Origin::few_floats : Origin::few_integers;
+  traits_[&input.fact()].origin = is_few(input) ? few : Origin::device;
+}
+
+void ShapeAudit::visit(const Site& at) {
+  const bool finds = at.is("NonZero") || at.is("NonMaxSuppression");
+  Traits given{finds ? Origin::device : Origin::shapes, finds};
+  bool has_late_truths = false;
+  for (std::size_t i = 0; i < at.node().inputs.size(); ++i) {
+    const Traits input = traits_of(at[i]);
+    if (decides_shape(at, i) && input.origin == Origin::few_floats) {
+      refuse("its shape follows from the values of a floating-point input, and TensorRT takes only integers for that",
+             "give the model that size as an integer input, or as a constant");
+    }
+    given.origin = std::max(given.origin, input.origin);
+    given.has_late_shape |= input.has_late_shape || (decides_shape(at, i) && input.origin == Origin::device);
+    has_late_truths |= input.has_late_shape && at[i].type() == DataType::boolean;
+  }
+  if (at.is("Shape") || at.is("Size")) given.origin = given.has_late_shape ? Origin::device : Origin::shapes;
+
+  for (std::size_t i = 0; i < at.node().outputs.size(); ++i) {
+    const Value output = at.output(i);
+    if (!output) continue;
+    const bool stays = given.origin == Origin::shapes || (is_few(output) && is_standard(at.node()));
+    const bool is_late = given.has_late_shape && !output.is_static();
+    traits_[&output.fact()] = {stays ? given.origin : Origin::device, is_late};
+    has_late_truths |= is_late && output.type() == DataType::boolean;
+  }
+  if (const Finding found = at.gap("late_truths", has_late_truths)) {
+    refuse(found.reason, "compare before selecting, or use TensorRT 8.6 or later");
+  }
+}
+
+}  // namespace opgraft::lowering

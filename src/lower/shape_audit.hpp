@@ -1,0 +1,35 @@
+// TensorRT works out shapes apart from data, and limits what may pass between the two. This follows where each
+// value comes from.
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+
+#include "lower/site.hpp"
+
+namespace opgraft::lowering {
+
+class ShapeAudit {
+ public:
+  void add_input(Value input);
+  /// Refuses a node that passes a limit.
+  void visit(const Site& at);
+  /// Whether its elements depend on those of the model's inputs, and so not on shapes and constants alone.
+  bool is_data(Value value) const { return traits_of(value).origin != Origin::shapes; }
+
+ private:
+  /// A few numbers that come from inputs through a few numbers are computed with the shapes, on the host.
+  enum class Origin : std::uint8_t { shapes, few_integers, few_floats, device };
+
+  struct Traits {
+    Origin origin = Origin::shapes;
+    /// Its shape is known only once the GPU has computed something.
+    bool has_late_shape = false;
+  };
+
+  Traits traits_of(Value value) const;
+
+  std::unordered_map<const graph::Fact*, Traits> traits_;
+};
+
+}  // namespace opgraft::lowering
