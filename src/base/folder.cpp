@@ -28,10 +28,4 @@ void make_folders(const fs::path& path) {
   if (error) fail("cannot create the folder {}: {}", path.string(), error.message());
 }
 
-void copy_into_place(const fs::path& from, const fs::path& to) {
-  std::error_code error;
-  fs::copy_file(from, to, error);
-  if (error) fail("cannot copy {} to {}: {}", from.string(), to.string(), error.message());
-}
-
 }  // namespace opgraft

@@ -18,8 +18,7 @@ class TemporaryFolder {
   std::filesystem::path path_;
 };
 
-/// These are std::filesystem's, with errors in our words.
+/// create_directories(), with errors in our words.
 void make_folders(const std::filesystem::path& path);
-void copy_into_place(const std::filesystem::path& from, const std::filesystem::path& to);
 
 }  // namespace opgraft

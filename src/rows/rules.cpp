@@ -357,7 +357,8 @@ Layout expand(Step& step) {
   const std::size_t missing = rank - target.size();
   if (!step.output.fact.info.shape) step.output.fact.info.shape.emplace(rank);
   if (step.value(1).counts_rows) {
-    const Layout sized = find_batch(target).at(find_batch(target).axis + missing);
+    Layout sized = find_batch(target);
+    sized.axis += missing;
     if (!step.has_rows(0)) {
       require_broadcast(step, 0, sized, rank);
       return sized;

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <limits>
+#include <mutex>
 
 #include "base/fail.hpp"
+#include "image/size_watch.hpp"
 #include "serve/service.hpp"
 #include "serve/strings.hpp"
 
@@ -23,31 +25,39 @@ std::vector<std::string_view> files_of(const Exchange& exchange) {
   return elements;
 }
 
-/// Decoded images that wait for a run. A small file may hold a huge picture, so they run as soon as they are large.
+/// Decoded images that wait for a run. A small file may hold a huge picture, so they run as soon as they are large, and
+/// a model's instances take turns with the largest.
 class Waiting {
  public:
-  explicit Waiting(const Detector& detector) : detector_(&detector) {}
+  Waiting(const Detector& detector, std::mutex& turn) : detector_(&detector), turn_(turn, std::defer_lock) {}
 
-  void add(Image image, Detections& result) {
-    bytes_ += image.pixels().size();
-    images_.push_back(std::move(image));
+  void add(std::string_view file, Detections& result) {
+    const image::SizeWatch watch([this](std::int64_t pixels) {
+      if (pixels >= most_pixels && !turn_) turn_.lock();
+    });
+    const Image& image = images_.emplace_back(decode(file));
+    pixels_ += std::int64_t{image.width()} * image.height();
     results_.push_back(&result);
   }
-  bool is_full() const { return bytes_ >= most_bytes; }
+  bool is_full() const { return pixels_ >= most_pixels || turn_; }
 
   void run() {
     std::vector<Detections> found = detector_->detect(std::vector<ImageView>(images_.begin(), images_.end()));
     for (std::size_t i = 0; i < found.size(); ++i) *results_[i] = std::move(found[i]);
-    *this = Waiting(*detector_);
+    images_.clear();
+    results_.clear();
+    pixels_ = 0;
+    if (turn_) turn_.unlock();
   }
 
  private:
-  static constexpr std::size_t most_bytes = std::size_t{128} << 20;
+  static constexpr std::int64_t most_pixels = 32'000'000;
 
   const Detector* detector_;
+  std::unique_lock<std::mutex> turn_;
   std::vector<Image> images_;
   std::vector<Detections*> results_;
-  std::size_t bytes_ = 0;
+  std::int64_t pixels_ = 0;
 };
 
 template <class... Values>
@@ -93,13 +103,13 @@ class ImageService final : public Service {
  private:
   void run(std::span<Exchange* const> batch) const override {
     std::vector<std::vector<Detections>> results(batch.size());
-    Waiting waiting(detector_);
+    Waiting waiting(detector_, large_image_turn_);
     for (std::size_t i = 0; i < batch.size(); ++i) {
       std::vector<std::string_view> files;
       blaming(*batch[i], [&] { files = files_of(*batch[i]); });
       results[i].resize(files.size());
       for (std::size_t j = 0; j < files.size() && batch[i]->error.empty(); ++j) {
-        blaming(*batch[i], [&] { waiting.add(decode(files[j]), results[i][j]); });
+        blaming(*batch[i], [&] { waiting.add(files[j], results[i][j]); });
         if (waiting.is_full()) waiting.run();
       }
     }
@@ -111,6 +121,7 @@ class ImageService final : public Service {
   }
 
   Detector detector_;
+  mutable std::mutex large_image_turn_;
 };
 
 }  // namespace

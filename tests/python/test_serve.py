@@ -207,9 +207,14 @@ def test_clients_cannot_share_memory_or_change_the_server(server):
 
 def test_huge_pictures_are_not_held_together():
     blank = cv2.imencode(".png", np.zeros((11000, 11000), np.uint8), [cv2.IMWRITE_PNG_BILEVEL, 1])[1].tobytes()
-    with serve(MODEL) as server:
-        status, answer = post(server.port, INFER, image_request(*[blank] * 4, outputs=[{"name": "num_detections"}]))
-        assert (status, answer["outputs"][0]["data"]) == (200, [0] * 4)
+
+    def send(count):
+        body = image_request(*[blank] * count, outputs=[{"name": "num_detections"}])
+        status, answer = post(server.port, INFER, body)
+        assert (status, answer["outputs"][0]["data"]) == (200, [0] * count)
+
+    with serve(MODEL, "--instances", 3, "--max-batch", 3) as server, ThreadPoolExecutor(3) as pool:
+        list(pool.map(send, [3, 2, 2]))
         peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{triton_of(server)}/status").read_text())
     assert int(peak[1]) < 1 << 20
 

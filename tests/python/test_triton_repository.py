@@ -193,3 +193,11 @@ def test_an_engine_is_batched_as_its_profile_allows(tmp_path):
     assert (tmp_path / "models/m/1/model.plan").read_bytes() == (tmp_path / "m.engine").read_bytes()
     assert f"plugins={tmp_path}/models/m/libopgraft_ops.so" in command
     assert "profiles end at 5" in refusal("triton", tmp_path / "m.engine", "-o", tmp_path / "no", "--max-batch", 8)
+
+
+@pytest.mark.gpu
+def test_an_engine_that_mixes_rows_is_not_batched(tmp_path):
+    model = write_model(tmp_path, "(float[N, 4] x) => (float[N, 4] y) { y = Softmax<axis = 0>(x) }")
+    cli("build", model, "-o", tmp_path / "m.engine")
+    assert "will not be batched" in cli("triton", tmp_path / "m.engine", "-o", tmp_path / "models").stderr
+    assert parse(tmp_path / "models/m/config.pbtxt").max_batch_size == 0
