@@ -34,6 +34,15 @@ function(opgraft_bundle)
   endforeach()
 endfunction()
 
+# opgraft_provide(DEPENDENCY FILE...): the target provided::DEPENDENCY, which never is the system's.
+function(opgraft_provide dependency)
+  opgraft_provision(${dependency})
+  list(TRANSFORM ARGN PREPEND ${OPGRAFT_DEPS_DIR}/lib/ OUTPUT_VARIABLE files)
+  add_library(provided::${dependency} INTERFACE IMPORTED)
+  target_include_directories(provided::${dependency} INTERFACE ${OPGRAFT_DEPS_DIR}/include)
+  target_link_libraries(provided::${dependency} INTERFACE ${files})
+endfunction()
+
 # ONNX Runtime is loaded at run time, so only its C header is needed.
 opgraft_provision(onnxruntime)
 add_library(onnxruntime_headers INTERFACE IMPORTED)
@@ -46,6 +55,10 @@ if(OPGRAFT_BUILD_TOOLS)
   opgraft_require(json nlohmann_json 3.11 CONFIG)
   opgraft_require(jpeg JPEG)
   opgraft_require(png PNG 1.6)
+  opgraft_provide(tiff libtiff.so.6)
+  opgraft_provide(webp libwebp.so libwebpdemux.so)
+  opgraft_provide(wuffs)
+  opgraft_provide(yaml libyaml.so)
 
   find_package(ZLIB REQUIRED)
 
@@ -65,7 +78,7 @@ if(OPGRAFT_BUILD_TOOLS)
     INTERFACE_INCLUDE_DIRECTORIES ${OPGRAFT_DEPS_DIR}/include)
   find_package(ONNX CONFIG REQUIRED PATHS ${OPGRAFT_DEPS_DIR} NO_DEFAULT_PATH)
 
-  opgraft_bundle(fmt jpeg png16 protobuf-lite z)
+  opgraft_bundle(deflate fmt jpeg jpgt Lerc lzma png16 protobuf-lite sharpyuv tiff webp webpdemux yaml-0 z zstd)
 endif()
 
 if(OPGRAFT_BUILD_TESTS)

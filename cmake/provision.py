@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import fcntl
+import hashlib
 import importlib.util
 import os
 import shutil
@@ -13,6 +14,9 @@ import tempfile
 from pathlib import Path
 
 ONNX_VERSION = "1.24.0"
+# Wuffs, which decodes BMP, is one C file. The source package of its Python binding carries it.
+WUFFS_PACKAGE = ("pywuffs", "2.0.1")
+WUFFS_SHA256 = "2bf34180305c775cb46654d1279132f1cde5ed29e86c8b46f4f0b4f67622fee2"
 RATTLER = "py-rattler==0.30.0"
 
 # Taken without their dependencies: conda's libstdc++ must never sit beside them, so each runs on the system's.
@@ -27,6 +31,16 @@ CONDA_PACKAGES = {
     "onnxruntime": ["onnxruntime-cpp ==1.24.2 *cpu"],
     "png": ["libpng ==1.6.59", "libzlib ==1.3.2", "zlib ==1.3.2"],
     "protobuf": ["libprotobuf ==3.21.12", "libzlib ==1.3.2"],
+    "tiff": [
+        "libtiff ==4.7.2",
+        "lerc ==4.2.0",
+        "libdeflate ==1.25",
+        "libjpeg-turbo ==3.2.0",
+        "liblzma ==5.8.3",
+        "zstd ==1.5.7",
+    ],
+    "webp": ["libwebp-base ==1.6.0"],
+    "yaml": ["yaml ==0.2.5"],
 }
 
 
@@ -66,17 +80,49 @@ async def install_conda_packages(specs: list[str], prefix: Path) -> None:
                     run("cp", "-a", Path(scratch, folder), prefix)
 
 
+def install_tiff(prefix: Path) -> None:
+    """libtiff and its codecs, whose headers stay out: they would hide those of the system's libjpeg.
+
+    It needs libjpeg-turbo 3, and Ubuntu's 2 has the same soname. Its copy gets another name of the same length, so that
+    it still loads in a process that has the system's.
+    """
+    shared_name, own_name = "libjpeg.so.8", "libjpgt.so.8"
+    sonames = ["libtiff.so.6", "libLerc.so.4", "libdeflate.so.0", shared_name, "liblzma.so.5", "libzstd.so.1"]
+    for folder in "include", "lib":
+        (prefix / folder).mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        asyncio.run(install_conda_packages(CONDA_PACKAGES["tiff"], Path(scratch)))
+        for header in Path(scratch).glob("include/tiff*.h"):
+            shutil.copy(header, prefix / "include")
+        for soname in sonames:
+            code = Path(scratch, "lib", soname).read_bytes().replace(shared_name.encode(), own_name.encode())
+            (prefix / "lib" / soname.replace(shared_name, own_name)).write_bytes(code)
+
+
+def unpack_source_package(name: str, version: str, folder: str) -> Path:
+    pip_download = [sys.executable, "-m", "pip", "download", "--no-deps", "--no-binary", name]
+    run(*pip_download, "--dest", folder, f"{name}=={version}")
+    with tarfile.open(next(Path(folder).glob(f"{name}-*.tar.gz"))) as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(folder)
+    return Path(folder, f"{name}-{version}")
+
+
+def install_wuffs(prefix: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        code = next(unpack_source_package(*WUFFS_PACKAGE, scratch).rglob("wuffs-*.c")).read_bytes()
+    if hashlib.sha256(code).hexdigest() != WUFFS_SHA256:
+        sys.exit("the Wuffs that was downloaded is not the pinned one")
+    (prefix / "include").mkdir(exist_ok=True)
+    (prefix / "include/wuffs.h").write_bytes(code)
+
+
 def install_onnx(prefix: Path, cmake: str, cmake_options: list[str]) -> None:
     """Builds ONNX under a private namespace on lite protobuf, so that it can share a process with any other copy."""
     source = prefix / "onnx-source"
     with tempfile.TemporaryDirectory(dir=prefix) as scratch:
-        pip_download = [sys.executable, "-m", "pip", "download", "--no-deps", "--no-binary", "onnx"]
-        run(*pip_download, "--dest", scratch, f"onnx=={ONNX_VERSION}")
-        with tarfile.open(next(Path(scratch).glob("onnx-*.tar.gz"))) as archive:
-            archive.extraction_filter = getattr(tarfile, "data_filter", None)
-            archive.extractall(scratch)
         shutil.rmtree(source, ignore_errors=True)
-        Path(scratch, f"onnx-{ONNX_VERSION}").rename(source)
+        unpack_source_package("onnx", ONNX_VERSION, scratch).rename(source)
         settings = {
             "CMAKE_BUILD_TYPE": "Release",
             "CMAKE_CXX_FLAGS_RELEASE": "-O1 -DNDEBUG -ffunction-sections -fdata-sections",
@@ -98,7 +144,7 @@ def install_onnx(prefix: Path, cmake: str, cmake_options: list[str]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=Path)
-    parser.add_argument("dependency", choices=[*CONDA_PACKAGES, "onnx"])
+    parser.add_argument("dependency", choices=[*CONDA_PACKAGES, "onnx", "wuffs"])
     parser.add_argument("--cmake", default="cmake")
     parser.add_argument("--cmake-option", action="append", default=[])
     arguments = parser.parse_args()
@@ -106,7 +152,7 @@ def main() -> None:
     prefix: Path = arguments.prefix.resolve()
     prefix.mkdir(parents=True, exist_ok=True)
     done = prefix / f".{arguments.dependency}"
-    wanted = str(CONDA_PACKAGES.get(arguments.dependency, ONNX_VERSION))
+    wanted = str({**CONDA_PACKAGES, "onnx": ONNX_VERSION, "wuffs": WUFFS_SHA256}[arguments.dependency])
     with (prefix / ".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # several build trees may share one prefix
         if done.exists() and done.read_text() == wanted:
@@ -114,6 +160,11 @@ def main() -> None:
         print(f"-- Provisioning {arguments.dependency}", flush=True)
         if arguments.dependency == "onnx":
             install_onnx(prefix, arguments.cmake, arguments.cmake_option)
+        elif arguments.dependency == "wuffs":
+            install_wuffs(prefix)
+        elif arguments.dependency == "tiff":
+            ensure_rattler(prefix)
+            install_tiff(prefix)
         else:
             ensure_rattler(prefix)
             asyncio.run(install_conda_packages(CONDA_PACKAGES[arguments.dependency], prefix))

@@ -1,4 +1,4 @@
-// 8-bit images, and the JPEG and PNG files that hold them.
+// 8-bit images, and the files that hold them.
 #pragma once
 
 #include <cstddef>
@@ -53,15 +53,15 @@ class Image {
   std::vector<std::uint8_t> pixels_;
 };
 
-/// Decodes a JPEG or PNG, told apart by content, and turns it upright as its EXIF data says.
-/// A truncated or damaged file, or one above the pixel limit, is an Error.
+/// Decodes a JPEG, PNG, WebP, BMP or TIFF, told apart by content. It is turned upright as its EXIF data says, and shown
+/// on white where it is transparent. A truncated or damaged file, or one above the pixel limit, is an Error.
 Image decode_image(std::span<const std::byte> encoded);
 Image load_image(const std::filesystem::path& path);
 
 /// Writes a JPEG or PNG, as the extension says.
 void save_image(const Image& image, const std::filesystem::path& path);
 
-/// Replaces each folder with the JPEG and PNG files in it and below it, sorted by path. Other paths are kept.
+/// Replaces each folder with the image files in it and below it, sorted by path. Other paths are kept.
 std::vector<std::filesystem::path> find_images(std::span<const std::filesystem::path> paths);
 
 }  // namespace opgraft

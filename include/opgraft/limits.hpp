@@ -11,6 +11,8 @@ inline constexpr std::int64_t darknet_layers = 10'000;
 inline constexpr std::int64_t darknet_layer_values = std::int64_t{1} << 30;
 inline constexpr std::int64_t image_pixels = 128'000'000;
 inline constexpr std::int64_t image_file_bytes = std::int64_t{512} << 20;
+/// What a decoder holds beside the picture.
+inline constexpr std::int64_t image_work_bytes = std::int64_t{400} << 20;
 inline constexpr std::int64_t npy_file_bytes = std::int64_t{8} << 30;
 inline constexpr std::int64_t graph_nesting = 24;
 /// Once every call in a function has been expanded too.

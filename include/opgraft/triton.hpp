@@ -54,7 +54,7 @@ std::string write_triton_repository(const std::filesystem::path& model, const st
 /// What clients send.
 enum class ServedInput : std::uint8_t {
   automatic,  ///< Images if the model is a detector, otherwise tensors.
-  images,     ///< JPEG or PNG files, answered with detections in source pixels.
+  images,     ///< Image files, answered with detections in source pixels.
   tensors,    ///< The model's own inputs, answered with its own outputs.
 };
 

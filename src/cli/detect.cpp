@@ -10,6 +10,7 @@
 #include "cli/session_options.hpp"
 #include "detector/report.hpp"
 #include "image/drawings.hpp"
+#include "image/formats.hpp"
 
 namespace opgraft::cli {
 namespace {
@@ -59,7 +60,7 @@ class Printer {
 std::vector<fs::path> list_images(const DetectArguments& arguments) {
   std::vector<fs::path> images = find_images(arguments.images);
   detector::leave_out_drawings(images, arguments.images, arguments.draw);
-  if (images.empty()) fail("there are no JPEG or PNG files in {}", arguments.images.front().string());
+  if (images.empty()) fail("there are no {} files in {}", image::format_names, arguments.images.front().string());
   if (images.size() == 1 && fs::is_regular_file(images.front())) load_image(images.front());
   if (!arguments.json.empty()) {
     const ConvertOptions& convert = arguments.options.convert;
@@ -113,7 +114,7 @@ void add_detect_command(CLI::App& app) {
   const auto arguments = std::make_shared<DetectArguments>();
   CLI::App& command = *app.add_subcommand("detect", "Find objects in images");
   command.add_option("model", arguments->model, "A Darknet .cfg, an .onnx or an .engine")->required();
-  command.add_option("images", arguments->images, "JPEG or PNG files, or folders of them")->required();
+  command.add_option("images", arguments->images, "Image files, or folders of them")->required();
   command.add_option("--json", arguments->json, "Write JSON instead of a table; - is standard output")
       ->type_name("FILE");
   command.add_option("--draw", arguments->draw, "Write each image there, with labelled boxes")->type_name("DIR");

@@ -12,6 +12,9 @@ using Bytes = std::span<const std::uint8_t>;
 
 Image decode_jpeg(Bytes file);
 Image decode_png(Bytes file);
+Image decode_webp(Bytes file);
+Image decode_bmp(Bytes file);
+Image decode_tiff(Bytes file);
 
 /// A `comment` goes near the start of the file.
 std::string encode_jpeg(const Image& image, const std::string& comment = {});
@@ -19,5 +22,7 @@ std::string encode_png(const Image& image, const std::string& comment = {});
 
 /// Turns and mirrors `image` as the orientation in `exif`, a TIFF structure, says. Damaged EXIF data says nothing.
 Image upright(Image image, Bytes exif);
+/// The same for the orientation's value.
+Image upright(Image image, std::uint32_t code);
 
 }  // namespace opgraft::image

@@ -6,7 +6,7 @@ namespace opgraft::image {
 namespace {
 
 /// The value of the orientation tag in the first directory: 1 to 8 if it is sound.
-std::uint32_t orientation(Bytes exif) {
+std::uint32_t orientation_in(Bytes exif) {
   constexpr std::uint32_t orientation_tag = 0x112;
   constexpr std::size_t entry_bytes = 12;
   const bool big_endian = !exif.empty() && exif[0] == 'M';
@@ -27,8 +27,9 @@ std::uint32_t orientation(Bytes exif) {
 
 }  // namespace
 
-Image upright(Image image, Bytes exif) {
-  const std::uint32_t code = orientation(exif);
+Image upright(Image image, Bytes exif) { return upright(std::move(image), orientation_in(exif)); }
+
+Image upright(Image image, std::uint32_t code) {
   if (code < 2 || code > 8) return image;
   const bool transpose = code >= 5;
   const bool from_right = code == 2 || code == 3 || code == 7 || code == 8;

@@ -1,10 +1,13 @@
 #include <algorithm>
+#include <functional>
+#include <set>
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/folder.hpp"
 #include "image/codecs.hpp"
 #include "image/drawings.hpp"
+#include "image/formats.hpp"
 #include "opgraft/limits.hpp"
 
 namespace opgraft {
@@ -22,32 +25,36 @@ std::string encode_for(const fs::path& path, const Image& image, const std::stri
   return named_png(path) ? image::encode_png(image, comment) : image::encode_jpeg(image, comment);
 }
 
-void append_images_below(const fs::path& folder, std::vector<fs::path>& images) {
-  const auto first = std::ssize(images);
+/// Whether one of two canonical paths lies in the other.
+bool overlap(const fs::path& a, const fs::path& b) {
+  const auto [in_a, in_b] = std::ranges::mismatch(a, b);
+  return in_a == a.end() || in_b == b.end();
+}
+
+/// A link to a folder is followed, unless that would list files again. `searched` holds the folders' real paths.
+void append_images_below(const fs::path& folder, std::vector<fs::path>& searched, std::vector<fs::path>& images) {
   std::error_code error;
+  std::error_code broken_link;  // Listed all the same, so that reading it is reported.
+  searched.push_back(fs::canonical(folder, error));
+  std::set<fs::path> links;
   for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
     const fs::path& path = entry->path();
-    std::error_code broken_link;  // Listed all the same, so that reading it is reported.
     if (path.filename().native().starts_with('.')) {
       entry.disable_recursion_pending();  // Thumbnail caches, and the "._" files that macOS leaves beside photos.
-    } else if ((named_jpeg(path) || named_png(path)) && !entry->is_directory(broken_link)) {
+    } else if (entry->is_directory(broken_link)) {
+      if (entry->is_symlink(broken_link)) links.insert(path);
+    } else if (image::is_named_like_a_picture(path)) {
       images.push_back(path);
     }
   }
   if (error) fail("{}: cannot list every file below it: {}", folder.string(), error.message());
-  std::sort(images.begin() + first, images.end());
+  for (const fs::path& link : links) {
+    const fs::path target = fs::canonical(link, broken_link);
+    if (std::ranges::none_of(searched, std::bind_front(overlap, target))) append_images_below(link, searched, images);
+  }
 }
 
 }  // namespace
-
-Image decode_image(std::span<const std::byte> encoded) {
-  const image::Bytes bytes(reinterpret_cast<const std::uint8_t*>(encoded.data()), encoded.size());
-  const std::string_view start(reinterpret_cast<const char*>(encoded.data()), encoded.size());
-  if (start.starts_with("\xff\xd8")) return image::decode_jpeg(bytes);
-  if (start.starts_with("\x89PNG")) return image::decode_png(bytes);
-  if (start.empty()) fail("expected a JPEG or PNG image, but it is empty");
-  fail("not a JPEG or PNG image");
-}
 
 Image load_image(const fs::path& path) {
   const std::string file = read_file(path, limits::image_file_bytes);
@@ -76,7 +83,10 @@ std::vector<fs::path> find_images(std::span<const fs::path> paths) {
   std::vector<fs::path> images;
   for (const fs::path& path : paths) {
     if (std::error_code error; fs::is_directory(path, error)) {
-      append_images_below(path, images);
+      const auto first = std::ssize(images);
+      std::vector<fs::path> searched;
+      append_images_below(path, searched, images);
+      std::sort(images.begin() + first, images.end());
     } else {
       images.push_back(path);
     }

@@ -10,7 +10,7 @@
 namespace opgraft::serve {
 namespace {
 
-/// JSON cannot carry a file as it is, so base64 is accepted too. No JPEG or PNG starts with one of its digits.
+/// JSON cannot carry a file as it is, so base64 is accepted too. Every image file has bytes that are not its digits.
 Image decode(std::string_view element) {
   const std::optional<std::string> decoded = decode_base64(element);
   return decode_image(std::as_bytes(std::span(decoded ? std::string_view(*decoded) : element)));

@@ -98,7 +98,7 @@ def test_a_bad_image_in_a_folder_is_reported_and_the_rest_go_on(tmp_path, folder
     (folder / "ab.jpg").write_text("not a photo")
     result = cli("detect", MODEL, folder, "--json", tmp_path / "out.json", "--draw", tmp_path / "drawn", status=1)
     assert [line for line in result.stderr.splitlines() if "ab.jpg" in line] == [
-        f"opgraft: {folder / 'ab.jpg'}: not a JPEG or PNG image"
+        f"opgraft: {folder / 'ab.jpg'}: not a JPEG, PNG, WebP, BMP or TIFF image"
     ]
     names = ['a "quoted".png', "b.PNG", "写真/b.PNG"]
     expected = [{"image": str(folder / name), "detections": in_scene} for name in names]
@@ -130,7 +130,7 @@ def test_a_terminal_gets_a_progress_bar_and_the_json_stays_clean(folder):
 
 
 def test_refusals_name_their_cause(tmp_path):
-    assert "no JPEG or PNG files" in refusal("detect", MODEL, tmp_path)
+    assert "no JPEG, PNG, WebP, BMP or TIFF files" in refusal("detect", MODEL, tmp_path)
     assert "absent.jpg" in refusal("detect", MODEL, tmp_path / "absent.jpg")
     assert "absent.onnx" in refusal("detect", tmp_path / "absent.onnx", SCENE)
     assert "--nms none" in cli("detect", MODEL, SCENE, "--nms", "none", status=1).stderr

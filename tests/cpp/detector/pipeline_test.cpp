@@ -15,8 +15,12 @@ class Pipeline : public testing::Test {
  protected:
   Pipeline() {
     for (int i = 0; i < 60; ++i) {
-      save_image(Image(i + 1, 1), files.emplace_back(folder / (std::to_string(i) + ".png")));
-      if (i % 7 == 0) write_file(files.back(), "broken");
+      files.push_back(folder / (std::to_string(i) + ".png"));
+      if (i % 7 == 0) {
+        write_file(files.back(), "broken");
+      } else {
+        save_image(Image(i + 1, 1), files.back());
+      }
     }
   }
 
@@ -65,11 +69,8 @@ TEST_F(Pipeline, AnExceptionOnEitherSideEndsIt) {
     if (++batches == 5) throw Error("the GPU is gone");
     return report_widths(images);
   };
-  EXPECT_TRUE(test::fails_with(
-      [&] {
-        run_pipeline(files, {2, 2, 1}, failing, [](FileDetections&) {});
-      },
-      "GPU is gone"));
+  EXPECT_TRUE(
+      test::fails_with([&] { run_pipeline(files, {2, 2, 1}, failing, [](FileDetections&) {}); }, "GPU is gone"));
   EXPECT_LT(batches, 10);
   const auto full_disk = [](FileDetections&) { throw Error("the disk is full"); };
   EXPECT_TRUE(test::fails_with([&] { run_pipeline(files, {2, 2, 1}, report_widths, full_disk); }, "disk is full"));
