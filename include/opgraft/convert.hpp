@@ -46,7 +46,7 @@ struct ConvertOptions {
   bool fuse_heads = true;  ///< False keeps an export's own decoding, and reads its output.
 
   // What the file does not say.
-  std::filesystem::path names;       ///< Class names, one per line.
+  std::filesystem::path names;       ///< Class names: one per line, a data.yaml, or "coco".
   std::filesystem::path weights;     ///< Darknet; default: beside the cfg.
   float batch_norm_epsilon = 1e-5F;  ///< Darknet.
   std::string family;                ///< One of `detector_families()`; default: recognised.
@@ -60,6 +60,9 @@ struct ConvertOptions {
 
   /// Is told, a line at a time, what was recognised. Doubtful assumptions are warnings instead.
   std::function<void(const std::string&)> on_note;
+
+  /// Libraries with operators that the model uses. A Detector or a Server adds those of its SessionOptions.
+  PluginPaths plugins;
 };
 
 /// Turns a Darknet cfg or a detector's ONNX export into a model that gives detections and carries its DetectorInfo.

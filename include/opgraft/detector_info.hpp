@@ -42,6 +42,16 @@ struct DetectorOutputs {
   friend bool operator==(const DetectorOutputs&, const DetectorOutputs&) = default;
 };
 
+/// What a detection has to pass. It describes the graph; changing it changes no result.
+struct Thresholds {
+  float score = 0;
+  std::optional<float> iou;  ///< Nothing for a model that needs no NMS.
+  int max_detections = 0;
+  bool by_class = false;  ///< Some classes have a score of their own, or are left out.
+
+  friend bool operator==(const Thresholds&, const Thresholds&) = default;
+};
+
 /// What a caller needs besides the graph to use a converted detector. It travels inside the model and its engine.
 struct DetectorInfo {
   /// The ONNX metadata entry that holds `to_json()`.
@@ -52,6 +62,8 @@ struct DetectorInfo {
   std::vector<std::string> names;  ///< One per class; numbers where the model came without names.
   Preprocessing preprocessing;
   DetectorOutputs outputs;
+  /// Nothing for a model that stops after decoding, or an engine that does not record them.
+  std::optional<Thresholds> thresholds = {};
 
   /// One line of versioned JSON.
   [[nodiscard]] std::string to_json() const;

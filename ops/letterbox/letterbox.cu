@@ -78,6 +78,8 @@ struct Letterbox {
     require(*source == "rgb" || *source == "bgr", "source must be rgb or bgr, not '", source, "'");
     require(*planes == "rgb" || *planes == "bgr" || *planes == "gray", "planes must be rgb, bgr or gray, not '", planes,
             "'");
+    require(deviation[0] >= 1 || deviation[1] >= 1 || deviation[2] >= 1,
+            "mean and deviation apply to pixels of 0 to 255, not 0 to 1: multiply them by 255");
   }
 
   template <class T>

@@ -64,6 +64,10 @@ std::function<void(const std::string&)> to_listener(nb::callable function) {
 }  // namespace
 
 ConvertOptions convert_options(const nb::kwargs& keywords) {
+  if (keywords.contains("bgr")) {
+    throw nb::type_error(
+        "bgr belongs to a call, as in detector(array, bgr=True); model_bgr is the order that the network takes");
+  }
   Keywords given(keywords);
   ConvertOptions options{
       .score = given.take<float>("score"),
@@ -82,7 +86,7 @@ ConvertOptions convert_options(const nb::kwargs& keywords) {
           {{"detect", OutputStyle::detect}, {"batched", OutputStyle::batched}, {"efficient", OutputStyle::efficient}}),
       .fit =
           given.choose<Fit>("fit", {{"stretch", Fit::stretch}, {"letterbox", Fit::letterbox}, {"corner", Fit::corner}}),
-      .bgr = given.take<bool>("bgr"),
+      .bgr = given.take<bool>("model_bgr"),
   };
   given.read("fp16", options.fp16);
   given.read("fuse_heads", options.fuse_heads);
@@ -111,12 +115,13 @@ ConvertOptions convert_options(const nb::kwargs& keywords) {
 void bind_convert(nb::module_& module) {
   module.def(
       "convert",
-      [](std::variant<std::filesystem::path, Model> model, const nb::kwargs& keywords) {
-        const ConvertOptions options = convert_options(keywords);
+      [](std::variant<std::filesystem::path, Model> model, const PluginPaths& plugins, const nb::kwargs& keywords) {
+        ConvertOptions options = convert_options(keywords);
+        options.plugins = plugins;
         const nb::gil_scoped_release unlocked;
         return std::visit([&](auto& source) { return convert(std::move(source), options); }, model);
       },
-      "model"_a, "options"_a);
+      "model"_a, nb::kw_only(), "plugins"_a = nb::tuple(), "options"_a);
 }
 
 }  // namespace opgraft::python

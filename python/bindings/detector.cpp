@@ -15,8 +15,18 @@ namespace {
 namespace fs = std::filesystem;
 using Array = nb::ndarray<nb::ro>;
 
+/// Pixels whose order is known, whatever the call says of arrays.
+struct RgbArray {
+  Array pixels;
+};
+
 /// An image in any form that Python gives, with whatever keeps its memory alive.
-using Source = std::variant<fs::path, nb::bytes, Array>;
+using Source = std::variant<fs::path, nb::bytes, Array, RgbArray>;
+
+/// A detector is pickled as the arguments that open it again.
+struct OpenDetector : Detector {
+  nb::tuple arguments;
+};
 
 std::size_t channels_of(const Array& array) { return array.ndim() == 3 ? array.shape(2) : 1; }
 
@@ -39,11 +49,18 @@ Array checked(const Array& array, nb::handle image) {
   return Array(nb::cast<nb::ndarray<nb::ro, nb::c_contig>>(image));
 }
 
+bool is_pillow_image(nb::handle image) {
+  const nb::object pillow = nb::module_::import_("sys").attr("modules").attr("get")("PIL.Image");
+  return !pillow.is_none() && nb::isinstance(image, pillow.attr("Image"));
+}
+
 Source to_source(nb::handle image) {
   if (nb::isinstance<nb::bytes>(image)) return nb::borrow<nb::bytes>(image);
   if (fs::path path; nb::try_cast(image, path)) return path;
   if (Array array; !image.is_none() && nb::try_cast(image, array)) return checked(array, image);
-  fail_type("an image", image);
+  if (!is_pillow_image(image)) fail_type("an image", image);
+  const nb::object pixels = nb::module_::import_("opgraft._pillow").attr("pixels_of")(image);
+  return RgbArray{checked(nb::cast<Array>(pixels), pixels)};
 }
 
 ImageView view_of(const Array& array, bool bgr) {
@@ -58,7 +75,7 @@ ImageView view_of(const Array& array, bool bgr) {
           .on_gpu = array.device_type() == nb::device::cuda::value};
 }
 
-nb::object detect(const Detector& detector, nb::handle images, bool bgr, std::uintptr_t stream) {
+nb::object detect(const OpenDetector& detector, nb::handle images, bool bgr, std::uintptr_t stream) {
   const bool several = nb::isinstance<nb::list>(images) || nb::isinstance<nb::tuple>(images);
   std::vector<Source> sources;
   for (const nb::handle image : several ? nb::tuple(images) : nb::make_tuple(images))
@@ -72,6 +89,8 @@ nb::object detect(const Detector& detector, nb::handle images, bool bgr, std::ui
     for (const Source& source : sources) {
       if (const auto* array = std::get_if<Array>(&source)) {
         views.push_back(view_of(*array, bgr));
+      } else if (const auto* rgb = std::get_if<RgbArray>(&source)) {
+        views.push_back(view_of(rgb->pixels, false));
       } else if (const auto* file = std::get_if<nb::bytes>(&source)) {
         views.push_back(
             decoded.emplace_back(decode_image({static_cast<const std::byte*>(file->data()), file->size()})));
@@ -84,7 +103,21 @@ nb::object detect(const Detector& detector, nb::handle images, bool bgr, std::ui
   return several ? nb::cast(std::move(found)) : nb::cast(std::move(found.front()));
 }
 
-void open_detector(Detector* self, const fs::path& model, const std::optional<std::string>& runtime,
+/// Paths are absolute, since another process may have another working folder.
+nb::dict lasting_keywords(const nb::kwargs& keywords) {
+  nb::dict lasting;
+  for (const auto& [name, value] : keywords) {
+    const auto keyword = nb::cast<std::string>(name);
+    if (keyword == "on_note") continue;
+    fs::path path;
+    const bool is_file =
+        (keyword == "names" || keyword == "weights") && nb::try_cast(value, path) && fs::is_regular_file(path);
+    lasting[name] = is_file ? nb::cast(fs::absolute(path)) : nb::module_::import_("copy").attr("copy")(value);
+  }
+  return lasting;
+}
+
+void open_detector(OpenDetector* self, const fs::path& model, const std::optional<std::string>& runtime,
                    const PluginPaths& plugins, int threads, int max_batch, const std::optional<fs::path>& timing_cache,
                    const nb::kwargs& keywords) {
   DetectorOptions options{.convert = convert_options(keywords),
@@ -92,9 +125,26 @@ void open_detector(Detector* self, const fs::path& model, const std::optional<st
                           .max_batch = max_batch};
   options.session.build.timing_cache = timing_cache.value_or("");
   if (runtime) options.session.runtime = parse_runtime(*runtime);
-  const nb::gil_scoped_release unlocked;
-  new (self) Detector(model, options);
+  Detector opened = [&] {
+    const nb::gil_scoped_release unlocked;
+    return Detector(model, options);
+  }();
+  PluginPaths libraries;
+  for (const fs::path& plugin : plugins) libraries.push_back(fs::absolute(plugin));
+  const auto cache = timing_cache && !timing_cache->empty() ? std::optional(fs::absolute(*timing_cache)) : std::nullopt;
+  new (self) OpenDetector{std::move(opened), nb::make_tuple(fs::absolute(model), runtime, libraries, threads, max_batch,
+                                                            cache, lasting_keywords(keywords))};
 }
+
+using DetectorState =
+    std::tuple<fs::path, std::optional<std::string>, PluginPaths, int, int, std::optional<fs::path>, nb::dict>;
+
+void reopen_detector(OpenDetector* self, const DetectorState& state) {
+  const auto& [model, runtime, plugins, threads, max_batch, cache, keywords] = state;
+  open_detector(self, model, runtime, plugins, threads, max_batch, cache, nb::borrow<nb::kwargs>(keywords));
+}
+
+using DetectionState = std::tuple<int, std::string, float, float, float, float, float>;
 
 }  // namespace
 
@@ -106,18 +156,30 @@ void bind_detector(nb::module_& module) {
       .def_prop_ro(
           "box",
           [](const Detection& self) { return nb::make_tuple(self.box.x1, self.box.y1, self.box.x2, self.box.y2); })
+      .def("__getstate__",
+           [](const Detection& self) {
+             return DetectionState(self.class_id, self.name, self.score, self.box.x1, self.box.y1, self.box.x2,
+                                   self.box.y2);
+           })
+      .def("__setstate__",
+           [](Detection* self, const DetectionState& state) {
+             const auto& [class_id, name, score, x1, y1, x2, y2] = state;
+             new (self) Detection{class_id, name, score, {x1, y1, x2, y2}};
+           })
       .def(nb::self == nb::self)  // NOLINT(misc-redundant-expression)
       .def("__repr__", [](const Detection& self) {
         return nb::str("Detection(class_id={}, name={!r}, score={:.3f}, box=({:.1f}, {:.1f}, {:.1f}, {:.1f}))")
             .format(self.class_id, self.name, self.score, self.box.x1, self.box.y1, self.box.x2, self.box.y2);
       });
 
-  nb::class_<Detector>(module, "Detector")
+  nb::class_<OpenDetector>(module, "Detector")
       .def("__init__", open_detector, "model"_a, nb::kw_only(), "runtime"_a = nb::none(), "plugins"_a = nb::tuple(),
            "threads"_a = 0, "max_batch"_a = 0, "timing_cache"_a = nb::none(), "options"_a)
       .def("__call__", detect, "images"_a.none(), nb::kw_only(), "bgr"_a = false, "stream"_a = 0)
-      .def_prop_ro("class_names", &Detector::class_names)
-      .def_prop_ro("runtime", [](const Detector& self) { return to_string(self.runtime()); });
+      .def("__getstate__", [](const OpenDetector& self) { return self.arguments; })
+      .def("__setstate__", reopen_detector)
+      .def_prop_ro("class_names", [](const OpenDetector& self) { return self.class_names(); })
+      .def_prop_ro("runtime", [](const OpenDetector& self) { return to_string(self.runtime()); });
 }
 
 }  // namespace opgraft::python

@@ -10,6 +10,9 @@ using Attributes = std::map<std::string, nb::object>;
 using Axis = std::optional<std::variant<std::int64_t, std::string>>;
 using Axes = std::optional<std::vector<Axis>>;
 
+/// All that Python sees of a node.
+using NodeState = std::tuple<std::string, std::string, std::string, Strings, Strings>;
+
 AttributeValue to_attribute_value(const std::string& name, nb::object value) {
   const nb::module_ numpy = nb::module_::import_("numpy");
   if (nb::isinstance(value, numpy.attr("ndarray"))) return Constant(to_tensor(value));
@@ -73,6 +76,11 @@ void bind_parts(nb::module_& module) {
                      return self.type == DataType::undefined ? std::nullopt : std::optional(to_string(self.type));
                    })
       .def_prop_ro("shape", shape_of)
+      .def("__reduce__",
+           [](nb::handle self) {
+             return nb::make_tuple(self.type(),
+                                   nb::make_tuple(self.attr("name"), self.attr("dtype"), self.attr("shape")));
+           })
       .def("__repr__", [](nb::handle self) { return describe_members(self, {"name", "dtype", "shape"}); });
 
   nb::class_<Node>(module, "Node")
@@ -81,11 +89,23 @@ void bind_parts(nb::module_& module) {
       .def_ro("op_type", &Node::op_type)
       .def_ro("inputs", &Node::inputs)
       .def_ro("outputs", &Node::outputs)
+      .def("__getstate__",
+           [](const Node& self) { return NodeState(self.name, self.domain, self.op_type, self.inputs, self.outputs); })
+      .def("__setstate__",
+           [](Node* self, const NodeState& state) {
+             new (self) Node();
+             std::tie(self->name, self->domain, self->op_type, self->inputs, self->outputs) = state;
+           })
       .def("__repr__", [](nb::handle self) { return describe_members(self, {"op_type", "inputs", "outputs"}); });
 
   nb::class_<EditReport>(module, "EditReport")
       .def_ro("changes", &EditReport::changes)
       .def_ro("warnings", &EditReport::warnings)
+      .def("__getstate__", [](const EditReport& self) { return std::tuple(self.changes, self.warnings); })
+      .def("__setstate__",
+           [](EditReport* self, const std::tuple<Strings, Strings>& state) {
+             new (self) EditReport{std::get<0>(state), std::get<1>(state)};
+           })
       .def("__repr__", [](nb::handle self) { return describe_members(self, {"changes", "warnings"}); });
 }
 
@@ -107,6 +127,9 @@ void bind_storage(nb::class_<Model>& model) {
              const std::string data = self.to_bytes();
              return nb::bytes(data.data(), data.size());
            })
+      .def("__getstate__", [](nb::handle self) { return self.attr("to_bytes")(); })
+      .def("__setstate__",
+           [](Model* self, const nb::bytes& data) { new (self) Model(Model::from_bytes({data.c_str(), data.size()})); })
       .def("copy", [](const Model& self) { return self; })
       .def_prop_ro("inputs", [](const Model& self) { return copies(self.graph.required_inputs()); })
       .def_prop_ro("outputs", [](const Model& self) { return copies(self.graph.outputs); })

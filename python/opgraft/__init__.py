@@ -5,6 +5,7 @@ loads none of those frameworks.
 """
 
 import importlib
+import os
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -43,6 +44,9 @@ __all__ = [
     "install_prefix",
     "library_path",
 ]
+
+# ONNX Runtime reads this when it is loaded, by opgraft or by the program that imports it.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
     from opgraft import onnxruntime as onnxruntime

@@ -250,12 +250,12 @@ class _ConvertOptions(TypedDict, total=False):
     size: tuple[int, int]
     anchors: Sequence[float]
     fit: Literal["stretch", "letterbox", "corner"]
-    bgr: bool
+    model_bgr: bool
     mean: Sequence[float]
     deviation: Sequence[float]
     on_note: Callable[[str], object]
 
-def convert(model: _Path | Model, **options: Unpack[_ConvertOptions]) -> Model:
+def convert(model: _Path | Model, *, plugins: Sequence[_Path] = (), **options: Unpack[_ConvertOptions]) -> Model:
     """Turns a Darknet cfg or a detector's ONNX export into a model that gives detections."""
 
 class Detection:
@@ -272,7 +272,10 @@ class Detection:
 class _DLPack(Protocol):
     def __dlpack_device__(self) -> Any: ...
 
-_Image: TypeAlias = _Path | bytes | _DLPack
+class _PillowImage(Protocol):
+    def getexif(self) -> Any: ...
+
+_Image: TypeAlias = _Path | bytes | _DLPack | _PillowImage
 
 class Detector:
     """A Darknet cfg, an ONNX export, a converted model or an engine, with its pre- and post-processing."""
@@ -290,7 +293,7 @@ class Detector:
     ) -> None: ...
     @overload
     def __call__(self, images: _Image, *, bgr: bool = False, stream: int = 0) -> list[Detection]:
-        """Detects in a path, the bytes of a JPEG or PNG, or a uint8 array of shape (H, W) or (H, W, 1|3|4).
+        """Detects in a path, the bytes of an image file, a PIL image, or a uint8 array, (H, W) or (H, W, 1|3|4).
 
         It releases the GIL, and threads may share a detector. `bgr` is for OpenCV's arrays. With TensorRT the array may
         be on the GPU, produced on the CUDA `stream`.

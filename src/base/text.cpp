@@ -23,19 +23,30 @@ std::optional<Number> parse_whole(std::string_view text) {
   return value;
 }
 
-std::string utf16_to_utf8(std::string utf16) {
-  std::string utf8(2 * utf16.size(), '\0');
-  char* in = utf16.data();
+struct Transcoded {
+  std::string utf8;
+  std::optional<std::size_t> broken_at;
+};
+
+Transcoded to_utf8(std::string_view text, const char* encoding) {
+  std::string utf8(2 * text.size(), '\0');
+  char* in = const_cast<char*>(text.data());
   char* out = utf8.data();
-  std::size_t in_left = utf16.size();
+  std::size_t in_left = text.size();
   std::size_t out_left = utf8.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) fail("this system cannot read UTF-16 text: save it as UTF-8");
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<std::intptr_t>(converter) == -1)
+    fail("this system cannot read {} text: save it as UTF-8", encoding);
   iconv(converter, &in, &in_left, &out, &out_left);
   iconv_close(converter);
-  if (in_left != 0) fail("the text starts as UTF-16 but is broken at byte {}", utf16.size() - in_left);
   utf8.resize(utf8.size() - out_left);
-  return utf8;
+  return {std::move(utf8), in_left == 0 ? std::nullopt : std::optional(text.size() - in_left)};
+}
+
+/// NUL is UTF-8, but only UTF-16 and binary files have it.
+bool is_utf8_text(std::string_view text) {
+  if (std::ranges::any_of(text, [](unsigned char byte) { return byte == 0 || byte > 0xF4; })) return false;
+  return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; }) || !to_utf8(text, "UTF-8").broken_at;
 }
 
 }  // namespace
@@ -78,15 +89,30 @@ std::vector<std::string_view> split_lines(std::string_view text) {
 }
 
 std::string decode_text(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) return utf16_to_utf8(std::string(bytes));
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+    auto [utf8, broken_at] = to_utf8(bytes, "UTF-16");
+    if (broken_at) fail("the text starts as UTF-16 but is broken at byte {}", *broken_at);
+    return std::move(utf8);
+  }
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
   return std::string(bytes);
 }
 
-std::string read_text_file(const std::filesystem::path& path) {
+void require_utf8(std::string_view text, std::string_view comment_starts) {
+  int number = 0;
+  for (const std::string_view line : split_lines(text)) {
+    ++number;
+    if (is_utf8_text(line.substr(0, line.find_first_of(comment_starts)))) continue;
+    fail("line {} is not UTF-8 ('{}'): save the text as UTF-8", number, printable(line));
+  }
+}
+
+std::string read_text_file(const std::filesystem::path& path, std::string_view comment_starts) {
   const std::string bytes = read_file(path, limits::text_file_bytes);
   try {
-    return decode_text(bytes);
+    std::string text = decode_text(bytes);
+    require_utf8(text, comment_starts);
+    return text;
   } catch (const Error& error) {
     fail("{}: {}", path.string(), error.what());
   }

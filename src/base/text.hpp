@@ -21,8 +21,12 @@ std::vector<std::string_view> split_lines(std::string_view text);
 /// UTF-8 without a byte-order mark, from UTF-8 or marked UTF-16.
 std::string decode_text(std::string_view bytes);
 
-/// A text file as people save it, decoded, within the limit on its size.
-std::string read_text_file(const std::filesystem::path& path);
+/// Fails with the first line that is not UTF-8. What follows one of `comment_starts` is never read, and may be
+/// anything.
+void require_utf8(std::string_view text, std::string_view comment_starts = {});
+
+/// A text file as people save it, decoded and checked, within the limit on its size.
+std::string read_text_file(const std::filesystem::path& path, std::string_view comment_starts = {});
 
 /// The whole text as a number, whatever the locale, or nothing.
 std::optional<std::int64_t> parse_integer(std::string_view text);

@@ -38,6 +38,9 @@ void add_convert_command(CLI::App& app) {
   CLI::App* parser = app.add_subcommand("convert", "Turn a detector into an ONNX model that gives detections");
   parser->add_option("model", command->model, "A Darknet .cfg or an .onnx export")->required()->type_name("FILE");
   parser->add_option("-o,--output", command->output, "The .onnx file to write")->required()->type_name("FILE");
+  parser->add_option("--plugin", command->options.plugins, "An operator library that the model uses; may be repeated")
+      ->type_name("LIBRARY")
+      ->allow_extra_args(false);
   add_convert_options(*parser, command->options);
   parser->callback([command] { command->run(); });
 }

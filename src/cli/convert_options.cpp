@@ -26,7 +26,7 @@ class Flags {
         throw CLI::ValidationError(name, error.what());
       }
       try {
-        conversion::validate(options);
+        conversion::validate_ranges(options);
       } catch (const Error& error) {
         throw CLI::ValidationError(error.what());
       }
@@ -133,7 +133,8 @@ void add_form_flags(Flags flags, ConvertOptions& options) {
 
 void add_model_flags(Flags flags, ConvertOptions& options) {
   using Text = const std::string&;
-  flags.value("--names", "FILE", "Class names, one per line", [&](Text text) { options.names = text; });
+  flags.value("--names", "FILE", "Class names: one per line, a data.yaml, or the word coco",
+              [&](Text text) { options.names = text; });
   flags.value("--weights", "FILE", "Darknet weights (default: beside the cfg)",
               [&](Text text) { options.weights = text; });
   flags.value("--bn-epsilon", "X", "Darknet's batch-norm epsilon (default 1e-5)",

@@ -11,6 +11,8 @@
 #include "convert/forms/forms.hpp"
 #include "convert/metadata.hpp"
 #include "convert/names.hpp"
+#include "convert/own_nms.hpp"
+#include "convert/user_outputs.hpp"
 #include "graph/plugin_nodes.hpp"
 #include "opgraft/edits.hpp"
 #include "opgraft/limits.hpp"
@@ -23,9 +25,13 @@ void note(const ConvertOptions& options, const std::string& line) {
   if (options.on_note) options.on_note(line);
 }
 
+Strings coco_names_for(const Network& network) {
+  return coco_names(network.info.family == "rfdetr" && network.decoding.classes != 80);
+}
+
 Strings default_names(const Network& network, const ConvertOptions& options) {
   const int classes = network.decoding.classes;
-  Strings names = coco_names(network.info.family == "rfdetr" && classes != 80);
+  Strings names = coco_names_for(network);
   if (std::ssize(names) == classes) {
     note(options, "class names: COCO's, going by their number; --names gives others");
     return names;
@@ -41,15 +47,16 @@ void choose_names(Network& network, const ConvertOptions& options, const std::fi
   const int classes = network.decoding.classes;
   Strings& names = network.info.names;
   std::filesystem::path file = options.names;
-  if (file.empty() && names.empty() && !source.empty()) file = names_file_beside(source, classes);
+  if (file.empty() && names.empty() && !source.empty())
+    file = names_file_beside(source, classes, coco_names_for(network));
   if (!file.empty()) {
-    names = read_names(file);
+    names = means_coco(file) ? coco_names_for(network) : read_names(file);
     note(options, fmt::format("class names: {}", file.string()));
   }
   if (names.empty()) names = default_names(network, options);
   if (std::ssize(names) != classes) {
-    fail("the model has {} classes, but {} names {}: give the right list with --names", classes,
-         file.empty() ? "its metadata" : file.string(), names.size());
+    fail("the model has {} classes, but {} names {}{}: give the right list with --names", classes,
+         file.empty() ? "its metadata" : file.string(), names.size(), remark_on_comments(file));
   }
 }
 
@@ -81,10 +88,10 @@ void check_input_size(const Preprocessing& input, const ConvertOptions& options)
   }
 }
 
-void change_batch(Model& model, int batch) {
+void change_batch(Model& model, int batch, const PluginPaths& plugins) {
   const Dimension size = batch == ConvertOptions::dynamic_batch ? Dimension("batch") : Dimension(batch);
   try {
-    for (const std::string& warning : set_batch(model, {.batch = size}).warnings) warn("{}", warning);
+    for (const std::string& warning : set_batch(model, {.batch = size}, plugins).warnings) warn("{}", warning);
   } catch (const Error& error) {
     fail("cannot change the batch, so export the model with the one you need: {}", error.what());
   }
@@ -109,8 +116,8 @@ std::optional<int> choose_batch(const Model& model, std::optional<int> wanted) {
 }
 
 /// Halves the network, up to and including its heads. The input keeps its type, so that callers need not change.
-void halve(Network& network) {
-  to_fp16(network.model);
+void halve(Network& network, const PluginPaths& plugins) {
+  to_fp16(network.model, {}, plugins);
   if (network.decoding.coding == Coding::rows) return;
   const GraphIndex index(network.model.graph);
   Decoding halved = network.decoding;
@@ -122,7 +129,13 @@ void halve(Network& network) {
     }
   }
   network.decoding = std::move(halved);
-  cut_at_heads(network);
+  cut_at_heads(network, plugins);
+}
+
+/// The second write has the thresholds that an NMS plugin's node holds.
+void store_info(Network& network) {
+  network.model.set_metadata(DetectorInfo::metadata_key, network.info.to_json());
+  network.model.set_metadata(DetectorInfo::metadata_key, detector_info(network.model).value().to_json());
 }
 
 Model finish(Network network, const Settings& before, const ConvertOptions& options,
@@ -131,15 +144,16 @@ Model finish(Network network, const Settings& before, const ConvertOptions& opti
   check_input_size(network.info.preprocessing, options);
   choose_names(network, options, source);
   override_preprocessing(network.info.preprocessing, options);
-  const Settings settings = override_settings(before, options, network.info.names);
-  if (!network.decoding.needs_nms && (options.iou || settings.agnostic || settings.diou)) {
-    warn("this model's boxes are final, so --iou, --agnostic and --diou have no effect");
-  }
+  Settings settings = override_settings(before, options, network.info.names);
+  const std::optional<float> iou =
+      network.decoding.needs_nms ? settings.iou : adjust_own_nms(network.model, options, settings);
+  network.info.thresholds = thresholds_of(settings, iou);
 
-  if (const auto batch = choose_batch(network.model, options.batch)) change_batch(network.model, *batch);
-  if (options.fp16) halve(network);
-  append_form(network, settings);
-  network.model.set_metadata(DetectorInfo::metadata_key, network.info.to_json());
+  if (const auto batch = choose_batch(network.model, options.batch))
+    change_batch(network.model, *batch, options.plugins);
+  if (options.fp16) halve(network, options.plugins);
+  append_form(network, settings, options.plugins);
+  store_info(network);
   store_recipe(network.model, {network.decoding, network.diou_beta, settings});
   return std::move(network.model);
 }
@@ -150,7 +164,10 @@ Model convert_again(Model model, DetectorInfo info, const Recipe& recipe, const 
   note(options, fmt::format("{}, converted before", printable(network.info.family)));
   check_description(network, options);
   choose_names(network, options, {});
-  if (!options.batch && !options.fp16 &&
+  // The recipe of an older release does not know the thresholds of a model's own NMS.
+  const bool reaches_inside =
+      !network.decoding.needs_nms && (options.score || options.iou || !options.class_scores.empty());
+  if (!options.batch && !options.fp16 && !reaches_inside &&
       override_settings(recipe.settings, options, network.info.names) == recipe.settings) {
     override_preprocessing(network.info.preprocessing, options);
     network.model.set_metadata(DetectorInfo::metadata_key, network.info.to_json());
@@ -162,34 +179,30 @@ Model convert_again(Model model, DetectorInfo info, const Recipe& recipe, const 
     if (index.defines(tensor)) continue;
     fail("the model has lost its head '{}' since it was converted: convert the original", printable(tensor));
   }
-  const DetectorOutputs& own = network.info.outputs;
-  const Strings written{own.count, own.boxes, own.scores, own.classes, "indices"};
-  for (const ValueInfo& output : network.model.graph.outputs) {
-    if (std::ranges::count(written, output.name) != 0) continue;
-    fail(
-        "the model has gained the output '{}' since it was converted, which these flags would drop: convert the "
-        "original, then edit it",
-        printable(output.name));
-  }
-  cut_at_heads(network);
+  const UserOutputs user_outputs(network.model, network.info.outputs, recipe.settings);
+  cut_at_heads(network, options.plugins);
   ConvertOptions remaining = options;
   remaining.names.clear();
-  return finish(std::move(network), recipe.settings, remaining, {});
+  Model converted = finish(std::move(network), recipe.settings, remaining, {});
+  if (!options.outputs) user_outputs.restore(converted, options.plugins);  // That flag asks for a plugin's own names.
+  return converted;
 }
 
 Model keep_own_nms(Network network, const ConvertOptions& options, const std::filesystem::path& source) {
   check_description(network, options);
   check_input_size(network.info.preprocessing, options);
   if (network.decoding.classes > 0) choose_names(network, options, source);
-  if (options.batch) change_batch(network.model, *options.batch);
-  if (options.fp16) to_fp16(network.model);
-  network.model.set_metadata(DetectorInfo::metadata_key, network.info.to_json());
+  if (options.batch) change_batch(network.model, *options.batch, options.plugins);
+  if (options.fp16) to_fp16(network.model, {}, options.plugins);
+  store_info(network);
   return std::move(network.model);
 }
 
 Model convert_onnx(Model model, const ConvertOptions& options, const std::filesystem::path& source) {
   if (!options.weights.empty()) fail("--weights applies to a Darknet .cfg only");
-  graph::require_plugin_nodes_as_declared(model, {});
+  if (options.batch_norm_epsilon != ConvertOptions().batch_norm_epsilon)
+    fail("--bn-epsilon applies to a Darknet .cfg only");
+  graph::require_plugin_nodes_as_declared(model, options.plugins);
   auto info = detector_info(model);
   if (const auto recipe = load_recipe(model); recipe && info) {
     return convert_again(std::move(model), std::move(*info), *recipe, options);

@@ -1,5 +1,8 @@
 #include "convert/names.hpp"
 
+#include <fmt/ranges.h>
+
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <optional>
@@ -7,9 +10,13 @@
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "convert/yaml_names.hpp"
+#include "opgraft/limits.hpp"
 
 namespace opgraft::conversion {
 namespace {
+
+constexpr std::string_view coco_keyword = "coco";
 
 // An empty entry is a category number that COCO does not use.
 constexpr std::string_view coco_categories =
@@ -73,10 +80,42 @@ std::optional<std::string> take_value(std::string_view& rest) {
 
 std::string_view without_comment(std::string_view line) {
   for (std::size_t at = line.find('#'); at != std::string_view::npos; at = line.find('#', at + 1)) {
-    const bool is_number = line.find_first_of("0123456789", at) == at + 1;  // As in "part #2".
-    if (at == 0 || (!is_number && (line[at - 1] == ' ' || line[at - 1] == '\t'))) return line.substr(0, at);
+    const bool is_number = line.find_first_of("0123456789", at) == at + 1;  // As in "part #2" and "#1 bolt".
+    if (!is_number && (at == 0 || line[at - 1] == ' ' || line[at - 1] == '\t')) return line.substr(0, at);
   }
   return line;
+}
+
+/// Whether a line starts with `names`, and then `sign`.
+bool sets_names(std::string_view text, char sign) {
+  return std::ranges::any_of(split_lines(text), [&](std::string_view line) {
+    return line.starts_with("names") && trim(line.substr(5)).starts_with(sign);
+  });
+}
+
+/// COCO's names circulate in other letter cases, with underscores, and with Pascal VOC's spellings.
+bool is_coco_spelling(const std::string& name, const std::string& coco) {
+  const auto letters = [](const std::string& text) {
+    std::string kept = to_lower(text);
+    std::erase_if(kept, [](char letter) { return letter == ' ' || letter == '_' || letter == '-'; });
+    return kept;
+  };
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> synonyms{{{"motorbike", "motorcycle"},
+                                                                                   {"aeroplane", "airplane"},
+                                                                                   {"sofa", "couch"},
+                                                                                   {"tvmonitor", "tv"},
+                                                                                   {"hairdryer", "hairdrier"}}};
+  const std::string given = letters(name);
+  const std::string wanted = letters(coco);
+  return given == wanted ||
+         std::ranges::count(synonyms, std::pair<std::string_view, std::string_view>(given, wanted)) != 0;
+}
+
+/// Whatever its encoding, so that a file that fits but is not UTF-8 is refused rather than passed over.
+bool has_name_count(const std::filesystem::path& file, int classes) try {
+  return std::ssize(parse_names(decode_text(read_file(file, limits::text_file_bytes)))) == classes;
+} catch (const Error&) {
+  return false;  // Nobody asked for this file, so its faults must not stop the conversion.
 }
 
 }  // namespace
@@ -89,10 +128,49 @@ Strings parse_names(std::string_view text) {
   return names;
 }
 
+bool holds_yaml(const std::filesystem::path& path, std::string_view text) {
+  const std::string extension = extension_of(path);
+  return extension == ".yaml" || extension == ".yml" || extension == ".json" || sets_names(text, ':');
+}
+
+bool means_coco(const std::filesystem::path& path) {
+  std::error_code absent;
+  return path == coco_keyword && !std::filesystem::is_regular_file(path, absent);
+}
+
 Strings read_names(const std::filesystem::path& path) {
-  Strings names = parse_names(read_text_file(path));
+  if (means_coco(path)) return coco_names(false);
+  const std::string text = read_text_file(path);
+  Strings names;
+  try {
+    if (holds_yaml(path, text)) {
+      names = parse_yaml_names(text);
+    } else if (sets_names(text, '=')) {
+      fail("this is Darknet's .data file: give the file that its `names` line leads to");
+    } else {
+      names = parse_names(text);
+    }
+  } catch (const Error& error) {
+    fail("{}: {}", path.string(), error.what());
+  }
   if (names.empty()) fail("{} holds no class names", path.string());
   return names;
+}
+
+std::string remark_on_comments(const std::filesystem::path& path) {
+  if (std::error_code absent; !std::filesystem::is_regular_file(path, absent)) return {};
+  const std::string text = read_text_file(path);
+  if (holds_yaml(path, text)) return {};
+  constexpr std::size_t most = 5;
+  Strings comments;
+  int number = 0;
+  for (const std::string_view line : split_lines(text)) {
+    ++number;
+    if (trim(line).empty() || !trim(without_comment(line)).empty() || comments.size() == most) continue;
+    comments.push_back(fmt::format("line {} '{}'", number, printable(trim(line))));
+  }
+  if (comments.empty()) return {};
+  return fmt::format(" (taken for comments: {}; a YAML list may hold any name)", fmt::join(comments, ", "));
 }
 
 Strings parse_names_literal(std::string_view text) {
@@ -109,7 +187,7 @@ Strings parse_names_literal(std::string_view text) {
   return names;
 }
 
-std::filesystem::path names_file_beside(const std::filesystem::path& model, int classes) {
+std::filesystem::path names_file_beside(const std::filesystem::path& model, int classes, const Strings& coco) {
   std::vector<std::filesystem::path> candidates;
   std::error_code unreadable;
   for (const auto& entry : std::filesystem::directory_iterator(model.parent_path() / ".", unreadable)) {
@@ -117,13 +195,13 @@ std::filesystem::path names_file_beside(const std::filesystem::path& model, int 
     candidates.push_back(model.parent_path() / entry.path().filename());
     if (entry.path().stem() == model.stem()) return candidates.back();
   }
-  std::erase_if(candidates, [&](const std::filesystem::path& file) {
-    try {
-      return std::ssize(read_names(file)) != classes;
-    } catch (const Error&) {
-      return true;  // Nobody asked for this file, so its faults must not stop the conversion.
-    }
-  });
+  std::erase_if(candidates, [&](const std::filesystem::path& file) { return !has_name_count(file, classes); });
+  std::ranges::sort(candidates);
+  for (const std::filesystem::path& file : candidates) {
+    if (std::ssize(coco) != classes || std::ranges::equal(read_names(file), coco, is_coco_spelling)) continue;
+    fail("the model has no class names, and both {0} and COCO's would fit: choose with --names {1}, or --names {2}",
+         file.string(), shell_quote(file.string()), coco_keyword);
+  }
   return candidates.size() == 1 ? candidates.front() : std::filesystem::path();
 }
 

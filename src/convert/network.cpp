@@ -28,6 +28,8 @@ RowGeometry row_geometry(const Decoding& decoding) {
   return rows;
 }
 
-void cut_at_heads(Network& network) { extract(network.model, {.outputs = network.decoding.tensors()}); }
+void cut_at_heads(Network& network, const PluginPaths& plugins) {
+  extract(network.model, {.outputs = network.decoding.tensors()}, plugins);
+}
 
 }  // namespace opgraft::conversion

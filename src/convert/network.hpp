@@ -91,6 +91,6 @@ struct RowGeometry {
 RowGeometry row_geometry(const Decoding& decoding);
 
 /// Drops everything after the heads, which become the model's outputs.
-void cut_at_heads(Network& network);
+void cut_at_heads(Network& network, const PluginPaths& plugins);
 
 }  // namespace opgraft::conversion

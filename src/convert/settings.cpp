@@ -1,5 +1,7 @@
 #include "convert/settings.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -37,6 +39,18 @@ void copy_per_channel(const Floats& given, std::array<float, 3>& channels) {
   if (given.size() == channels.size()) std::ranges::copy(given, channels.begin());
 }
 
+bool all_fractions(const Floats& values) {
+  const auto is_fraction = [](float value) { return std::abs(value) < 1; };
+  return std::ranges::all_of(values, is_fraction) && std::ranges::count(values, 0.F) != std::ssize(values);
+}
+
+/// The flag as it would be for pixels of 0 to 255.
+std::string on_pixel_scale(std::string_view flag, Floats values) {
+  if (!all_fractions(values)) return {};
+  for (float& value : values) value *= 255;
+  return fmt::format(" {} {:g}", flag, fmt::join(values, ","));
+}
+
 }  // namespace
 
 Floats Settings::thresholds(int class_count) const {
@@ -45,7 +59,7 @@ Floats Settings::thresholds(int class_count) const {
   return all;
 }
 
-void validate(const ConvertOptions& options) {
+void validate_ranges(const ConvertOptions& options) {
   require_fraction("--score", options.score);
   require_fraction("--iou", options.iou);
   for (const auto& entry : options.class_scores) require_fraction("--class-score", entry.second);
@@ -69,6 +83,19 @@ void validate(const ConvertOptions& options) {
   }
   if (!all_positive(options.deviation)) fail("--std must be positive");
   require_fraction("--bn-epsilon", options.batch_norm_epsilon);
+}
+
+void validate(const ConvertOptions& options) {
+  validate_ranges(options);
+  if (!all_fractions(options.deviation.empty() ? options.mean : options.deviation)) return;
+  fail("the mean and deviation apply to pixels of 0 to 255, not 0 to 1: give{}{}",
+       on_pixel_scale("--mean", options.mean), on_pixel_scale("--std", options.deviation));
+}
+
+ConvertOptions with_plugins(ConvertOptions options, const PluginPaths& plugins) {
+  std::erase_if(options.plugins, [&](const auto& path) { return std::ranges::count(plugins, path) != 0; });
+  options.plugins.insert(options.plugins.begin(), plugins.begin(), plugins.end());
+  return options;
 }
 
 Settings override_settings(Settings settings, const ConvertOptions& options, const Strings& names) {
@@ -97,6 +124,12 @@ Settings override_settings(Settings settings, const ConvertOptions& options, con
     fail("BatchedNMS cannot suppress across classes: use --agnostic with --nms fused, efficient or onnx");
   }
   return settings;
+}
+
+std::optional<Thresholds> thresholds_of(const Settings& settings, std::optional<float> iou) {
+  if (settings.nms == NmsForm::none) return std::nullopt;
+  return Thresholds{settings.score, iou, settings.max_detections,
+                    !settings.class_scores.empty() || !settings.classes.empty()};
 }
 
 void override_preprocessing(Preprocessing& preprocessing, const ConvertOptions& options) {

@@ -26,11 +26,19 @@ struct Settings {
   bool operator==(const Settings&) const = default;
 };
 
-/// Refuses values that are out of range, before any file is read.
+/// Refuses each value that is out of its own range.
+void validate_ranges(const ConvertOptions& options);
+/// That, and values that cannot be meant together, before any file is read.
 void validate(const ConvertOptions& options);
+
+/// `options`, with these libraries before its own.
+ConvertOptions with_plugins(ConvertOptions options, const PluginPaths& plugins);
 
 /// `settings` with what the options set. Refuses a combination that the NMS form cannot honour.
 Settings override_settings(Settings settings, const ConvertOptions& options, const Strings& names);
+
+/// What `settings` put in force, with the IoU of whichever NMS runs.
+std::optional<Thresholds> thresholds_of(const Settings& settings, std::optional<float> iou);
 
 void override_preprocessing(Preprocessing& preprocessing, const ConvertOptions& options);
 

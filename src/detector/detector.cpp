@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
+#include "convert/settings.hpp"
 #include "detector/lane_pool.hpp"
 #include "detector/outputs.hpp"
 #include "detector/pipeline.hpp"
@@ -27,7 +28,7 @@ bool asks_for_changes(const ConvertOptions& o) {
   return o.score || o.iou || o.max_detections || o.multi_label || o.agnostic || o.diou || !o.class_scores.empty() ||
          !o.classes.empty() || o.nms || o.outputs || o.batch || o.fp16 || !o.fuse_heads || !o.names.empty() ||
          !o.weights.empty() || !o.family.empty() || o.width != 0 || !o.anchors.empty() || o.fit || o.bgr ||
-         !o.mean.empty() || !o.deviation.empty();
+         !o.mean.empty() || !o.deviation.empty() || o.batch_norm_epsilon != ConvertOptions().batch_norm_epsilon;
 }
 
 /// A model that carries its DetectorInfo runs as it is, even one that was put together by hand.
@@ -49,15 +50,22 @@ struct Detector::Impl {
              path.string());
       }
       const Engine engine = runtime::open_engine(path, options.session);
-      if (!engine.detector_info()) fail("{} was not built from a model that 'opgraft convert' wrote", path.string());
+      if (!engine.detector_info()) {
+        fail(
+            "{} was not built from a model that 'opgraft convert' wrote: convert and build its ONNX model, or use "
+            "'opgraft run'",
+            path.string());
+      }
       info = *engine.detector_info();
       start(engine, options.max_batch);
       return;
     }
 
-    const Model model = load_or_convert(path, options.convert);
+    const ConvertOptions converting = conversion::with_plugins(options.convert, options.session.plugins);
+    const Model model = load_or_convert(path, converting);
     info = detector_info(model).value();
     SessionOptions session_options = options.session;
+    session_options.plugins = converting.plugins;
     if (session_options.runtime == Runtime::tensorrt) {
       session_options.build.fp16 |= options.convert.fp16;
       if (auto& profiles = session_options.build.profiles; profiles.empty()) profiles = profiles_for(model, options);

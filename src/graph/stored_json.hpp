@@ -1,9 +1,12 @@
 // The versioned JSON in which a converted model's metadata is kept.
 #pragma once
 
+#include <algorithm>
+#include <initializer_list>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
@@ -18,13 +21,48 @@ inline std::string write(nlohmann::json object) {
   return object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
+/// The words that stand for an enum's values.
+template <class Enum>
+struct Words {
+  std::string_view field;
+  std::vector<std::pair<Enum, std::string_view>> all;
+
+  std::string_view word_for(Enum value) const {
+    const auto found = std::ranges::find(all, value, &std::pair<Enum, std::string_view>::first);
+    if (found == all.end()) fail("the {} {} does not exist", field, static_cast<int>(value));
+    return found->second;
+  }
+
+  Enum value_of(const std::string& word) const {
+    const auto found = std::ranges::find(all, word, &std::pair<Enum, std::string_view>::second);
+    if (found == all.end()) {
+      fail("the stored {} '{}' is unknown to this release: upgrade opgraft, or convert the original", field,
+           printable(word));
+    }
+    return found->first;
+  }
+};
+
+/// nlohmann's own macro would read an unknown word as the first value.
+#define OPGRAFT_STORED_ENUM(Enum, field, ...)                                                \
+  stored::Words<Enum> words_of(Enum) { return {field, {__VA_ARGS__}}; }                      \
+  void to_json(nlohmann::json& json, Enum value) { json = words_of(value).word_for(value); } \
+  void from_json(const nlohmann::json& json, Enum& value) {                                  \
+    value = words_of(Enum{}).value_of(json.get<std::string>());                              \
+  }
+
+/// A field that is missing takes its default, as in a file from before it was added, unless it is `required`.
 template <class T>
-T read(std::string_view text, std::string_view key) {
+T read(std::string_view text, std::string_view key, std::initializer_list<const char*> required) {
   try {
     const auto object = nlohmann::json::parse(text);
     if (const int version = object.at("version"); version > format_version) {
       fail("the metadata '{}' has version {}, and this release reads up to {}: upgrade opgraft", key, version,
            format_version);
+    }
+    for (const char* field : required) {
+      if (!object.contains(nlohmann::json::json_pointer(field)))
+        fail("the metadata '{}' is damaged: it lacks {}", key, field);
     }
     return object.get<T>();
   } catch (const nlohmann::json::exception& error) {

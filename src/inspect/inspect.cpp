@@ -3,11 +3,13 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "convert/metadata.hpp"
 #include "inspect/coverage.hpp"
 #include "inspect/report.hpp"
 #include "inspect/verdicts.hpp"
@@ -51,6 +53,37 @@ void add_detector(Report& report, const std::optional<DetectorInfo>& info) {
   report.line("detector", fmt::format("{}, {}x{}, {} classes: {}", printable(info->family), info->preprocessing.width,
                                       info->preprocessing.height, info->names.size(),
                                       printable(fmt::format("{}", fmt::join(info->names, ", ")))));
+  if (!info->thresholds) return;
+  const auto& [score, iou, max_detections, by_class] = *info->thresholds;
+  report.line("thresholds",
+              fmt::format("score {}{}, {}, at most {} detections", score, by_class ? " (some classes differ)" : "",
+                          iou ? fmt::format("IoU {}", *iou) : "no NMS", max_detections));
+}
+
+/// A model's recipe has each class's score, and the thresholds of a file that did not yet record them otherwise.
+void add_detector(Report& report, const Model& model) {
+  std::optional<DetectorInfo> info = detector_info(model);
+  const std::optional<conversion::Recipe> recipe = info ? conversion::load_recipe(model) : std::nullopt;
+  if (!recipe) return add_detector(report, info);
+  const conversion::Settings& settings = recipe->settings;
+  if (!info->thresholds) {
+    info->thresholds = thresholds_of(settings, recipe->decoding.needs_nms ? std::optional(settings.iou) : std::nullopt);
+  }
+  add_detector(report, info);
+  if (!info->thresholds) return;
+  const auto name = [&](int number) {
+    return number < std::ssize(info->names) ? printable(info->names[number]) : std::to_string(number);
+  };
+  for (const auto& [number, score] : settings.class_scores) {
+    report.json["detector"]["thresholds"]["class_scores"][std::to_string(number)] =
+        Json::parse(fmt::format("{}", score));
+    report.line("", fmt::format("score {} for {}", score, name(number)));
+  }
+  if (settings.classes.empty()) return;
+  report.json["detector"]["thresholds"]["classes"] = settings.classes;
+  Strings kept;
+  std::ranges::transform(settings.classes, std::back_inserter(kept), name);
+  report.line("", fmt::format("only {}", fmt::join(kept, ", ")));
 }
 
 void add_operators(Report& report, const std::vector<OperatorUse>& uses) {
@@ -93,7 +126,7 @@ void add_model(Report& report, const Model& model, const PluginPaths& plugins, c
   report.line("ONNX model", fmt::format("{}", fmt::join(opsets, ", ")));
   add_values(report, "input", model.graph.required_inputs());
   add_values(report, "output", model.graph.outputs);
-  add_detector(report, detector_info(model));
+  add_detector(report, model);
   const std::optional<LoweringReport> verdicts = verdicts_for(model, plugins, tensorrt);
   add_operators(report, operator_uses(model, plugins, verdicts ? &*verdicts : nullptr));
   if (verdicts) add_verdicts(report, *verdicts, tensorrt.empty() ? Detail::kinds : Detail::nodes);

@@ -8,6 +8,7 @@
 #include "base/files.hpp"
 #include "base/output.hpp"
 #include "base/text.hpp"
+#include "convert/names.hpp"
 #include "graph/onnx/model_files.hpp"
 #include "graph/plugin_nodes.hpp"
 #include "opgraft/operator_library.hpp"
@@ -104,7 +105,7 @@ class ModelFolder {
 
   void add_model(const Model& model) { graph::add_model(outputs_, model, place_for(onnx_file)); }
   void add_engine(const fs::path& engine) {
-    outputs_.add(place_for(plan_file), trt::engine_files()).write_copy_of(engine);
+    outputs_.add(place_for(plan_file), trt::engine_files()).write(trt::plan_in(read_file(engine)));
   }
 
   void add_library(const std::string& name, const fs::path& library) {
@@ -170,6 +171,7 @@ std::string add_labels(serve::Config& config, const std::optional<DetectorInfo>&
   config.labelled_output = detector ? detector->outputs.classes : config.signature.outputs.front().name;
   if (file.empty()) return fmt::format("{}\n", fmt::join(detector->names, "\n"));
   const std::string text = read_text_file(file);
+  if (conversion::holds_yaml(file, text)) return fmt::format("{}\n", fmt::join(conversion::read_names(file), "\n"));
   return fmt::format("{}\n", fmt::join(split_lines(trim(text)), "\n"));
 }
 

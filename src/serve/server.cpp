@@ -4,6 +4,7 @@
 #include "base/folder.hpp"
 #include "base/output.hpp"
 #include "base/text.hpp"
+#include "convert/settings.hpp"
 #include "graph/quantization.hpp"
 #include "opgraft/triton.hpp"
 #include "rows/independence.hpp"
@@ -41,7 +42,7 @@ Model convert_for_batches(const fs::path& path, const ServerOptions& options) {
   Model model = convert(path, options.convert);
   if (options.convert.batch || graph::quantizes_dynamically(model)) return model;
   try {
-    return convert(model, {.batch = ConvertOptions::dynamic_batch});
+    return convert(model, {.batch = ConvertOptions::dynamic_batch, .plugins = options.convert.plugins});
   } catch (const Error& error) {
     warn("images will run one batch of the model's own size at a time: {}", error.what());
     return model;
@@ -110,6 +111,8 @@ Server::Server(const fs::path& model, ServerOptions options) {
   if (options.port < 1 || options.port > last_port) fail("the port must be from 1 to {}", last_port);
   if (options.host.empty()) fail("the host is empty: 0.0.0.0 listens on every interface");
   options.model.name = serve::model_name_for(model, options.model);
+  options.convert = conversion::with_plugins(std::move(options.convert), options.session.plugins);
+  options.session.plugins = options.convert.plugins;
   impl_ = std::make_unique<Impl>();
   const fs::path folder = impl_->repository.path() / options.model.name;
   make_folders(folder / "1");

@@ -4,12 +4,13 @@
 #include "hosts/tensorrt/abi/plan.hpp"
 #include "opgraft/engine.hpp"
 #include "opgraft/error.hpp"
+#include "runtime/tensorrt/engine_file.hpp"
 #include "runtime/tensorrt/label.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using opgraft::trt::Label;
   const std::string bytes(reinterpret_cast<const char*>(data), size);
-  opgraft::trt::PlanHeader::read(bytes);
+  opgraft::trt::PlanHeader::read(opgraft::trt::plan_in(bytes));
   try {
     const std::optional<Label> label = Label::find(bytes);
     if (label && Label::find(label->text()) != label) std::abort();

@@ -7,6 +7,7 @@ from support import BUILD, DATA, has_gpu
 # The package under test is the one in the build tree, here and in child processes.
 sys.path.insert(0, str(BUILD / "python"))
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(BUILD / "python"), os.environ.get("PYTHONPATH")]))
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Tests load ONNX Runtime themselves too.
 
 
 def pytest_runtest_setup(item):

@@ -68,7 +68,12 @@ def test_an_empty_picture_is_all_border():
 
 @pytest.mark.parametrize(
     ("channels", "settings", "cause"),
-    [(2, {}, "1 or 3 or 4"), (3, {"fit": "crop"}, "not 'crop'"), (3, {"deviation": [1.0, 0.0, 1.0]}, "deviation")],
+    [
+        (2, {}, "1 or 3 or 4"),
+        (3, {"fit": "crop"}, "not 'crop'"),
+        (3, {"deviation": [1.0, 0.0, 1.0]}, "deviation"),
+        (3, {"deviation": [0.2, 0.2, 0.2]}, "0 to 255"),
+    ],
 )
 def test_mistakes_are_named(channels, settings, cause):
     with pytest.raises(Exception, match=cause):

@@ -1,6 +1,7 @@
 """opgraft.Detector and opgraft.convert."""
 
 import ast
+import pickle
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ import numpy as np
 import opgraft
 import pytest
 from detections import assert_same_objects, detect_json
+from PIL import Image
 from support import DEMO, ROOT, cli
 
 MODEL = DEMO / "shapes.cfg"
@@ -49,6 +51,51 @@ def test_every_form_of_an_image_gives_the_same(detector):
     assert detector(BGR, bgr=True) == expected
     grey = RGB[..., 1]
     assert detector(grey) == detector(grey[..., None]) == detector(np.dstack([grey] * 3))
+
+
+def test_a_pillow_image_gives_what_its_file_does(detector, tmp_path):
+    scene = Image.open(SCENE).convert("RGB")
+    half_hidden = scene.convert("RGBA")
+    half_hidden.putalpha(Image.linear_gradient("L").resize(scene.size))
+    (turned := Image.Exif())[0x112] = 6
+    files = {
+        **{f"{mode}.png": (scene.convert(mode), {}) for mode in ["RGB", "L", "P", "1"]},
+        "alpha.png": (half_hidden, {}),
+        "deep.png": (Image.fromarray(RGB[..., 1].astype(np.uint16) * 257), {}),
+        "turned.png": (scene.rotate(90, expand=True), {"exif": turned}),
+        "inks.tif": (scene.convert("CMYK"), {}),
+    }
+    for name, (image, options) in files.items():
+        image.save(tmp_path / name, **options)
+        assert detector(Image.open(tmp_path / name)) == detector(tmp_path / name), name
+    assert detector([scene, BGR, SCENE], bgr=True) == [detector(SCENE)] * 3
+    with pytest.raises(ValueError, match="mode F"):
+        detector(scene.convert("F"))
+
+
+def test_the_arrays_order_and_the_networks_have_different_names(detector):
+    for make in opgraft.Detector, opgraft.convert:
+        with pytest.raises(TypeError, match="model_bgr"):
+            make(MODEL, bgr=True)
+    assert opgraft.Detector(MODEL, model_bgr=True)(RGB) == detector(BGR) != detector(RGB)
+
+
+def test_results_models_and_detectors_pickle(monkeypatch, tmp_path):
+    def again(value):
+        return pickle.loads(pickle.dumps(value))
+
+    monkeypatch.chdir(DEMO)
+    classes = [0, 3]
+    detector = opgraft.Detector("shapes.cfg", names="shapes.names", classes=classes, on_note=lambda _: None, threads=1)
+    classes.clear()
+    monkeypatch.chdir(tmp_path)
+    found = detector(SCENE)
+    assert found and again(found) == found == again(again(detector))(SCENE)
+
+    model = opgraft.convert(MODEL, batch="dynamic")
+    parts = [model.rename({"boxes": "b"}), model.outputs, model.nodes, opgraft.Error("why")]
+    assert repr(again(parts)) == repr(parts)
+    assert again(model).to_bytes() == model.to_bytes()
 
 
 def test_a_list_gives_a_list(detector):

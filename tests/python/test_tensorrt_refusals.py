@@ -1,5 +1,6 @@
 """What `build`, `selftest` and an engine say when they cannot go on. No GPU is needed."""
 
+import json
 import os
 import struct
 import subprocess
@@ -60,6 +61,14 @@ def test_an_engine_from_another_version(tmp_path, ours, plan, theirs):
     line = refusal("run", engine, env=using(ours))
     assert f"built by TensorRT {theirs}, but this is TensorRT {ours}" in line
     assert str(engine) in line
+
+
+@pytest.mark.parametrize("name", ["best.engine", "best.trt"])
+def test_the_plan_is_found_behind_ultralytics_header(tmp_path, name):
+    header = json.dumps({"task": "detect", "names": dict(enumerate(["cat"] * 80))}).encode()
+    (tmp_path / name).write_bytes(struct.pack("<i", len(header)) + header + plan_of(10, 3, 0))
+    for command in "run", "inspect":
+        assert "built by TensorRT 10.3.0" in refusal(command, tmp_path / name, env=using("8.5.3"))
 
 
 @pytest.mark.parametrize(

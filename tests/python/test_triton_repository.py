@@ -63,6 +63,12 @@ def test_a_detector(tmp_path):
     assert [result.shape for result in results] == [(3, *output.dims) for output in config.output]
 
 
+def test_labels_come_from_a_data_yaml(tmp_path):
+    (tmp_path / "data.yaml").write_text("train: images/train\nnames: [a, b, c, d]\n")
+    cli("triton", DEMO / "shapes.cfg", "-o", tmp_path / "models", "--labels", tmp_path / "data.yaml")
+    assert (tmp_path / "models/shapes/labels.txt").read_text() == "a\nb\nc\nd\n"
+
+
 def test_plugins_and_labels_as_a_container_sees_them(tmp_path):
     (tmp_path / "names").write_bytes(b"\xef\xbb\xbfcat\r\ndog")
     flags = ["--plugin", SAMPLE_LIBRARY, "--mounted-at", "/models", "--cpu", "--labels", tmp_path / "names"]

@@ -113,21 +113,22 @@ class Nms(torch.autograd.Function):
     """Exports as ONNX's NonMaxSuppression. Only the trace runs `forward`, so any rows will do."""
 
     @staticmethod
-    def forward(context, boxes, scores):
+    def forward(context, boxes, scores, least):
         return torch.zeros(2, 3, dtype=torch.long)
 
     @staticmethod
-    def symbolic(graph, boxes, scores):
-        limits = (graph.op("Constant", value_t=torch.tensor([value])) for value in (300, 0.45, 0.0))
+    def symbolic(graph, boxes, scores, least):
+        limits = (graph.op("Constant", value_t=torch.tensor([value])) for value in (300, 0.45, least))
         return graph.op("NonMaxSuppression", boxes, scores, *limits)
 
 
 class DistanceToy(Toy):
     """YOLOv6, v8 and later. `form` is v8, v6, dual, corners, segment, ranked, nms or flat_nms."""
 
-    def __init__(self, form="v8", bins=4, classes=3, extra=0, after=None, rounded=False):
+    def __init__(self, form="v8", bins=4, classes=3, extra=0, after=None, rounded=False, least_score=0.0, masked=False):
         super().__init__([4 * bins, classes, *([extra] if extra else [])], classes)
         self.form, self.bins, self.after = form, bins, after or (lambda output: output)
+        self.least_score, self.masked = least_score, masked
         self.projection = nn.Conv2d(bins, 1, 1, bias=False)
         self.worth = (torch.arange(bins) / 0.3).round() * 0.3 if rounded else torch.arange(bins).float()
         self.projection.weight.data = self.worth.view(1, bins, 1, 1)
@@ -164,8 +165,12 @@ class DistanceToy(Toy):
         images = []
         for image in range(len(boxes)):
             score, label = scores[image].max(1)
-            keep = Nms.apply((boxes[image] + 1000 * label[:, None])[None], score[None, None])[:, 2]
-            box, score, label = boxes[image][keep], score[keep, None], label[keep, None].float()
+            box, least = boxes[image], self.least_score
+            if self.masked:  # As Ultralytics does.
+                passing = score > least
+                box, score, label, least = box[passing], score[passing], label[passing], 0.0
+            keep = Nms.apply((box + 1000 * label[:, None])[None], score[None, None], least)[:, 2]
+            box, score, label = box[keep], score[keep, None], label[keep, None].float()
             if self.form == "flat_nms":
                 images.append(torch.cat([torch.full_like(score, image), box, label, score], 1))
             else:

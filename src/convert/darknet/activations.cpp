@@ -36,9 +36,15 @@ std::string activate(GraphBuilder& graph, const Section& section, std::string_vi
   if (name == "plse" || name == "stair" || name == "lhtan" || name.starts_with("normalize_channels")) {
     section.reject("activation", fmt::format("the activation `{}` is not supported", printable(name)));
   }
-  if (name != "relu") {
-    warn("{}: Darknet knows no activation `{}` and uses relu, so this model does too{}", section.place("activation"),
-         printable(name), name == "silu" ? "; write `swish` if it was trained elsewhere" : "");
+  if (name == "silu") {
+    warn(
+        "{}: Darknet knows no activation `silu` and uses relu, so this model does too; write `swish` if it was trained "
+        "elsewhere",
+        section.place("activation"));
+  } else if (name != "relu") {
+    section.reject(
+        "activation",
+        fmt::format("there is no activation `{}`; write `relu` if Darknet trained with this line", printable(name)));
   }
   return add("Relu", {x});
 }

@@ -22,7 +22,7 @@ std::string long_name(std::string_view name) {
 
 /// Darknet drops blanks anywhere in a line.
 std::string without_blanks_and_comment(std::string_view line) {
-  std::string kept(line.substr(0, line.find_first_of("#;")));
+  std::string kept(line.substr(0, line.find_first_of(comment_starts)));
   std::erase_if(kept, [](char letter) { return letter == ' ' || letter == '\t'; });
   return kept;
 }
@@ -98,7 +98,7 @@ std::vector<Section> parse_cfg(std::string_view text, const std::string& file) {
   int number = 0;
   for (const std::string_view written : split_lines(text)) {
     ++number;
-    const std::string line = without_blanks_and_comment(written);
+    const std::string line = to_lower(without_blanks_and_comment(written));
     if (line.empty()) continue;
     const std::size_t equals = line.find('=');
     if (line.starts_with('[') && line.ends_with(']')) {

@@ -9,6 +9,8 @@
 
 namespace opgraft::darknet {
 
+inline constexpr std::string_view comment_starts = "#;";
+
 /// A `[name]` and its options. Errors name the file, the line and the layer.
 class Section {
  public:
@@ -54,7 +56,7 @@ class Section {
   std::map<std::string, Option, std::less<>> options_;
 };
 
-/// The sections in order; the first is [net].
+/// The sections in order; the first is [net]. Names, keys and values are in lower case.
 std::vector<Section> parse_cfg(std::string_view text, const std::string& file);
 
 }  // namespace opgraft::darknet

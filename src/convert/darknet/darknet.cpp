@@ -129,7 +129,7 @@ fs::path weights_path(const fs::path& cfg, const ConvertOptions& options) {
 }
 
 conversion::Network read_network(const fs::path& cfg, const ConvertOptions& options) {
-  auto [network, blocks] = translate(parse_cfg(read_text_file(cfg), cfg.string()), options);
+  auto [network, blocks] = translate(parse_cfg(read_text_file(cfg, comment_starts), cfg.string()), options);
   const fs::path weights = weights_path(cfg, options);
   if (options.weights.empty() && !fs::exists(weights)) {
     fail("{} has no {} beside it: name the file with --weights", cfg.string(), weights.filename().string());

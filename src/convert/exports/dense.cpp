@@ -7,6 +7,7 @@
 #include "base/fail.hpp"
 #include "convert/exports/exports.hpp"
 #include "convert/exports/heads.hpp"
+#include "convert/names.hpp"
 #include "convert/tail_builder.hpp"
 
 namespace opgraft::conversion {
@@ -119,7 +120,8 @@ class DenseReader {
     if (room < 1) original_.refuse("that leaves no column for a class, so it is no detector");
     if (named == room || (named > 0 && named < room && given_ != nullptr)) return named;
     if (named > 0) {
-      original_.refuse(fmt::format("it has {} columns for classes but {} class names{}", room, named,
+      original_.refuse(fmt::format("it has {} columns for classes but {} class names{}{}", room, named,
+                                   remark_on_comments(original_.options().names),
                                    named < room ? "; --family reads the named classes alone" : ""));
     }
     if (tail_.channels.size() > 1 && std::ranges::count(tail_.channels, room) == 0) {

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "convert/exports/exports.hpp"
 #include "convert/exports/heads.hpp"
+#include "convert/names.hpp"
 #include "convert/tail_builder.hpp"
 
 namespace opgraft::conversion {
@@ -30,6 +31,8 @@ std::int64_t ranking_divisor(const Export& original) {
 
 /// The number of classes of a model whose output holds only class numbers.
 std::int64_t count_labels(Export& original, const Tail& tail) {
+  // A list that lacks a name would shift the others, so the model's own count comes first.
+  if (const Strings own = parse_names_literal(original.metadata("names")); !own.empty()) return std::ssize(own);
   if (!original.names().empty()) return std::ssize(original.names());
   if (const std::int64_t divisor = ranking_divisor(original); divisor > 0) return divisor;
   if (const auto proposal = propose_decoding(tail, tail.channels.size() == 1 ? 3 : 1)) return proposal->classes;

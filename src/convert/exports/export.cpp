@@ -36,13 +36,20 @@ bool is_image(const ValueInfo& input) {
          (dims[1] == 1 || dims[1] == 3 || dims[1] < 0);
 }
 
+Strings own_names(const std::string& literal) try {
+  require_utf8(literal);
+  return parse_names_literal(literal);
+} catch (const Error&) {
+  fail("the class names in the model's metadata are not UTF-8: give them with --names");
+}
+
 }  // namespace
 
 Export::Export(Model model, const ConvertOptions& options) : model_(std::move(model)), options_(options) {
   if (!options.family.empty()) given_family_ = &find_family(options.family);
-  names_ = options.names.empty() ? parse_names_literal(metadata("names")) : read_names(options.names);
+  names_ = options.names.empty() ? own_names(metadata("names")) : read_names(options.names);
   find_input();
-  tidy(model_);
+  tidy(model_, options.plugins);
   index_.emplace(model_.graph);
   for (const ValueInfo& output : model_.graph.outputs) outputs_.push_back(output.name);
 }
@@ -113,7 +120,7 @@ void Export::run(const Strings& tensors) {
   for (const std::string& tensor : tensors) {
     if (!index_->is_output(tensor)) observed.graph.outputs.emplace_back(tensor, index_->info(tensor).type);
   }
-  samples_.merge(Session(observed).run({{input(), picture()}}));
+  samples_.merge(Session(observed, {.plugins = options_.plugins}).run({{input(), picture()}}));
 }
 
 const Tensor& Export::sample(const std::string& tensor) {
@@ -167,7 +174,7 @@ Network Export::cut(Decoding decoding, const Family& family) {
                        limits::detector_classes));
   }
   Network network{std::move(model_), std::move(decoding), info(family)};
-  cut_at_heads(network);
+  cut_at_heads(network, options_.plugins);
   return network;
 }
 

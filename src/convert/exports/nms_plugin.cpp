@@ -41,7 +41,7 @@ void set_thresholds(Model& model, Node& node, const ConvertOptions& options) {
   node.set(batched ? "keepTopK" : "max_output_boxes", std::int64_t{*options.max_detections});
   for (ValueInfo& output : model.graph.outputs) output.shape.reset();
   model.graph.values.clear();
-  tidy(model);
+  tidy(model, options.plugins);
 }
 
 }  // namespace

@@ -61,7 +61,8 @@ class Trial {
 
     Tensors inputs = spread_over_heads(heads);
     inputs[original.input()] = original.picture();
-    const Tensor output = Session(tail_alone(original, tail, heads)).run(inputs).at(tail.output);
+    const Session session(tail_alone(original, tail, heads), {.plugins = original.options().plugins});
+    const Tensor output = session.run(inputs).at(tail.output);
     if (output.type() == DataType::float16 || heads.front().type == DataType::float16) tolerance_ = float16_tolerance;
     output_ = output.to_vector<float>();
     columns_ = std::ssize(output_) / (images_ * layout.count);

@@ -9,7 +9,7 @@ namespace {
 
 DetectorOutputs append_decode_only(TailBuilder& graph, const Network& network) {
   const Decoded decoded = append_decode(graph, network);
-  const DetectorOutputs names{.count = {}, .classes = {}};
+  const DetectorOutputs names = output_names(Settings{.nms = NmsForm::none});
   const Ints boxes{decoded.count, 1, 4};
   graph.batch_output(graph.reshape(decoded.boxes, {0, decoded.count, 1, 4}), names.boxes, DataType::float32, boxes);
   graph.batch_output(decoded.scores, names.scores, DataType::float32, {decoded.count, network.decoding.classes});
@@ -28,7 +28,7 @@ DetectorOutputs append_outputs(TailBuilder& graph, const Network& network, const
 
 }  // namespace
 
-void append_form(Network& network, const Settings& settings) {
+void append_form(Network& network, const Settings& settings, const PluginPaths& plugins) {
   Settings effective = settings;
   effective.multi_label |= network.decoding.multi_label;
   effective.agnostic &= network.decoding.needs_nms;
@@ -38,13 +38,19 @@ void append_form(Network& network, const Settings& settings) {
   const std::ptrdiff_t heads = std::ssize(outputs);
   network.info.outputs = append_outputs(graph, network, effective);
   outputs.erase(outputs.begin(), outputs.begin() + heads);
-  tidy(network.model);
+  tidy(network.model, plugins);
 }
 
 DetectorOutputs output_names(OutputStyle style) {
   if (style == OutputStyle::batched) return {"num_detections", "nmsed_boxes", "nmsed_scores", "nmsed_classes"};
   if (style == OutputStyle::efficient) return {"num_dets", "det_boxes", "det_scores", "det_classes"};
   return {};
+}
+
+DetectorOutputs output_names(const Settings& settings) {
+  if (settings.nms == NmsForm::none) return {.count = {}, .classes = {}};
+  if (settings.nms == NmsForm::batched) return output_names(OutputStyle::batched);
+  return output_names(settings.nms == NmsForm::efficient ? OutputStyle::efficient : settings.outputs);
 }
 
 void declare_outputs(TailBuilder& graph, const DetectorOutputs& values, const DetectorOutputs& names, int count,

@@ -8,7 +8,7 @@
 namespace opgraft::conversion {
 
 /// Gives the model the outputs of the form that the settings choose, and names them in its info.
-void append_form(Network& network, const Settings& settings);
+void append_form(Network& network, const Settings& settings, const PluginPaths& plugins);
 
 /// Every box of a network, in float32.
 struct Decoded {
@@ -22,6 +22,8 @@ Decoded append_decode(TailBuilder& graph, const Network& network);
 
 /// The output names that clients of each operator know.
 DetectorOutputs output_names(OutputStyle style);
+/// Those that append_form() gives.
+DetectorOutputs output_names(const Settings& settings);
 
 DetectorOutputs append_detect(TailBuilder& graph, const Network& network, const Settings& settings);
 DetectorOutputs append_stock_nms(TailBuilder& graph, const Network& network, const Settings& settings);

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/fail.hpp"
 #include "base/locate.hpp"
@@ -15,7 +16,11 @@ namespace {
 // The first with RegisterCustomOpsLibrary_V2.
 constexpr int oldest_api = 14;
 
+constexpr const char* telemetry_switch = "ORT_DISABLE_TELEMETRY";
+
 const OrtApi& load() {
+  // It may send an event before any call could turn that off, and even the search below loads it.
+  setenv(telemetry_switch, "1", /*replace=*/0);
   const auto path = find_library({.variable = "OPGRAFT_ONNXRUNTIME",
                                   .pip_folders = {"onnxruntime/capi"},
                                   .names = {"libonnxruntime.so.1", "libonnxruntime.so"}});
@@ -76,7 +81,8 @@ const OrtEnv* environment() {
   static const OrtEnv* const shared = [] {
     OrtEnv* created = nullptr;
     check(api().CreateEnv(ORT_LOGGING_LEVEL_FATAL, "opgraft", &created));
-    check(api().DisableTelemetryEvents(created));
+    const char* disabled = std::getenv(telemetry_switch);
+    if (disabled == nullptr || std::string_view(disabled) != "0") check(api().DisableTelemetryEvents(created));
     return created;
   }();
   return shared;

@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <array>
-#include <fstream>
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
@@ -9,6 +7,7 @@
 #include "hosts/tensorrt/abi/runtime.hpp"
 #include "op/instance.hpp"
 #include "registry/find_operator.hpp"
+#include "runtime/tensorrt/engine_file.hpp"
 #include "runtime/tensorrt/label.hpp"
 #include "runtime/tensorrt/library.hpp"
 #include "runtime/tensorrt/loaded_plan.hpp"
@@ -76,15 +75,8 @@ std::optional<ShapeRange> values_of(Handle engine, const TensorInfo& input, std:
 
 }  // namespace
 
-bool is_engine(const std::filesystem::path& path) {
-  // A damaged engine is then reported as one, rather than as a damaged model.
-  if (has_engine_extension(path)) return true;
-  std::array<char, trt::PlanHeader::size> start{};
-  std::ifstream file(path, std::ios::binary);
-  return file.read(start.data(), start.size()) && trt::PlanHeader::read({start.data(), start.size()});
-}
-
 Engine::Impl::Impl(std::span<const std::byte> plan, const EngineOptions& options) : plugins_(options.plugins) {
+  plan = plan.last(trt::plan_in(as_text(plan)).size());
   const std::optional<trt::PlanHeader> header = trt::PlanHeader::read(as_text(plan));
   if (!header) fail("this is not a TensorRT engine");
   if (header->bytes && *header->bytes != plan.size()) {

@@ -36,6 +36,15 @@ TEST(Text, ByteOrderMarksAreDecoded) {
   EXPECT_TRUE(fails_with([] { decode_text("\xFF\xFEx"); }, "broken at byte 2"));
 }
 
+TEST(Text, OnlyUtf8Passes) {
+  require_utf8("é猫😀");
+  require_utf8("a=1 # \xE9", "#");
+  for (const std::string_view bad :
+       {"\xE9"sv, "\xC0\x80"sv, "\xED\xA0\x80"sv, "\xE7\x8C"sv, "\xF8\x88\x80\x80\x80"sv, "a\0"sv}) {
+    EXPECT_TRUE(fails_with([&] { require_utf8("fine\r\n" + std::string(bad)); }, "line 2 is not UTF-8"));
+  }
+}
+
 TEST(Text, NumbersMustBeWhole) {
   EXPECT_EQ(parse_integer("+12"), 12);
   EXPECT_EQ(parse_real("-.5"), -0.5);

@@ -68,6 +68,7 @@ TEST(Convert, RefusesOptionsOutOfRange) {
   EXPECT_TRUE(fails_with([] { return convert(tiny_yolox(), {.iou = 2}); }, "--iou"));
   EXPECT_TRUE(fails_with([] { return convert(tiny_yolox(), {.batch = 0}); }, "--batch"));
   EXPECT_TRUE(fails_with([] { return convert(tiny_yolox(), {.classes = {"2"}}); }, "no class '2'"));
+  EXPECT_TRUE(fails_with([] { return convert(tiny_yolox(), {.deviation = {0.5F}}); }, "--std 127.5"));
 }
 
 TEST(Convert, RefusesAHugeInputBeforeRunningIt) {
@@ -79,8 +80,12 @@ TEST(Convert, RefusesAHugeInputBeforeRunningIt) {
 TEST(ConvertedModel, OfFormatVersion1StillOpensAndTakesNewSettings) {
   const auto fixture = test::source_dir() / "tests/fixtures/converted_v1.onnx";
   const Model model = convert(fixture);
-  const DetectorInfo expected{
-      "yolox", "images", {"night", "day"}, {16, 16, 3, Fit::corner, true, 114, {0, 0, 0}, {1, 1, 1}}, {}};
+  const DetectorInfo expected{"yolox",
+                              "images",
+                              {"night", "day"},
+                              {16, 16, 3, Fit::corner, true, 114, {0, 0, 0}, {1, 1, 1}},
+                              {},
+                              Thresholds{0.25F, 0.45F, 300}};
   EXPECT_EQ(detector_info(model), expected);
   expect_the_corner(model);
   expect_the_corner(convert(fixture, {.multi_label = true, .nms = NmsForm::onnx}), 2);
@@ -96,6 +101,26 @@ TEST(ConvertedModel, OfANewerReleaseOrDamagedIsRefused) {
     const Model broken = with_metadata_edit(model, key, "{", "[");
     EXPECT_TRUE(fails_with([&] { return convert(broken); }, "damaged"));
   }
+}
+
+TEST(ConvertedModel, WithAnUnknownWordIsRefusedByName) {
+  const Model model = convert(tiny_yolox());
+  for (const std::string field : {"fit", "coding", "class_activation", "nms", "outputs"}) {
+    const std::string start = '"' + field + "\":\"";
+    const Model newer =
+        with_metadata_edit(model, field == "fit" ? "opgraft.detector" : "opgraft.recipe", start, start + "new_");
+    EXPECT_TRUE(fails_with([&] { return convert(newer); }, field + " 'new_"));
+  }
+}
+
+TEST(ConvertedModel, TakesTheDefaultOfAFieldThatItLacks) {
+  const Model model = convert(tiny_yolox());
+  const Model older = with_metadata_edit(with_metadata_edit(model, "opgraft.detector", "\"border\"", "\"other\""),
+                                         "opgraft.recipe", "\"diou\"", "\"other\"");
+  EXPECT_EQ(detector_info(older), detector_info(model));
+  expect_the_corner(convert(older, {.score = 0.5F}));
+  const Model lost = with_metadata_edit(model, "opgraft.recipe", "\"coding\"", "\"other\"");
+  EXPECT_TRUE(fails_with([&] { return convert(lost); }, "lacks /decoding/coding"));
 }
 
 TEST(DetectorInfo, KeepsAnyTextInNames) {

@@ -102,6 +102,17 @@ TEST_F(EngineGpu, RunsOnDevicePointersInEachProfile) {
   EXPECT_EQ(ExecutionContext(engine, 0).run({{"x", ramp({1, 2, 3, 4})}}).at("y").size(), 24);
 }
 
+TEST_F(EngineGpu, OpensBehindUltralyticsHeader) {
+  const std::vector<std::byte> plan =
+      build_engine(negotiated(DataType::float32, {1, 2, 3, 4}), {.plugins = {probe_library()}});
+  const ScratchDir folder;
+  write_file(folder / "best.engine",
+             std::string("\2\0\0\0{}", 6).append(reinterpret_cast<const char*>(plan.data()), plan.size()));
+  const Engine engine(folder / "best.engine", {.plugins = {probe_library()}});
+  const Tensor x = ramp({1, 2, 3, 4});
+  EXPECT_EQ(ExecutionContext(engine).run({{"x", x}}).at("y").to_vector<float>(), times(2, x));
+}
+
 TEST_F(EngineGpu, NegotiatesFp16) {
   const Tensor x = ramp({2, 16, 64, 64});
   const Engine engine = engine_of(negotiated(DataType::float16, {2, 16, 64, 64}), {.fp16 = true});
@@ -185,6 +196,7 @@ TEST_F(EngineGpu, CarriesAThousandClassNames) {
   Model model = model_of(node_in("opgraft", detect), {ValueInfo("x", DataType::float32, {1, 9, 1004})},
                          {ValueInfo("count", DataType::int32)});
   model.set_metadata(DetectorInfo::metadata_key, info.to_json());
+  info.thresholds = {0.25F, 0.45F, 300};
   EXPECT_EQ(engine_of(model).detector_info(), info);
 }
 
@@ -244,11 +256,8 @@ TEST_F(EngineGpu, NamesTheNodeThatItCannotBuild) {
   Model unknown = counter();
   unknown.graph.nodes.front().op_type = "Unheard";
   EXPECT_TRUE(fails_with([&] { engine_of(unknown); }, "no layer or plugin for node 0 (Unheard)"));
-  EXPECT_TRUE(fails_with(
-      [&] {
-        engine_of(negotiated(DataType::float32, {1, 1, 1, 1}, -1));
-      },
-      "'gain' must be above 0"));
+  EXPECT_TRUE(
+      fails_with([&] { engine_of(negotiated(DataType::float32, {1, 1, 1, 1}, -1)); }, "'gain' must be above 0"));
   EXPECT_TRUE(fails_with([&] { engine_of(negotiated(DataType::float32, {1, 1})); }, "Negotiated: "));
 }
 
