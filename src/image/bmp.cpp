@@ -1,3 +1,4 @@
+// NOLINTBEGIN(bugprone-reserved-identifier): Wuffs names these.
 #define WUFFS_IMPLEMENTATION
 #define WUFFS_CONFIG__STATIC_FUNCTIONS
 #define WUFFS_CONFIG__AVOID_CPU_ARCH
@@ -9,7 +10,15 @@
 #define WUFFS_CONFIG__DST_PIXEL_FORMAT__ENABLE_ALLOWLIST
 #define WUFFS_CONFIG__DST_PIXEL_FORMAT__ALLOW_BGR
 #define WUFFS_CONFIG__DST_PIXEL_FORMAT__ALLOW_BGRA_NONPREMUL
+// NOLINTEND(bugprone-reserved-identifier)
+#ifdef __clang__
+// For a run below the last row, Wuffs clears no bytes at a null pointer.
+#pragma clang attribute push(__attribute__((no_sanitize("nonnull-attribute"))), apply_to = function)
+#endif
 #include <wuffs.h>
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
 
 #include <new>
 

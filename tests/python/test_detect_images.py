@@ -88,6 +88,7 @@ def test_every_variant_decodes_as_pillow_does(tmp_path):
     }
     files = {name: encoded(image, kind, **options) for name, (image, kind, options) in variants.items()}
     files["interlaced_alpha"] = interlaced_png(np.asarray(SEE_THROUGH))
+    files["bmp_runs"] = run_length_bmp(source.quantize(200))
     files["bmp_alpha"] = cv2.imencode(".bmp", np.dstack([PIXELS[..., ::-1], ALPHA]))[1].tobytes()
     for name, seen in as_opgraft_sees(tmp_path, files).items():
         wanted = on_white(ImageOps.exif_transpose(Image.open(io.BytesIO(files[name]))))
@@ -101,6 +102,25 @@ def deep_png(samples, bits):
     return rgb_png(samples.shape[1], samples.shape[0], scanlines, depth=16, colour=colour, chunks=significant)
 
 
+def run_length_bmp(image):
+    plain = encoded(image, "BMP")
+    (start,) = struct.unpack_from("<I", plain, 10)
+    rows = (b"".join(bytes([1, index]) for index in row) + b"\0\0" for row in np.asarray(image)[::-1].tolist())
+    return plain[:30] + struct.pack("<I", 1) + plain[34:start] + b"".join(rows) + b"\0\1"
+
+
+def tiled_tiff(pixels):
+    """Tiles of 32x32, which overhang two edges."""
+    padded = np.pad(pixels, [(0, 64 - pixels.shape[0]), (0, 64 - pixels.shape[1]), (0, 0)])
+    tiles = b"".join(padded[y : y + 32, x : x + 32].tobytes() for y in (0, 32) for x in (0, 32))
+    size, lists = len(tiles) // 4, 8 + len(tiles)
+    tags = {256: pixels.shape[1], 257: pixels.shape[0], 258: 8, 262: 2, 277: 3, 322: 32, 323: 32}
+    entries = [*((tag, 4, 1, value) for tag, value in tags.items()), (324, 4, 4, lists), (325, 4, 4, lists + 16)]
+    directory = struct.pack("<H", len(entries)) + b"".join(struct.pack("<HHII", *entry) for entry in entries) + bytes(4)
+    places = struct.pack("<8I", *range(8, lists, size), *[size] * 4)
+    return b"II*\0" + struct.pack("<I", lists + 32) + tiles + places + directory
+
+
 def test_other_encodings_of_the_same_pixels(tmp_path):
     def deep(pixels, bits):
         return np.round(pixels / 255 * (2**bits - 1)).astype(np.uint16)
@@ -110,6 +130,7 @@ def test_other_encodings_of_the_same_pixels(tmp_path):
         "interlaced": interlaced_png(PIXELS),
         **{f"16_bit_{kind}": cv2.imencode(f".{kind}", deep(PIXELS[..., ::-1], 16))[1] for kind in ["png", "tiff"]},
         **{f"{bits}_low_bits": deep_png(deep(PIXELS, bits), bits) for bits in [10, 12, 14]},
+        "tiled": tiled_tiff(PIXELS),
         "12_bits_stretched": deep_png(deep(PIXELS, 16), 12),
         "12_bits_opaque": deep_png(np.dstack([deep(PIXELS, 12), np.full_like(ALPHA, 4095, np.uint16)]), 12),
         "infrared_band": encoded(Image.frombytes("RGBX", SOURCE.size, SEE_THROUGH.tobytes()), "TIFF"),
