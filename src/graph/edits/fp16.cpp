@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "graph/edits/edit.hpp"
+#include "graph/edits/masks.hpp"
 #include "graph/edits/precision.hpp"
 #include "graph/inference.hpp"
 #include "graph/names.hpp"
@@ -62,7 +63,7 @@ class Conversion {
       unmatched.erase(node.op_type);
       unmatched.erase(node.name);
       const bool is_constant = node.outputs.size() == 1 && index_.constant(node.outputs[0]) != nullptr;
-      const bool stays = is_listed || is_constant || full.contains(&node) || graph::is_quantized(node, index_);
+      const bool stays = is_listed || is_constant || full.contains(&node) || graph::is_quantized(node, index_) || casts_better_after(node);
       const auto form = stays ? std::nullopt : half_form(node);
       if (form) {
         convert(node, *form);
@@ -104,6 +105,12 @@ class Conversion {
 
  private:
   bool is_float32(const std::string& name) const { return index_.info(name).type == DataType::float32; }
+
+  /// ONNX Runtime 1.32 crashes on a cast to float16 before the Transpose of a MatMul's operand.
+  bool casts_better_after(const Node& node) const {
+    return node.is("Transpose") && !born_half_.contains(node.input(0)) && index_.constant(node.input(0)) == nullptr &&
+           std::ranges::any_of(index_.consumers(node.outputs.at(0)), [](const Node* next) { return next->is("MatMul"); });
+  }
 
   /// Asks the operator's own rule what it would give for float16. Subgraphs and functions hold float32 of their own.
   std::optional<HalfForm> half_form(const Node& node) const {
@@ -197,6 +204,7 @@ class Conversion {
 EditReport graph::convert_to_fp16(Model& model, const Fp16Options& options, const NodeNames& given,
                                   const PluginPaths& plugins) {
   EditReport report;
+  soften_masks(model);
   const Model source = model;
   Conversion conversion(source, model, plugins);
   if (options.convert_io) conversion.convert_inputs();

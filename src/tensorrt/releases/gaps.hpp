@@ -81,6 +81,7 @@ inline constexpr auto gaps = std::to_array<Gap>({
     {"softmax_flat", "Softmax, LogSoftmax", "is given opset 17 or later, in which the axes are not flattened", every_release, Effect::costly},
     {"split_uneven", "Split", "rounds the parts down and loses the rest", before(10, 0), Effect::wrong},
     {"squeeze_dynamic", "Squeeze", "needs the axes written out", every_release, Effect::refused},
+    {"swapped_axes", "Reshape", "is given one Transpose for the three nodes that transpose attention's keys", every_release, Effect::costly},
     {"top_k_axis", "TopK", "takes only the last four axes", every_release, Effect::refused},
     {"top_k_limit", "TopK", "takes a K from 1 to 3840", every_release, Effect::refused},
     {"trilu_default", "Trilu", "takes the lower triangle when upper is left out", every_release, Effect::wrong},

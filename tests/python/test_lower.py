@@ -1,0 +1,123 @@
+"""`lower`, `inspect --tensorrt` and their Python forms."""
+
+import json
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import torch
+from support import DATA, DEMO, cli, refusal
+
+import opgraft
+
+RELEASES = ["8.5", "8.6", "10.3", "11.0"]
+WARP = DEMO / "warp.onnx"
+
+
+def run(model, feeds):
+    options = onnxruntime.SessionOptions()
+    options.register_custom_ops_library(opgraft.library_path())
+    return onnxruntime.InferenceSession(model, options).run(None, feeds)
+
+
+def save(folder, text):
+    onnx.save(onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": 20, "acme": 1]> g {text}'), folder / "m.onnx")
+    return folder / "m.onnx"
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_lowered_demo_is_valid_and_gives_pytorchs_answer(tmp_path, release):
+    printed = cli("lower", WARP, "--tensorrt", release, "-o", tmp_path / "out.onnx").stdout
+    assert "rewritten 1 GridSample node" in printed
+    lowered, original = onnx.load(tmp_path / "out.onnx"), onnx.load(WARP)
+    onnx.checker.check_model(lowered, full_check=True)
+    assert (lowered.graph.input, lowered.graph.output) == (original.graph.input, original.graph.output)
+    (y,) = run(tmp_path / "out.onnx", {"image": np.load(DEMO / "warp.npy")})
+    np.testing.assert_allclose(y[0], np.loadtxt(DEMO / "warp.txt", delimiter=","), atol=1e-5)
+
+
+def test_inspect_gives_each_nodes_verdict_and_module():
+    def verdicts(release):
+        report = json.loads(cli("inspect", WARP, "--tensorrt", release, "--json").stdout)
+        assert report["tensorrt"] == release
+        return {node["op_type"]: (node["verdict"], node["module"], node["evidence"]) for node in report["nodes"]}
+
+    assert verdicts("8.5")["Gelu"][:2] == ("rewritten", "activation")
+    assert verdicts("8.5")["Reshape"] == ("native", "", "run")
+    assert verdicts("10.3")["Gelu"] == ("native", "activation", "read")
+    assert verdicts("10.3")["CumSum"][0] == "grafted"
+    assert "in zoom: TensorRT 11.0 samples the nearest pixel" in cli("inspect", WARP, "--tensorrt", "11.0").stdout
+
+
+def test_a_refusal_lists_every_node_and_writes_nothing(tmp_path):
+    model = save(tmp_path, "(float[2,3] x) => (float[2,3] y, int32[2,1] z) { y = acme.Mystery(x) z = Multinomial(x) }")
+    message = cli("lower", model, "--tensorrt", "10.3", "-o", tmp_path / "out.onnx", status=1).stderr
+    assert all(part in message for part in ["Mystery 'y'", "--plugin", "Multinomial 'z'", "opgraft new"])
+    assert list(tmp_path.iterdir()) == [model]
+    assert "2 refused" in cli("inspect", model, "--tensorrt", "10.3").stdout
+
+    loaded = opgraft.Model.load(model)
+    assert [node.verdict for node in loaded.judge("10.3").nodes] == ["refused"] * 2
+    with pytest.raises(opgraft.Error, match="cannot take 2 nodes"):
+        loaded.lower("10.3")
+
+
+def test_bad_arguments_and_damaged_models_get_one_line(tmp_path):
+    output = ["-o", tmp_path / "out.onnx"]
+    assert "8.5, 8.6, 10.MINOR" in cli("lower", WARP, "--tensorrt", "9.0", *output, status=2).stderr
+    cyclic = save(tmp_path, "(float[2] x) => (float[2] y) { a = Add(x, y) y = Neg(a) }")
+    assert "cycle" in refusal("lower", cyclic, "--tensorrt", "8.5", *output)
+    assert "cycle" in refusal("inspect", cyclic, "--tensorrt", "8.5")
+    assert str(cyclic) in refusal("lower", cyclic, "--tensorrt", "8.5", "-o", cyclic)
+    cyclic.write_bytes(WARP.read_bytes()[:700])
+    assert "cut short" in refusal("lower", cyclic, "--tensorrt", "8.5", *output)
+
+
+class Block(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.norm = torch.nn.LayerNorm(8)
+        self.attention = torch.nn.MultiheadAttention(8, 2, batch_first=True)
+
+    def forward(self, x):
+        normal = self.norm(x)
+        mixed = torch.nn.functional.gelu(self.attention(normal, normal, normal, need_weights=False)[0] + x)
+        mixed[mixed < 0] = 0.0
+        return mixed.mean(1).sort()[0]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("dynamo", [True, False], ids=["default", "torchscript"])
+def test_both_exporters_with_a_dynamic_batch(tmp_path, dynamo):
+    torch.manual_seed(0)
+    block, path = Block().eval(), tmp_path / "block.onnx"
+    torch.onnx.export(
+        block, (torch.randn(2, 5, 8),), path, input_names=["x"], dynamic_axes={"x": {0: "batch"}}, dynamo=dynamo
+    )
+    x = torch.randn(3, 5, 8)
+    for release in RELEASES:
+        for fp16 in (False, True):
+            model = opgraft.Model.load(path)
+            report = model.lower(release, fp16=fp16)
+            (y,) = run(model.to_bytes(), {"x": x.numpy()})
+            np.testing.assert_allclose(y, block(x).detach(), atol=5e-3 if fp16 else 1e-5)
+        assert {node.module for node in report.nodes if node.op_type == "LayerNormalization"} == {"norm"}
+
+
+@pytest.mark.data
+@pytest.mark.parametrize("release", ["8.5", "11.0"])
+def test_the_zoo_lowers_to_pytorchs_answers(release):
+    def tensors(case, role):
+        protos = map(onnx.load_tensor, sorted(case.glob(f"test_data_set_0/{role}_*.pb")))
+        return {proto.name: onnx.numpy_helper.to_array(proto) for proto in protos}
+
+    cases = sorted(path.parent for path in DATA.glob("zoo/*/model.onnx"))
+    assert cases
+    for case in cases:
+        model = opgraft.Model.load(case / "model.onnx")
+        model.lower(release)
+        outputs = run(model.to_bytes(), tensors(case, "input"))
+        for got, wanted in zip(outputs, tensors(case, "output").values(), strict=True):
+            slack = 1e-3 * np.abs(wanted).max() if wanted.dtype.kind == "f" else 0
+            np.testing.assert_allclose(got, wanted, rtol=0, atol=slack, err_msg=case.name, strict=True)
