@@ -5,6 +5,7 @@
 
 #include "base/files.hpp"
 #include "graph/models.hpp"
+#include "opgraft/lower.hpp"
 
 namespace opgraft::test {
 namespace {
@@ -31,8 +32,8 @@ std::string full_check(const onnx::ModelProto& proto) {
 class BackendModels : public testing::Test {
  protected:
   void SetUp() override {
-    const fs::path folder = source_dir() / "build/deps/onnx-source/onnx/backend/test/data";
-    if (!fs::exists(folder)) GTEST_SKIP() << "needs ONNX's source package in " << folder;
+    const fs::path folder = source_dir() / "build/onnx-models/onnx/backend/test/data";
+    if (!fs::exists(folder)) GTEST_SKIP() << "needs ONNX's test models in " << folder;
     for (const auto& entry : fs::recursive_directory_iterator(folder)) {
       if (entry.path().extension() == ".onnx") paths.push_back(entry.path());
     }
@@ -106,6 +107,13 @@ TEST_F(BackendModels, HalfPrecisionAddsNoError) {
 
 TEST_F(BackendModels, ADynamicBatchAddsNoError) {
   EXPECT_GT(count_valid_edits([](Model& model) { return set_batch(model, {}); }), 1000);
+}
+
+TEST_F(BackendModels, LoweringWritesValidOnnx) {
+  for (const char* release : {"8.5", "11.0"}) {
+    const auto lower_it = [&](Model& model) { return EditReport{.changes = {lower(model, {release}).tensorrt}}; };
+    EXPECT_GT(count_valid_edits(lower_it), 1500) << release;
+  }
 }
 
 }  // namespace
