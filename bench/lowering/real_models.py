@@ -78,7 +78,7 @@ class Workshop:
     def by_hand(self) -> str:
         engine = self.file("-by-hand.engine")
         engine.unlink(missing_ok=True)
-        refusals = []
+        refusals: list[str] = []
         with contextlib.closing(Worker("tensorrt")) as worker:
             module = self.load()
             for opset in (17, 16):

@@ -48,7 +48,13 @@ def describe(tensor: torch.Tensor) -> dict[str, Any]:
 class Job:
     """Calling it enqueues the work, which writes `outputs`."""
 
-    def __init__(self, opened: dict[str, int], inputs: Sequence[torch.Tensor], outputs: list[torch.Tensor], output_names: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        opened: dict[str, int],
+        inputs: Sequence[torch.Tensor],
+        outputs: list[torch.Tensor],
+        output_names: Sequence[str] = (),
+    ) -> None:
         self.handle = opened["job"]
         self.workspace = opened["workspace"]
         self.inputs = inputs
@@ -87,7 +93,8 @@ def engine_job(path: Path, inputs: Mapping[str, torch.Tensor]) -> Job:
     tensors = request("tensors", path=str(path), shapes=shapes)
     inputs = {name: inputs[name].to(getattr(torch, dtype)) for name, dtype, _ in tensors["inputs"]}
     outputs = {
-        name: torch.zeros(shape, dtype=getattr(torch, dtype), device="cuda") for name, dtype, shape in tensors["outputs"]
+        name: torch.zeros(shape, dtype=getattr(torch, dtype), device="cuda")
+        for name, dtype, shape in tensors["outputs"]
     }
     bindings = {name: tensor.data_ptr() for name, tensor in {**inputs, **outputs}.items()}
     opened = request("engine", path=str(path), shapes=shapes, bindings=bindings)

@@ -57,7 +57,7 @@ struct BuildProgress {
 };
 
 struct BuildOptions {
-  /// Lets TensorRT compute in half precision. TensorRT 11 has no such switch, so there the graph is converted.
+  /// Computes in half precision, except for norms' statistics, large reductions and coordinates.
   bool fp16 = false;
   /// Lets TensorRT 8 and 10 choose int8 for the tensors named here, each with the magnitude that 127 stands for.
   /// A model with QuantizeLinear nodes needs none of this.

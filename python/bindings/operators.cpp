@@ -61,10 +61,9 @@ void bind_declarations(nb::module_& module) {
                      if (attribute.type == OPGRAFT_TYPE_STRING) return "str";
                      return attribute.type == OPGRAFT_TYPE_INT64 ? "int" : "float";
                    })
-      .def_prop_ro("kind",
-                   [](const opgraft_attribute& attribute) {
-                     return std::array{"scalar", "list", "tensor"}.at(attribute.kind);
-                   })
+      .def_prop_ro(
+          "kind",
+          [](const opgraft_attribute& attribute) { return std::array{"scalar", "list", "tensor"}.at(attribute.kind); })
       .def_prop_ro("required", [](const opgraft_attribute& attribute) { return attribute.required != 0; });
 
   const auto copy = []<class T>(std::span<const T> items) { return std::vector<T>(items.begin(), items.end()); };

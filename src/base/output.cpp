@@ -136,7 +136,7 @@ void OutputFile::write_copy_of(const fs::path& source) {
 }
 
 void OutputFile::protect_like(const fs::path& other) {
-  struct stat old {};
+  struct stat old{};
   if (temporary_.empty() || stat(other.c_str(), &old) != 0) return;
   const int descriptor = fileno(file_.get());
   // Only root may give a file away. What one group was allowed must not pass to another.

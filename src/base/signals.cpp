@@ -17,7 +17,7 @@ void defer_signal(int number) { deferred_signal = number; }
 
 void exchange_handlers(void (*from)(int), void (*to)(int)) {
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
-    struct sigaction action {};
+    struct sigaction action{};
     if (sigaction(number, nullptr, &action) != 0 || action.sa_handler != from) continue;
     action.sa_handler = to;
     action.sa_flags = SA_RESTART;

@@ -96,7 +96,7 @@ class Command {
   EditArguments& arguments() const { return *arguments_; }
 
   /// A flag that may be repeated.
-  CLI::Option* list(const char* flag, Strings EditArguments::*values, const char* type, const char* help) const {
+  CLI::Option* list(const char* flag, Strings EditArguments::* values, const char* type, const char* help) const {
     return app_->add_option(flag, (*arguments_).*values, help)->type_name(type)->allow_extra_args(false);
   }
 

@@ -5,11 +5,10 @@ import json
 import numpy as np
 import onnx
 import onnxruntime
+import opgraft
 import pytest
 import torch
 from support import DATA, DEMO, cli, refusal
-
-import opgraft
 
 RELEASES = ["8.5", "8.6", "10.3", "11.0"]
 WARP = DEMO / "warp.onnx"
@@ -22,7 +21,9 @@ def run(model, feeds):
 
 
 def save(folder, text):
-    onnx.save(onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": 20, "acme": 1]> g {text}'), folder / "m.onnx")
+    onnx.save(
+        onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": 20, "acme": 1]> g {text}'), folder / "m.onnx"
+    )
     return folder / "m.onnx"
 
 

@@ -32,9 +32,8 @@ def problem_with(trt, builder, errors, model, case):
 
 def build_all(folder):
     """Runs in a process of its own, since the library would meet the other TensorRTs of the tests."""
-    import tensorrt_rtx_bindings as trt
-
     import opgraft
+    import tensorrt_rtx_bindings as trt
 
     class Logger(trt.ILogger):
         def log(self, severity, message):

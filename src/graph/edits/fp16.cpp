@@ -63,7 +63,8 @@ class Conversion {
       unmatched.erase(node.op_type);
       unmatched.erase(node.name);
       const bool is_constant = node.outputs.size() == 1 && index_.constant(node.outputs[0]) != nullptr;
-      const bool stays = is_listed || is_constant || full.contains(&node) || graph::is_quantized(node, index_) || casts_better_after(node);
+      const bool stays = is_listed || is_constant || full.contains(&node) || graph::is_quantized(node, index_) ||
+                         casts_better_after(node);
       const auto form = stays ? std::nullopt : half_form(node);
       if (form) {
         convert(node, *form);
@@ -109,7 +110,8 @@ class Conversion {
   /// ONNX Runtime 1.32 crashes on a cast to float16 before the Transpose of a MatMul's operand.
   bool casts_better_after(const Node& node) const {
     return node.is("Transpose") && !born_half_.contains(node.input(0)) && index_.constant(node.input(0)) == nullptr &&
-           std::ranges::any_of(index_.consumers(node.outputs.at(0)), [](const Node* next) { return next->is("MatMul"); });
+           std::ranges::any_of(index_.consumers(node.outputs.at(0)),
+                               [](const Node* next) { return next->is("MatMul"); });
   }
 
   /// Asks the operator's own rule what it would give for float16. Subgraphs and functions hold float32 of their own.

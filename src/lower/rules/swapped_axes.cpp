@@ -14,7 +14,8 @@ Value source_of(const Site& at) {
   const Value x = flatten != nullptr ? driver.value(flatten->input(0)) : Value();
   const Value y = at.output();
   if (!x.has_rank() || !y.has_rank() || x.rank() != 4 || y.rank() != 4) return {};
-  const bool keeps_matrices = same_extent(x, 2, flat, 1) && same_extent(x, 3, flat, 2) && same_extent(x, 2, y, 3) && same_extent(x, 3, y, 2);
+  const bool keeps_matrices =
+      same_extent(x, 2, flat, 1) && same_extent(x, 3, flat, 2) && same_extent(x, 2, y, 3) && same_extent(x, 3, y, 2);
   return keeps_matrices && same_extent(x, 0, y, 0) && same_extent(x, 1, y, 1) ? x : Value();
 }
 

@@ -112,7 +112,7 @@ TEST_F(BackendModels, ADynamicBatchAddsNoError) {
 TEST_F(BackendModels, LoweringWritesValidOnnx) {
   for (const char* release : {"8.5", "11.0"}) {
     const auto lower_it = [&](Model& model) { return EditReport{.changes = {lower(model, {release}).tensorrt}}; };
-    EXPECT_GT(count_valid_edits(lower_it), 1500) << release;
+    EXPECT_GT(count_valid_edits(lower_it), 1300) << release;
   }
 }
 

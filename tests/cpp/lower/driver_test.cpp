@@ -199,7 +199,9 @@ TEST(Lowering, KeepsStatisticsAndCoordinatesInFloat32OnEveryRelease) {
 
 TEST(Lowering, MasksAttentionInHalfPrecision) {
   // `none` hides a whole row, which then gets even weights.
-  const Model model = parse_graph(20, R"((float[2,N,6] scores, bool[N,6] some) => (y) <float zero = {0}, float least = {-3.4e38}, bool[2,1,1] none = {1,0}> {
+  const Model model = parse_graph(
+      20,
+      R"((float[2,N,6] scores, bool[N,6] some) => (y) <float zero = {0}, float least = {-3.4e38}, bool[2,1,1] none = {1,0}> {
     shown = And(some, none)  mask = Where(shown, zero, least)  sum = Add(scores, mask)  y = Softmax(sum) })");
   Model lowered = lowered_for(model, {"10.3", true});
   EXPECT_TRUE(answers_alike(model, lowered, 2e-3));

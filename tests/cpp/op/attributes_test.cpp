@@ -25,21 +25,15 @@ TEST(Attributes, ReachTheKernelWithDefaultsFilledIn) {
 }
 
 TEST(Attributes, AnUndeclaredOneIsRefusedByName) {
-  EXPECT_TRUE(fails_with(
-      [] {
-        echo({{"level", Ints{1}}, {"gain", Ints{1}}});
-      },
-      "Echo has no attribute 'gain'; it has"));
+  EXPECT_TRUE(
+      fails_with([] { echo({{"level", Ints{1}}, {"gain", Ints{1}}}); }, "Echo has no attribute 'gain'; it has"));
   EXPECT_EQ(echo({{"level", Ints{1}}, {"plugin_version", Strings{"1"}}}), echo({{"level", Ints{1}}}));
 }
 
 TEST(Attributes, ChangeTypeOnlyWhenNothingIsLost) {
   EXPECT_EQ(echo({{"level", Floats{2}}, {"gains", Ints{3}}}), (Numbers{0, 2, 4, 4, 5, 300}));
-  EXPECT_TRUE(fails_with(
-      [] {
-        echo({{"level", Floats{2.5F}}});
-      },
-      "Echo: attribute 'level' must be an integer, not 2.5"));
+  EXPECT_TRUE(
+      fails_with([] { echo({{"level", Floats{2.5F}}}); }, "Echo: attribute 'level' must be an integer, not 2.5"));
   EXPECT_TRUE(fails_with([] { echo({{"level", Strings{"2"}}}); }, "'level' must be a number, not text"));
   EXPECT_TRUE(fails_with([] { echo({{"level", Ints{1}}, {"mode", Ints{1}}}); }, "'mode' must be text"));
 }
@@ -58,11 +52,8 @@ TEST(Attributes, AreRefusedWhenMissingOrOutOfRange) {
 }
 
 TEST(Attributes, AreValidatedByTheOperator) {
-  EXPECT_TRUE(fails_with(
-      [] {
-        echo({{"level", Ints{1}}, {"mode", Strings{"broken"}}});
-      },
-      "Echo: mode broken is no good at level 1"));
+  EXPECT_TRUE(fails_with([] { echo({{"level", Ints{1}}, {"mode", Strings{"broken"}}}); },
+                         "Echo: mode broken is no good at level 1"));
   Strings warnings;
   const Instance slow(find_operator("Echo"), {{"level", Ints{1}}, {"mode", Strings{"slow"}}},
                       [&](const std::string& message) { warnings.push_back(message); });
