@@ -132,6 +132,22 @@ def test_a_corrupt_image_fails_only_its_own_request(photos):
     assert answers == [expected if file is good else "StatusCode.INVALID_ARGUMENT" for file in files]
 
 
+def test_a_detector_with_a_users_operator_takes_every_format(server, tmp_path):
+    cli("convert", MODEL, "-o", tmp_path / "plain.onnx")
+    model = onnx.load(tmp_path / "plain.onnx")
+    for node in model.graph.node:
+        node.input[:] = ["same" if name == "input" else name for name in node.input]
+    model.graph.node.insert(0, onnx.helper.make_node("Affine", ["none", "input"], ["same"], domain="sample"))
+    model.graph.node.insert(0, onnx.helper.make_node("Sub", ["input", "input"], ["none"]))
+    model.opset_import.append(onnx.helper.make_opsetid("sample", 1))
+    onnx.save(model, tmp_path / "shapes.onnx")
+    pixels = cv2.imread(str(DEMO / "scene.png"))
+    with serve(tmp_path / "shapes.onnx", *FLAGS, "--plugin", BUILD / "tests/libsample_ops.so") as grafted:
+        for extension in ".bmp", ".tiff", ".webp":
+            file = cv2.imencode(extension, pixels)[1].tobytes()
+            assert Client(grafted, http).detect(file) == Client(server, http).detect(SCENE) != []
+
+
 def test_json_clients_send_base64(server, photos):
     file, expected = photos[1]
     image = {"name": "image", "datatype": "BYTES", "shape": [1, 1], "data": [base64.b64encode(file).decode()]}
