@@ -1,3 +1,6 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -45,6 +48,14 @@ Constant graph::with_elements(const Constant& original, const Tensor& elements) 
   storage->source = original.storage().source;
   storage->extras = original.storage().extras;
   return Constant(std::move(storage));
+}
+
+void graph::page_out(const Constant& constant) {
+  const Constant::Storage& storage = constant.storage();
+  if (storage.source.empty()) return;
+  const std::size_t into_page = reinterpret_cast<std::uintptr_t>(storage.bytes.data()) % getpagesize();
+  // NOLINTNEXTLINE(*-const-cast): this advice changes no content
+  madvise(const_cast<std::byte*>(storage.bytes.data()) - into_page, storage.bytes.size() + into_page, MADV_PAGEOUT);
 }
 
 }  // namespace opgraft

@@ -36,5 +36,8 @@ inline constexpr std::size_t small_tensor_bytes = 1024;
 /// `original` with other elements. It keeps its annotations, and stays external if it was.
 Constant with_elements(const Constant& original, const Tensor& elements);
 
+/// Lets the system take back the memory of external data, which it reads again if that is needed.
+void page_out(const Constant& constant);
+
 }  // namespace graph
 }  // namespace opgraft

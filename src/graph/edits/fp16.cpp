@@ -181,6 +181,7 @@ class Conversion {
     if (const Constant* constant = index_.constant(name)) {
       const Tensor half = constant->tensor().cast(DataType::float16);
       target_->graph.initializers.push_back({twin, graph::with_elements(*constant, half)});
+      graph::page_out(*constant);
     } else {
       builder_.add(cast_node(name, twin, DataType::float16));
     }
