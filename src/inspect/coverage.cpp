@@ -7,6 +7,7 @@
 #include "graph/names.hpp"
 #include "graph/onnx/schemas.hpp"
 #include "graph/plugins.hpp"
+#include "hosts/tensorrt/abi/stock_plugins.hpp"
 #include "opgraft/operator_library.hpp"
 #include "opgraft/session.hpp"
 #include "runtime/onnxruntime/api.hpp"
@@ -79,6 +80,7 @@ std::vector<OperatorUse> operator_uses(Model model, const PluginPaths& plugins, 
       return;
     }
     if (standard) use.source = "onnx";
+    if (!standard && trt::is_stock_plugin(trt::Major::v8, node.op_type)) use.source = "NVIDIA";
     if (op) use.source = path_of(*op, libraries);
     if (has_onnxruntime()) use.onnxruntime = standard || onnxruntime_knows(node, model.opset(node.domain), plugins);
   });

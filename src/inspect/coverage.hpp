@@ -13,7 +13,7 @@ struct OperatorUse {
   std::string domain;
   std::string name;
   Strings nodes;  ///< Each one's name, or that of its first output.
-  /// "onnx", "function", the path of an operator library, or empty.
+  /// "onnx", "function", "NVIDIA" for a plugin that TensorRT ships, the path of an operator library, or empty.
   std::string source;
   /// Nothing where the host is not here to be asked.
   std::optional<bool> onnxruntime;

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import onnx
 import onnx.reference
+import opgraft
 import pytest
 from onnx import TensorProto, helper
 from support import DATA, cli, refusal
@@ -252,3 +253,13 @@ def test_an_edited_model_runs_in_tensorrt(tmp_path):
     cli("run", "3.onnx", "--input", "x=x.npy", "--runtime", "tensorrt", "--fp16", "--output", ".", cwd=tmp_path)
     expected = np.concatenate([run(source, x=item[None])[0] for item in x])
     np.testing.assert_allclose(np.load(tmp_path / "y.npy"), expected, atol=0.02)
+
+
+def test_fp16_keeps_a_plugins_positions_in_float32(tmp_path):
+    graph = """g (float[1,2,400,400] x, float[1,5] rois) => (float[1,2,7,7] y) {
+        y = DeformablePoolPluginDynamic<spatial_scale = 0.25>(x, rois) }"""
+    source = saved(parse(graph), tmp_path / "pool.onnx")
+    model = opgraft.Model.load(source)
+    model.to_fp16()
+    inputs = {"x": random(1, 2, 400, 400), "rois": np.float32([[0, 1500.4, 1490.6, 1530.4, 1527.5]])}
+    np.testing.assert_allclose(run(model.to_bytes(), **inputs)[0], run(source, **inputs)[0], atol=2e-3)

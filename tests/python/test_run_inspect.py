@@ -139,6 +139,13 @@ def test_inspect_finds_the_nodes_that_nothing_can_run(tmp_path):
     assert "cannot run acme::Mystery (p)" in cli("inspect", model).stdout
 
 
+def test_inspect_knows_the_plugins_that_nvidia_ships(tmp_path):
+    model = save(tmp_path, "g (float[1,2,4,4] x) => (float[1,2,4,4] y) { y = InstanceNormalization_TRT(x) }")
+    report = inspect(model)
+    assert (report["operators"][0]["source"], report["unsupported"]) == ("NVIDIA", [])
+    assert inspect(model, "--tensorrt", "10.3")["nodes"][0]["reason"] == "NVIDIA ships it with TensorRT"
+
+
 def test_inspect_reports_a_type_that_onnxruntime_lacks(tmp_path):
     model = save(tmp_path, "g (bfloat16[2] x) => (bfloat16[2] y) { y = Erf(x) }")
     assert "Erf" in inspect(model)["onnxruntime_error"]
