@@ -1,8 +1,9 @@
-// MatrixProduct: ONNX's MatMul, for the places where TensorRT 8 has none without cuBLAS.
+// MatrixProduct: ONNX's MatMul with a bias and an activation, for the places where TensorRT 8 has none without cuBLAS.
 #include <opgraft/op.hpp>
 
 #include <vector>
 
+#include "../common/choice.hpp"
 #include "product.hpp"
 #ifdef __CUDACC__
 #include "product_cuda.cuh"
@@ -13,7 +14,7 @@ namespace opgraft::ops::matrix_product {
 using namespace kit;
 
 template <class T>
-Products<T> products_of(const In<T>& a, const In<T>& b, const Out<T>& y) {
+Products<T> products_of(const In<T>& a, const In<T>& b, const T* bias, bool applies_gelu, const Out<T>& y) {
   indexable(a.size());
   const auto depth = static_cast<int>(a.dim(-1));
   const auto columns = static_cast<int>(y.dim(-1));
@@ -21,19 +22,26 @@ Products<T> products_of(const In<T>& a, const In<T>& b, const Out<T>& y) {
   const bool is_one = depth > 0 && indexable(b.size()) == depth * b.dim(-1);
   const int all_rows = indexable(y.size()) / columns;
   const int rows = is_one ? all_rows : static_cast<int>(y.dim(-2));
-  return {a.data(), b.data(), y.data(), all_rows / rows,
-          rows,     depth,    columns,  Broadcast(a, b, y, is_one ? 0 : y.rank() - 2)};
+  return {a.data(), b.data(),    y.data(), all_rows / rows,
+          rows,     depth,       columns,  Broadcast(a, b, y, is_one ? 0 : y.rank() - 2),
+          bias,     applies_gelu};
 }
 
 struct MatrixProduct {
   static constexpr Id id{"opgraft", "MatrixProduct", 1};
-  static constexpr std::array input_names{"a", "b"};
+  static constexpr std::array input_names{"a", "b", "bias"};
   static constexpr std::array output_names{"y"};
-  static constexpr std::array examples{"B,2,N,24 B,1,24,9 N=1..100"};
+  static constexpr std::array examples{"B,2,N,24 B,1,24,9 9 N=1..100 activation=gelu"};
 
-  static Shape<> shape(const Shape<>& a, const Shape<>& b) {
+  Attr<"activation", std::string_view> activation = "none";
+  bool applies_gelu = false;
+
+  void validate() { applies_gelu = choose<bool>("activation", *activation, {"none", "gelu"}); }
+
+  static Shape<> shape(const Shape<>& a, const Shape<>& b, const std::optional<Shape<1>>& bias) {
     require(a.rank() >= 2 && b.rank() >= 2 && may_equal(a[-1], b[-2]), "a ", a, " and b ", b,
             " must be [...,m,k] and [...,k,n]");
+    if (bias) require(may_equal((*bias)[0], b[-1]), "bias ", *bias, " must have an element for each column of b ", b);
     Shape<> y = broadcast_shape(a, b, a.rank() - 2);
     y.push_back(a[-2]);
     y.push_back(b[-1]);
@@ -41,9 +49,9 @@ struct MatrixProduct {
   }
 
   template <class T>
-  void cpu(Cpu on, In<T> a, In<T> b, Out<T> y) const {
+  void cpu(Cpu on, In<T> a, In<T> b, OptionalIn<T, 1> bias, Out<T> y) const {
     if (y.size() == 0) return;
-    const Products<T> products = products_of(a, b, y);
+    const Products<T> products = products_of(a, b, bias.data(), applies_gelu, y);
     on.parallel_for(products.count * products.rows, [&](std::size_t line) {
       const Broadcast::Offsets offsets = products.offsets(static_cast<int>(line) / products.rows);
       const T* left = products.a + offsets.a + (line % products.rows * products.depth);
@@ -53,14 +61,15 @@ struct MatrixProduct {
         const float factor = left[k];
         for (float& sum : sums) sum += factor * static_cast<float>(*right++);
       }
-      std::ranges::copy(sums, products.y + (line * products.columns));
+      for (int n = 0; n < products.columns; ++n)
+        products.y[(line * products.columns) + n] = products.finish(sums[n], n);
     });
   }
 
 #ifdef __CUDACC__
   template <class T>
-  void cuda(Cuda on, In<T> a, In<T> b, Out<T> y) const {
-    if (y.size() != 0) multiply(products_of(a, b, y), on.stream);
+  void cuda(Cuda on, In<T> a, In<T> b, OptionalIn<T, 1> bias, Out<T> y) const {
+    if (y.size() != 0) multiply(products_of(a, b, bias.data(), applies_gelu, y), on.stream);
   }
 #endif
 };

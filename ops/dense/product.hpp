@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cmath>
+#include <numbers>
+
 #include "../common/broadcast.hpp"
 
 namespace opgraft::ops::matrix_product {
@@ -15,6 +18,14 @@ struct Products {
   int depth;
   int columns;
   Broadcast offsets;
+  const T* bias = nullptr;
+  bool applies_gelu = false;
+
+  /// `column` may be beyond the last, for an element that is then dropped.
+  OPGRAFT_HD float finish(float sum, int column) const {
+    if (bias != nullptr && column < columns) sum += static_cast<float>(bias[column]);
+    return applies_gelu ? sum * 0.5F * (1 + erff(sum / std::numbers::sqrt2_v<float>)) : sum;
+  }
 };
 
 }  // namespace opgraft::ops::matrix_product

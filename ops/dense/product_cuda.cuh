@@ -119,12 +119,16 @@ struct Sums<float, Tile> {
     }
   }
 
-  __device__ void write(const Matrix<float>& y, int top, int left) const {
+  __device__ void write(const Products<float>& products, const Matrix<float>& y, int top, int left) const {
     OPGRAFT_UNROLL
     for (int i = 0; i < down; ++i) {
       OPGRAFT_UNROLL
       for (int j = 0; j < across; ++j) {
-        y.write(top + (i * 16) + (thread_index() / 16), left + (j * 64) + (thread_index() % 16 * 4), sums[i][j]);
+        const int first = left + (j * 64) + (thread_index() % 16 * 4);
+        Pack<float> pack;
+        OPGRAFT_UNROLL
+        for (int e = 0; e < 4; ++e) pack.elements[e] = products.finish(sums[i][j].elements[e], first + e);
+        y.write(top + (i * 16) + (thread_index() / 16), first, pack);
       }
     }
   }
@@ -170,17 +174,20 @@ struct Sums<std::uint16_t, Tile> {
   }
 
   /// A fragment's layout in registers is unspecified, so each passes through shared memory.
-  __device__ void write(const Matrix<Bits>& y, int top, int left) const {
+  __device__ void write(const Products<kit::Half>& products, const Matrix<Bits>& y, int top, int left) const {
     alignas(32) __shared__ float squares[block_threads / warp_lanes][16 * 16];
     float* square = squares[warp_index()];
     OPGRAFT_UNROLL
     for (int i = 0; i < down * across; ++i) {
       nvcuda::wmma::store_matrix_sync(square, sums[i], 16, nvcuda::wmma::mem_row_major);
       __syncwarp();
+      const int first = left + column(i % across) + (lane_index() % 2 * 8);
       Pack<Bits> pack;
       OPGRAFT_UNROLL
-      for (int e = 0; e < 8; ++e) pack.elements[e] = __half_as_ushort(__float2half(square[(lane_index() * 8) + e]));
-      y.write(top + row(i / across) + (lane_index() / 2), left + column(i % across) + (lane_index() % 2 * 8), pack);
+      for (int e = 0; e < 8; ++e) {
+        pack.elements[e] = __half_as_ushort(__float2half(products.finish(square[(lane_index() * 8) + e], first + e)));
+      }
+      y.write(top + row(i / across) + (lane_index() / 2), first, pack);
       __syncwarp();
     }
   }
@@ -221,7 +228,7 @@ __global__ void __launch_bounds__(block_threads)
     __syncthreads();
   }
   Element* y = reinterpret_cast<Element*>(products.y) + (index * products.rows * products.columns);
-  sums.write({y, products.rows, products.columns}, top, left);
+  sums.write(products, {y, products.rows, products.columns}, top, left);
 }
 
 template <class T>

@@ -47,6 +47,7 @@ class Driver {
   Value constant(const Constant& constant);
   /// The lowered node that writes the value, if it is of this operator.
   const Node* producer(Value value, std::string_view op_type) const;
+  bool is_computed(Value value) const { return producers_.contains(&value.fact()); }
   bool is_data(Value value) const { return shape_audit_.is_data(value); }
   /// Names the node and its outputs, and lowers it.
   Values add(Node node, std::size_t outputs);

@@ -27,12 +27,20 @@ DataType computed_as(DataType type, trt::Release release) {
   }
 }
 
+void require_int8_numbers(Value x) {
+  const Node none;
+  if (const Finding found = Site(x.driver(), none, 0).gap("int8_numbers", x.type() == DataType::int8)) {
+    refuse(found.reason, "give that tensor the type uint8 or int32, or use TensorRT 10 or later");
+  }
+}
+
 Value widen(Value x) {
   if (!x) return x;
   Driver& driver = x.driver();
   const DataType type = computed_as(x.type(), driver.target().release);
   if (type == x.type()) return x;
   if (const Value twin = driver.twin_of(x)) return twin;
+  if (x.constant() == nullptr) require_int8_numbers(x);
   Value twin;
   if (x.constant() != nullptr) {
     twin = driver.constant(x.constant()->tensor().cast(type));

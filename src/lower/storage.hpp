@@ -21,4 +21,7 @@ Value wrap(Value wide, DataType type);
 /// The least and the greatest value of an 8-bit or 16-bit integer type. Any other is refused.
 std::pair<double, double> range_of(DataType type);
 
+/// Refuses an int8 input or output that is computed with as a number, where the release cannot do that.
+void require_int8_numbers(Value x);
+
 }  // namespace opgraft::lowering

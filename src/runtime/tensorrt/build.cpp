@@ -170,7 +170,8 @@ std::vector<std::byte> build_engine(const Model& model, const BuildOptions& opti
     if (has_independent_rows && marked.size() < trt::max_name_bytes) prepared.network_name = marked;
     return trt::build_plan(prepared, given);
   };
-  if (tensorrt.major() != trt::Major::v8) return build(options);
+  builder.own_products = tensorrt.major() == trt::Major::v8 && !tensorrt.has_cublas_lt();
+  if (tensorrt.major() != trt::Major::v8 || builder.own_products) return build(options);
 
   // Which products its compiler fuses, and which it has kernels of its own for, shows only in trying.
   const TemporaryFolder folder;

@@ -98,6 +98,11 @@ void TensorRt::load_plugins(std::span<const fs::path> plugins) const {
   }
 }
 
+bool TensorRt::has_cublas_lt() const {
+  void* plugins = open_companion("nvinfer_plugin");
+  return plugins != nullptr && dlsym(plugins, "cublasLtGetProperty") != nullptr;
+}
+
 void TensorRt::require_builder() const {
   if (has_builder()) return;
   fail("{} is TensorRT's lean runtime, which cannot build engines: run `pip install tensorrt`", path_.string());

@@ -24,6 +24,8 @@ class TensorRt {
 
   /// Registers NVIDIA's plugins, `plugins` and the built-in operators. Repeats are harmless.
   void load_plugins(std::span<const std::filesystem::path> plugins) const;
+  /// TensorRT 8 fuses no matrix product without it. It comes with NVIDIA's plugins, unless an installation is cut down.
+  bool has_cublas_lt() const;
   /// A lean runtime has none.
   bool has_builder() const { return symbol::create_builder.in(loaded_.library) != nullptr; }
   void require_builder() const;

@@ -26,6 +26,7 @@ struct Gap {
 
 // clang-format off
 inline constexpr auto gaps = std::to_array<Gap>({
+    {"all_hidden", "Equal", "does not find that the greatest of a row of -inf equals -inf", before(10, 0), Effect::wrong, Evidence::run},
     {"arg_axis", "ArgMax, ArgMin", "takes only the last four axes of a tensor with two or more", every_release, Effect::refused},
     {"constant_int", "Constant", "reads value_int and value_ints as 0 or nothing", before(10, 0), Effect::wrong},
     {"conv_bias", "Conv, ConvTranspose", "needs a constant bias", before(10, 0), Effect::refused},
@@ -45,7 +46,8 @@ inline constexpr auto gaps = std::to_array<Gap>({
     {"index_type", "GatherND, ScatterND", "reads no opset in which these indices may be int32", every_release, Effect::refused},
     {"instance_norm", "InstanceNormalization", "uses a plugin that needs cuDNN", before(10, 0), Effect::costly},
     {"instance_norm_rank", "InstanceNormalization", "takes 3 to 5 axes", every_release, Effect::refused},
-    {"integer_sum", "ReduceProd, ReduceSum", "reduces integers as floats, which are exact only up to 2^24", before(10, 0), Effect::wrong, Evidence::run},
+    {"int8_numbers", "any", "takes int8 inputs and outputs only as symmetrically quantised values", before(10, 0), Effect::refused, Evidence::run},
+    {"integer_reduction", "ReduceMax, ReduceMin, ReduceProd, ReduceSum", "reduces integers as floats, which are exact only up to 2^24", before(10, 0), Effect::wrong, Evidence::run},
     {"late_truths", "any", "takes no truth values in a tensor whose shape depends on the data", before(8, 6), Effect::refused, Evidence::run},
     {"layer_norm_outputs", "LayerNormalization", "gives no mean or deviation", every_release, Effect::refused},
     {"layer_norm_stash", "LayerNormalization, RMSNormalization", "ignores stash_type, so half-precision statistics may overflow", since(11, 0), Effect::wrong},
@@ -56,6 +58,7 @@ inline constexpr auto gaps = std::to_array<Gap>({
     {"matmul_vector", "MatMul", "drops the wrong axis of a vector times a batch of matrices", every_release, Effect::wrong},
     {"mean_half", "Mean", "misreads its own factor in half precision", since(10, 0), Effect::wrong},
     {"nms", "NonMaxSuppression", "looks at 5000 boxes at most, and orders its rows by score, not class", every_release, Effect::wrong},
+    {"non_zero_input", "NonZero", "fails on an input of truth values whose positions are then gathered", before(10, 0), Effect::refused, Evidence::run},
     {"pad_axes", "Pad", "takes no axes", before(10, 0), Effect::refused},
     {"pad_negative", "Pad", "takes no negative pads", every_release, Effect::refused},
     {"pool_ceil", "AveragePool, MaxPool", "treats the last window of ceil_mode in its own way", every_release, Effect::wrong},

@@ -26,6 +26,11 @@ void expect_settled(const Model& lowered, const std::string& release) {
   }
 }
 
+bool has_int8_boundary(const Model& model) {
+  const auto is_int8 = [](const ValueInfo& value) { return value.type == DataType::int8; };
+  return std::ranges::any_of(model.graph.inputs, is_int8) || std::ranges::any_of(model.graph.outputs, is_int8);
+}
+
 /// Returns whether any release needed a change.
 bool expect_agreement(const ExampleCase& example, unsigned seed) {
   const Tensors inputs = seeded_inputs(example.model, seed);
@@ -35,6 +40,10 @@ bool expect_agreement(const ExampleCase& example, unsigned seed) {
   for (const std::string release : {"8.5", "8.6", "10.0", "10.3", "10.9", "10.16", "11.0", "11.4"}) {
     SCOPED_TRACE(release);
     Model lowered = example.model;
+    if (release.starts_with("8.") && has_int8_boundary(lowered)) {
+      EXPECT_TRUE(fails_with([&] { lower(lowered, {release}); }, "int8 inputs and outputs only"));
+      continue;
+    }
     const LoweringReport report = lower(lowered, {release});
     changed = changed || report.count(Verdict::native) != report.nodes.size();
     if (!results.insert(lowered.to_bytes()).second) continue;
@@ -42,6 +51,7 @@ bool expect_agreement(const ExampleCase& example, unsigned seed) {
     EXPECT_TRUE(same_outputs(expected, run_on_cpu(lowered, inputs)));
     expect_settled(lowered, release);
   }
+  if (has_int8_boundary(example.model)) return changed;
   SCOPED_TRACE("without cuBLAS");
   const lowering::Lowered lowered = lowering::lower_for(example.model, {"8.5"}, {.own_products = true});
   lowering::require_accepted(lowered.report);

@@ -45,6 +45,20 @@ TEST_P(Dense, ProductsLargeEnoughForTheLargeTiles) {
   }
 }
 
+TEST_P(Dense, AProductAddsItsBiasBeforeItsActivation) {
+  for (const Type type : real_types) {
+    const Array a = chance.uniform(type, {1, 2, 70, 9}, -1, 1);
+    const Array b = chance.uniform(type, {1, 1, 9, 75}, -1, 1);
+    const Array bias = chance.uniform(type, {75}, -1, 1);
+    const Array product = plain_product(a, b);
+    const Array expected = tabulate(type, product.tensor.shape, [&](const Index& i) {
+      const double sum = at(product, i) + bias.values[i[3]];
+      return sum * std::erfc(-sum / std::sqrt(2)) / 2;
+    });
+    EXPECT_TRUE(matches(call("MatrixProduct", {{"activation", Strings{"gelu"}}}, {a, b, bias})[0], expected));
+  }
+}
+
 TEST_P(Dense, NormsTakeTheirStatisticsInFloat) {
   for (const Type type : real_types) {
     for (const Int length : {1, 7, 384, 1024, 1025, 5000}) {
