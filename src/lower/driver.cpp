@@ -36,7 +36,7 @@ Driver::Driver(const Model& source, Target target)
 
 Value Driver::value(const std::string& name) { return name.empty() ? Value() : Value(*this, facts_[name]); }
 
-Value Driver::declare(ValueInfo info) {
+Value Driver::declare(const ValueInfo& info) {
   facts_.assume(info);
   return value(info.name);
 }
@@ -146,7 +146,7 @@ Values Driver::lower_node(Node node, std::int64_t spelling, std::int64_t opset) 
   }
   if (!known) return pass(std::move(node));
 
-  const Values result{is_alias ? at[0] : constant(*known)};
+  Values result{is_alias ? at[0] : constant(*known)};
   if (const Finding objection = at.unlisted()) {
     explain(objection);
     return result;

@@ -100,7 +100,7 @@ class Driver {
     std::unordered_map<std::string_view, const ValueInfo*> declared;
   };
 
-  Value declare(ValueInfo info);
+  Value declare(const ValueInfo& info);
   std::string fresh_name(std::string_view hint);
   Value look_up(const std::string& name);
 

@@ -99,7 +99,7 @@ void Driver::visit(const Node& original) {
     // A body may be written several times, and may reuse a name of its sibling's.
     if (!is_main) output = fresh_name(output);
     info.name = output;
-    declare(std::move(info));
+    declare(info);
   }
   if (!source_->is_judged) node.name = node.outputs.empty() ? "" : node.outputs.front();
   const Values results = judge_node(original, node);
@@ -119,23 +119,23 @@ Values Driver::judge_node(const Node& original, const Node& node) {
   const Scoped current(verdict_, verdicts_.size());
   const Scoped depth(depth_, 0);
   verdicts_.push_back(verdict_for(original));
-  Refusal refusal;
+  std::optional<Refusal> refusal;
   try {
     return lower_it();
   } catch (const Refusal& thrown) {
     refusal = thrown;
   } catch (const Error& error) {
-    refusal = {error.what(), "repair the node"};
+    refusal.emplace(error.what(), "repair the node");
   } catch (const std::logic_error&) {
-    refusal = {"its inputs or attributes do not fit each other", "export the model again"};
+    refusal.emplace("its inputs or attributes do not fit each other", "export the model again");
   }
   NodeVerdict& verdict = verdicts_[verdict_];
-  if (refusal.lacks_facts && has_refused_) {
+  if (refusal->lacks_facts && has_refused_) {
     explain({"it cannot be judged before the refused nodes that it depends on"});
   } else {
     verdict.verdict = Verdict::refused;
-    verdict.reason = refusal.reason;
-    verdict.next_step = refusal.next_step;
+    verdict.reason = refusal->what();
+    verdict.next_step = refusal->next_step;
     verdict.was_run = false;
     has_refused_ = true;
   }
@@ -220,7 +220,7 @@ void Driver::audit_boundary(const char* role, const ValueInfo& info, Value value
     verdicts_.push_back({.name = info.name,
                          .op_type = role,
                          .verdict = Verdict::refused,
-                         .reason = refusal.reason,
+                         .reason = refusal.what(),
                          .next_step = refusal.next_step});
   }
 }

@@ -8,12 +8,12 @@
 
 namespace opgraft::lowering {
 
-void refuse(std::string reason, std::string next_step) {
+void refuse(const std::string& reason, std::string next_step) {
   if (next_step.empty()) {
     next_step =
         "write it as an operator (`opgraft new`), point the node at that (`opgraft graph retarget`), and pass --plugin";
   }
-  throw Refusal{std::move(reason), std::move(next_step)};
+  throw Refusal{reason, std::move(next_step)};
 }
 
 const graph::Fact& Value::fact() const {

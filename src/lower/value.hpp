@@ -6,21 +6,24 @@
 #include <vector>
 
 #include "graph/facts.hpp"
+#include "opgraft/error.hpp"
 
 namespace opgraft::lowering {
 
 class Driver;
 
 /// Why a node cannot be lowered. The driver catches it, and goes on with the next node.
-struct Refusal {
-  std::string reason;
+struct Refusal : Error {
+  Refusal(const std::string& reason, std::string step, bool for_want_of_facts = false)
+      : Error(reason), next_step(std::move(step)), lacks_facts(for_want_of_facts) {}
+
   std::string next_step;
-  /// It was for want of a type or a rank, which an earlier refusal may explain.
-  bool lacks_facts = false;
+  /// A type or a rank is unknown, which an earlier refusal may explain.
+  bool lacks_facts;
 };
 
 /// The next step is by default to replace the node with an operator of the user's own.
-[[noreturn]] void refuse(std::string reason, std::string next_step = {});
+[[noreturn]] void refuse(const std::string& reason, std::string next_step = {});
 
 /// A handle. Asking for what is not known, such as the rank of a plugin's output, refuses the node.
 class Value {

@@ -269,5 +269,5 @@ def test_functions_that_expand_without_bound_are_refused(levels, calls, cause, t
 def test_external_weights_are_never_written_over(tmp_path):
     model = parse("g (float[4] x) => (float[4] y) { y = Add(x, w) }", w=random(4))
     source = saved(model, tmp_path / "in.onnx", save_as_external_data=True, location="w.onnx", size_threshold=0)
-    assert "is an input" in refusal("graph", "rename", source, "-o", tmp_path / "w.onnx", "x=z")
+    assert "so it is kept" in refusal("graph", "rename", source, "-o", tmp_path / "w.onnx", "x=z")
     assert (tmp_path / "w.onnx").read_bytes() == random(4).tobytes()

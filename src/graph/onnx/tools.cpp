@@ -108,7 +108,7 @@ std::optional<std::string> structural_error(const Model& model) {
 
 Model parse_onnx_text(const std::string& text) {
   onnx::ModelProto proto;
-  onnx::OnnxParser parser(text.c_str());
+  onnx::OnnxParser parser(text);
   std::string problem;
   try {
     problem = parser.Parse(proto).ErrorMessage();
