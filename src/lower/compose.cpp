@@ -10,7 +10,8 @@ namespace opgraft::lowering {
 namespace {
 
 Driver& driver_of(const Values& inputs) {
-  return std::ranges::find_if(inputs, [](Value input) { return static_cast<bool>(input); })->driver();
+  const auto given = std::ranges::find_if(inputs, [](Value input) { return static_cast<bool>(input); });
+  return (given != inputs.end() ? *given : Value()).driver();
 }
 
 }  // namespace

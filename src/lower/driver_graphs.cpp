@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "graph/onnx/tools.hpp"
 #include "graph/origin.hpp"
 #include "lower/driver.hpp"
 #include "lower/scoped.hpp"
@@ -124,8 +125,8 @@ Values Driver::judge_node(const Node& original, const Node& node) {
     return lower_it();
   } catch (const Refusal& thrown) {
     refusal = thrown;
-  } catch (const Error& error) {
-    refusal.emplace(error.what(), "repair the node");
+  } catch (const std::runtime_error& error) {
+    refusal.emplace(graph::one_line(error.what()), "repair the node");
   } catch (const std::logic_error&) {
     refusal.emplace("its inputs or attributes do not fit each other", "export the model again");
   }

@@ -16,6 +16,11 @@ void refuse(const std::string& reason, std::string next_step) {
   throw Refusal{reason, std::move(next_step)};
 }
 
+Driver& Value::driver() const {
+  if (driver_ == nullptr) refuse("it lacks an input", "export the model again");
+  return *driver_;
+}
+
 const graph::Fact& Value::fact() const {
   static const graph::Fact omitted;
   return fact_ != nullptr ? *fact_ : omitted;

@@ -33,7 +33,7 @@ class Value {
   Value(Driver& driver, const graph::Fact& fact) : driver_(&driver), fact_(&fact) {}
 
   explicit operator bool() const { return fact_ != nullptr; }
-  Driver& driver() const { return *driver_; }
+  Driver& driver() const;
   const graph::Fact& fact() const;
   /// Empty if omitted.
   const std::string& name() const { return fact().info.name; }

@@ -41,7 +41,7 @@ Values chosen(const Site& at, const Graph& when_true, const Graph& when_false) {
 }
 
 Values rewrite(const Site& at) {
-  Driver& driver = at.driver();
+  Driver& driver = at[0].driver();
   const Graph& when_true = body_of(at, "then_branch");
   const Graph& when_false = body_of(at, "else_branch");
   if (at[0].constant() != nullptr)

@@ -54,7 +54,7 @@ inline constexpr auto gaps = std::to_array<Gap>({
     {"log_softmax", "LogSoftmax", "takes the logarithm of Softmax, which underflows to -inf", every_release, Effect::wrong},
     {"log_sum_exp", "ReduceLogSumExp", "subtracts no maximum, so it overflows above 88", every_release, Effect::wrong},
     {"lrn_rank", "LRN", "takes 4 axes", every_release, Effect::refused},
-    {"masked_fill", "ScatterND", "cannot tell that a mask has as many true elements as NonZero finds", every_release, Effect::refused},
+    {"masked_fill", "ScatterND", "cannot tell that a mask has as many true elements as NonZero finds", every_release, Effect::refused, Evidence::run},
     {"matmul_vector", "MatMul", "drops the wrong axis of a vector times a batch of matrices", every_release, Effect::wrong},
     {"mean_half", "Mean", "misreads its own factor in half precision", since(10, 0), Effect::wrong},
     {"nms", "NonMaxSuppression", "looks at 5000 boxes at most, and orders its rows by score, not class", every_release, Effect::wrong},

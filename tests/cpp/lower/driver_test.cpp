@@ -114,6 +114,14 @@ TEST(Lowering, NamesTheDamageInOneLine) {
             1);
 }
 
+TEST(Lowering, RefusesANodeThatLacksAnInput) {
+  for (const lowering::Rule& rule : lowering::all_rules()) {
+    Model model = cases_of(rule.examples.at(0), 1).at(0).model;
+    for (Node& node : model.graph.nodes) node.inputs.clear();
+    EXPECT_NE(judge(model, {"8.5"}).count(Verdict::refused), 0) << rule.name;
+  }
+}
+
 TEST(Lowering, LowersTheCallsOfLocalFunctions) {
   const Model model = parse_model(
       R"(g (float[N,4] x) => (float[N,4] y) { a = acme.Block<slope = 0.5>(x)  y = acme.Block<slope = 0.1>(a) }
