@@ -113,7 +113,11 @@ Values Driver::lower_node(Node node, std::int64_t spelling, std::int64_t opset) 
   if (depth_ > deepest_rewrite) refuse("its rewrites do not end", "report this as a fault in opgraft");
   if (!is_standard(node)) {
     route_plugin(node, *this);
-    infer(node);
+    if (const std::optional<std::string> problem = facts_.visit(node)) {
+      const Scoped deeper(depth_, depth_ + 1);
+      if (std::optional<Values> outputs = in_another_precision(node, *this)) return *outputs;
+      refuse(*problem, "repair the node");
+    }
     return emit(std::move(node));
   }
   if (opset > trt::reviewed_opset) {

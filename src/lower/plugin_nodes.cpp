@@ -86,7 +86,49 @@ void route_undeclared(const Node& node, Driver& driver) {
   }
 }
 
+/// What the operator gives if each real input has this type; nothing if it refuses that.
+std::optional<std::vector<ValueInfo>> outputs_in(DataType type, const op::Operator& op, const Site& at) {
+  std::deque<graph::Fact> facts;
+  std::vector<const graph::Fact*> inputs;
+  for (const Value input : at.inputs()) {
+    inputs.push_back(&facts.emplace_back(input.fact()));
+    if (input.is_floating()) facts.back().info.type = type;
+  }
+  try {
+    return graph::infer_plugin(op, at.node(), inputs);
+  } catch (const std::runtime_error&) {
+    return {};
+  }
+}
+
 }  // namespace
+
+std::optional<Values> in_another_precision(const Node& node, Driver& driver) {
+  const Site at(driver, node, 0);
+  const std::optional<op::Operator> op = driver.newest().plugins.find(node);
+  Values inputs = at.inputs();
+  const auto real = std::ranges::find_if(inputs, &Value::is_floating);
+  if (!op || real == inputs.end()) return {};
+  const DataType given = real->type();
+  for (const DataType type : {DataType::float32, DataType::float16}) {
+    if (!outputs_in(type, *op, at)) continue;
+    for (Value& input : inputs) input = input.is_floating() ? cast(input, type) : input;
+    Values outputs = at.again(inputs);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      const DataType declared = at.output(i).type();
+      if (outputs[i].type() == type) outputs[i] = cast(outputs[i], declared != DataType::undefined ? declared : given);
+    }
+    return outputs;
+  }
+  // Before TensorRT 11, the builder quantises real tensors by their ranges.
+  auto quantized = at.release().major < 11 ? outputs_in(DataType::int8, *op, at) : std::nullopt;
+  if (!quantized) return {};
+  for (std::size_t i = 0; i < quantized->size(); ++i) {
+    if (quantized->at(i).type == DataType::int8) quantized->at(i).type = given;
+    driver.learn(at.output(i), quantized->at(i));
+  }
+  return driver.keep(node);
+}
 
 bool is_standard(const Node& node) {
   // ONNX Runtime's tools write these three in its own domain, with the standard meaning.

@@ -13,4 +13,7 @@ bool is_standard(const Node& node);
 /// Spells the node so that TensorRT and ONNX Runtime find its operator, or refuses it.
 void route_plugin(Node& node, Driver& driver);
 
+/// For a routed node whose operator does not take the type of its real inputs: the node in a type that it does take.
+std::optional<Values> in_another_precision(const Node& node, Driver& driver);
+
 }  // namespace opgraft::lowering

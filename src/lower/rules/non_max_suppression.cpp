@@ -29,10 +29,11 @@ Values rewrite(const Site& at) {
   const Value rows = graft(
       "SuppressBoxes", {at[0], at[1], threshold(at[3], 0), threshold(at[4], -std::numeric_limits<float>::infinity())},
       {{"limit", limit}, {"center_point_box", at.integer("center_point_box")}});
-  Value is_kept = less(-1., gather(rows, Constant::scalar<std::int64_t>(0), 1));
+  // In numbers, since TensorRT 8.5 has no truth values for boxes that were themselves selected.
+  Value is_kept = cast(gather(rows, Constant::scalar<std::int64_t>(0), 1), DataType::float32) + 1.;
   if (is_computed) {
     const Value place = apply("Mod", {iota(extent_of(rows, 0)), extent_of(at[1], 2)});
-    is_kept = apply("And", {is_kept, less(place, reshape(at[2], Ints{1}))});
+    is_kept = is_kept * apply("Relu", {cast(reshape(at[2], Ints{1}) - place, DataType::float32)});
   }
   return {gather(rows, true_positions(is_kept))};
 }

@@ -255,7 +255,7 @@ TEST_F(EngineGpu, ReportsProgressAndKeepsTimings) {
 TEST_F(EngineGpu, NamesTheNodeThatItCannotBuild) {
   Model unknown = counter();
   unknown.graph.nodes.front().op_type = "Unheard";
-  EXPECT_TRUE(fails_with([&] { engine_of(unknown); }, "no layer or plugin for node 0 (Unheard)"));
+  EXPECT_TRUE(fails_with([&] { engine_of(unknown); }, "Unheard 'y': TensorRT has no layer or plugin for it"));
   EXPECT_TRUE(
       fails_with([&] { engine_of(negotiated(DataType::float32, {1, 1, 1, 1}, -1)); }, "'gain' must be above 0"));
   EXPECT_TRUE(fails_with([&] { engine_of(negotiated(DataType::float32, {1, 1})); }, "Negotiated: "));

@@ -67,6 +67,18 @@ TEST(Prepare, KeepsIntegersFromTheParsersMistakes) {
   EXPECT_TRUE(fails_with([&] { counter(std::int64_t{1} << 32); }, "start of Counter is 4294967296"));
 }
 
+TEST(Prepare, GivesAPluginATypeThatItTakes) {
+  const BuildOptions options{.plugins = {probe_library()}};
+  const Node quantized = node_in("probe", Node("Int8Only", {"x"}, {"y"}));
+  EXPECT_EQ(prepared_node(quantized, options).op_type, "Int8Only");
+  EXPECT_TRUE(fails_with([&] { prepared_node(quantized, options, v11); }, "Int8Only"));
+
+  const Node sum("TestAdd", {"x", "x"}, {"y"}, {{"alpha", 1.F}});
+  const Graph widened = trt::prepare(unary(sum, DataType::bfloat16), {}, v11).model.graph;
+  EXPECT_EQ(widened.nodes.front().get<std::int64_t>("to"), static_cast<std::int64_t>(DataType::float32));
+  EXPECT_EQ(widened.nodes.back().get<std::int64_t>("to"), static_cast<std::int64_t>(DataType::bfloat16));
+}
+
 TEST(Prepare, RefusesAGapAmongAPluginsInputs) {
   EXPECT_TRUE(fails_with([] { prepared_node(Node("MYSELU", {"x", "", "x"}, {"y"})); }, "MYSELU omits an input"));
 }
