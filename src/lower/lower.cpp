@@ -10,6 +10,7 @@
 #include "lower/float_form.hpp"
 #include "lower/lowered.hpp"
 #include "lower/signed_shifts.hpp"
+#include "tensorrt/releases/operators.hpp"
 
 namespace opgraft {
 namespace lowering {
@@ -77,7 +78,10 @@ std::unordered_set<std::string> nodes_in_float32(const Graph& graph) {
   const GraphIndex index(graph);
   const auto is_float32 = [&](const std::string& name) { return index.info(name).type == DataType::float32; };
   std::unordered_set<std::string> names;
+  const auto reads_half = [&](const std::string& name) { return index.info(name).type == DataType::float16; };
   for (const Node& node : graph.nodes) {
+    // An operator that takes halves, as Detect does, decides its outputs' types itself.
+    if (!node.is("Cast") && std::ranges::any_of(node.inputs, reads_half)) continue;
     if (std::ranges::any_of(node.inputs, is_float32) || std::ranges::any_of(node.outputs, is_float32)) {
       names.insert(node.outputs.front());
     }
@@ -127,10 +131,11 @@ Lowered lower_for(const Model& model, const LowerOptions& options, const Builder
   Graph graph = driver.run();
   Lowered lowered{.report = {.tensorrt = release.text(), .nodes = std::move(driver.verdicts())}};
   LoweringReport& report = lowered.report;
+  const std::vector<std::string_view> only_read = split(trt::only_read, ' ');
   for (NodeVerdict& verdict : report.nodes) {
     if (verdict.verdict != Verdict::native || !verdict.reason.empty()) continue;
     verdict.reason = fmt::format("TensorRT {} computes it rightly", report.tensorrt);
-    verdict.was_run = release == trt::executed_release;
+    verdict.was_run = release == trt::executed_release && std::ranges::count(only_read, verdict.op_type) == 0;
   }
   if (!floats.empty()) {
     account_for_replaced(sorted_without_functions(model).graph, float_form(model).graph, floats,

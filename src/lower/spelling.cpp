@@ -4,6 +4,7 @@
 #include <array>
 
 #include "lower/driver.hpp"
+#include "lower/plugin_nodes.hpp"
 
 namespace opgraft::lowering {
 namespace {
@@ -97,6 +98,7 @@ void modernize(Node& node, std::int64_t opset, Driver& driver) {
 }
 
 void spell_for_target(Node& node, Driver& driver) {
+  if (!is_standard(node)) return;
   const std::int64_t opset = driver.target().opset;
   if (opset < 18 && is_reduction(node) && !node.is("ReduceSum") && node.inputs.size() == 2) {
     const Ints axes = driver.value(node.inputs[1]).ints();

@@ -35,7 +35,7 @@ void choose_precisions(Handle config, Network& network, const PreparedModel& pre
   allow(prepared.bf16, builder_flag::bf16);
   allow(prepared.int8, builder_flag::int8);
   if (is_reduced && network.keep_in_float32(prepared.float32_nodes)) {
-    config.call(config_method::set_flag, builder_flag::obey_precisions[config.major()]);
+    config.call(config_method::set_flag, builder_flag::prefer_precisions[config.major()]);
   }
 }
 

@@ -22,11 +22,13 @@ bool is_float32_data(Handle tensor) {
          !tensor.call(tensor_method::is_shape_tensor);
 }
 
-bool reads_float32_data(Handle layer) {
-  for (std::int32_t i = 0; i < layer.call(layer_method::input_count); ++i) {
-    if (is_float32_data(layer.sibling(layer.call(layer_method::input, i)))) return true;
+bool reads_only_float32_data(Handle layer) {
+  const std::int32_t count = layer.call(layer_method::input_count);
+  for (std::int32_t i = 0; i < count; ++i) {
+    const Handle input = layer.sibling(layer.call(layer_method::input, i));
+    if (input && !is_float32_data(input)) return false;
   }
-  return false;
+  return count > 0;
 }
 
 }  // namespace
@@ -34,15 +36,17 @@ bool reads_float32_data(Handle layer) {
 bool pin_to_float32(Handle layer) {
   const std::int32_t type = layer.call(layer_method::type);
   if (std::ranges::any_of(unpinnable_layers, [&](PerMajor each) { return each[layer.major()] == type; })) return false;
-  bool pinned = false;
-  for (std::int32_t i = 0; i < layer.call(layer_method::output_count); ++i) {
+  const std::int32_t outputs = layer.call(layer_method::output_count);
+  std::int32_t pinned = 0;
+  for (std::int32_t i = 0; i < outputs; ++i) {
     if (!is_float32_data(layer.sibling(layer.call(layer_method::output, i)))) continue;
     layer.call(layer_method::set_output_type, i, ElementType::float32);
-    pinned = true;
+    ++pinned;
   }
-  // A layer's precision is also the type of its inputs, which a cast from another type must keep.
-  if (pinned && reads_float32_data(layer)) layer.call(layer_method::set_precision, ElementType::float32);
-  return pinned;
+  // A layer's precision binds all of its tensors, so one with integers or halves among them would get no format.
+  if (pinned == outputs && reads_only_float32_data(layer))
+    layer.call(layer_method::set_precision, ElementType::float32);
+  return pinned > 0;
 }
 
 }  // namespace opgraft::trt

@@ -1,6 +1,7 @@
 // Real engines, on a GPU with a full TensorRT.
 #include "opgraft/engine.hpp"
 
+#include <fstream>
 #include <future>
 
 #include "base/files.hpp"
@@ -247,7 +248,7 @@ TEST_F(EngineGpu, ReportsProgressAndKeepsTimings) {
   EXPECT_LE(reports.back().done, reports.back().total);
   EXPECT_FALSE(read_file(options.timing_cache).empty());
 
-  write_file(options.timing_cache, "someone's notes, not a timing cache");
+  std::ofstream(options.timing_cache) << "someone's notes, not a timing cache";
   EXPECT_TRUE(fails_with([&] { engine_of(counter(), options); }, "is not a timing cache"));
   EXPECT_EQ(read_file(options.timing_cache), "someone's notes, not a timing cache");
 }

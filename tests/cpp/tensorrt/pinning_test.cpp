@@ -93,8 +93,9 @@ TEST(Pinning, TouchesOnlyFloat32Data) {
   const TensorState half{ElementType::float16};
   const TensorState integer{ElementType::int32};
   const TensorState scales{ElementType::float32, true};
-  EXPECT_EQ(pins_of(ordinary, {integer, single}, {single}), "0p");
-  EXPECT_EQ(pins_of(ordinary, {single}, {single, integer}), "0p");
+  EXPECT_EQ(pins_of(ordinary, {single, single}, {single}), "0p");
+  EXPECT_EQ(pins_of(ordinary, {integer, single}, {single}), "0");
+  EXPECT_EQ(pins_of(ordinary, {single}, {single, integer}), "0");
   EXPECT_EQ(pins_of(ordinary, {half}, {single}), "0");
   EXPECT_EQ(pins_of(ordinary, {single}, {half}), "");
   EXPECT_EQ(pins_of(ordinary, {single}, {integer}), "");

@@ -70,7 +70,7 @@ TEST(Prepare, KeepsIntegersFromTheParsersMistakes) {
 TEST(Prepare, GivesAPluginATypeThatItTakes) {
   const BuildOptions options{.plugins = {probe_library()}};
   const Node quantized = node_in("probe", Node("Int8Only", {"x"}, {"y"}));
-  EXPECT_EQ(prepared_node(quantized, options).op_type, "Int8Only");
+  EXPECT_EQ(prepared_node(quantized, options).get<std::string>("plugin_namespace"), "probe");
   EXPECT_TRUE(fails_with([&] { prepared_node(quantized, options, v11); }, "Int8Only"));
 
   const Node sum("TestAdd", {"x", "x"}, {"y"}, {{"alpha", 1.F}});
@@ -104,6 +104,14 @@ TEST(Prepare, PutsHalfPrecisionInTheGraph) {
     const Model converted = trt::prepare(unary(Node("Relu", {"x"}, {"y"})), {.fp16 = true}, version).model;
     EXPECT_EQ(converted.graph.nodes.front().get<std::int64_t>("to"), static_cast<std::int64_t>(DataType::float16));
   }
+}
+
+TEST(Prepare, PinsNothingInAHalfPrecisionDetector) {
+  const Node detect("Detect", {"x"}, {"count", "boxes", "scores", "classes", "indices"},
+                    {{"layout", "rows"}, {"num_classes", std::int64_t{1}}});
+  const Model model =
+      model_of(node_in("opgraft", detect), {ValueInfo("x", DataType::float16, {1, 9, 5})}, {ValueInfo("boxes")});
+  EXPECT_TRUE(trt::prepare(model, {}, v8).float32_nodes.empty());
 }
 
 TEST(Prepare, LabelsTheNetwork) {

@@ -21,7 +21,8 @@ namespace builder_flag {
 inline constexpr PerMajor fp16{0, 0, PerMajor::absent};
 inline constexpr PerMajor int8{1, 1, PerMajor::absent};
 inline constexpr PerMajor bf16{PerMajor::absent, 17, PerMajor::absent};
-inline constexpr PerMajor obey_precisions{10, 9, PerMajor::absent};
+/// They are kept wherever a kernel for them exists.
+inline constexpr PerMajor prefer_precisions{11, 10, PerMajor::absent};
 }  // namespace builder_flag
 
 namespace layer_type {

@@ -98,7 +98,7 @@ TEST(TensorRtHeaders, LayerPrecisions) {
 #if NV_TENSORRT_MAJOR < 11
   SAME_CALL(layer_method::set_precision, &VLayer::setPrecision);
   SAME_CALL(layer_method::set_output_type, &VLayer::setOutputType);
-  SAME_VALUE(builder_flag::obey_precisions[major], real::BuilderFlag::kOBEY_PRECISION_CONSTRAINTS);
+  SAME_VALUE(builder_flag::prefer_precisions[major], real::BuilderFlag::kPREFER_PRECISION_CONSTRAINTS);
 #endif
   SAME_VALUE(layer_type::constant[major], real::LayerType::kCONSTANT);
   SAME_VALUE(layer_type::trip_limit[major], real::LayerType::kTRIP_LIMIT);
