@@ -148,7 +148,7 @@ def test_official_cfg_matches_opencv(tmp_path, name):
 @pytest.mark.parametrize(
     ("name", "feature"),
     [
-        ("Gaussian_yolov3_BDD", "[Gaussian_yolo]"),
+        ("Gaussian_yolov3_BDD", "[gaussian_yolo]"),
         ("yolo9000", "`tree`"),
         ("yolov3-tiny_xnor", "`xnor`"),
         ("darknet19", "classifier"),

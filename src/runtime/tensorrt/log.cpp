@@ -28,6 +28,7 @@ constexpr std::array routine_warnings{
     "Calibrator is not being used",
     "Calibrator won't be used",
     "has Int64 binding",
+    "kFASTER_DYNAMIC_SHAPES_0805",
 };
 
 struct OpenScopes {
