@@ -7,20 +7,16 @@
 namespace opgraft::lowering {
 namespace {
 
-bool is_any(const Site& at, std::initializer_list<std::string_view> op_types) {
-  return std::ranges::count(op_types, at.node().op_type) != 0;
-}
-
 /// Whether the result is the same for any value beyond every int32.
 bool only_bounds(const Site& at, std::size_t input) {
   return (at.is("Slice") && input > 0) || (at.is("Loop") && input == 0) || (at.is("NonMaxSuppression") && input == 2) ||
-         is_any(at, {"Shape", "Size", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Equal"});
+         at.is_one_of({"Shape", "Size", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Equal"});
 }
 
 bool only_moves(const Site& at) {
   return (at.is("Cast") && at.output().type() == DataType::int64) ||
-         is_any(at, {"Concat", "Expand", "Gather", "Identity", "Reshape", "Slice", "Squeeze", "Unsqueeze", "Transpose",
-                     "Where", "Min", "Max", "Clip", "ReduceMin", "ReduceMax"});
+         at.is_one_of({"Concat", "Expand", "Gather", "Identity", "Reshape", "Slice", "Squeeze", "Unsqueeze",
+                       "Transpose", "Where", "Min", "Max", "Clip", "ReduceMin", "ReduceMax"});
 }
 
 [[noreturn]] void refuse_value(std::int64_t low, std::int64_t high) {

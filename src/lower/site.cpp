@@ -12,6 +12,10 @@ namespace opgraft::lowering {
 
 Finding operator|(Finding first, Finding second) { return first ? std::move(first) : std::move(second); }
 
+bool Site::is_one_of(std::initializer_list<std::string_view> op_types) const {
+  return std::ranges::count(op_types, node_->op_type) != 0;
+}
+
 trt::Release Site::release() const { return driver_->target().release; }
 
 Value Site::operator[](std::size_t position) const { return driver_->value(node_->input(position)); }

@@ -31,6 +31,7 @@ class Site {
   Driver& driver() const { return *driver_; }
   const Node& node() const { return *node_; }
   bool is(std::string_view op_type) const { return node_->op_type == op_type; }
+  bool is_one_of(std::initializer_list<std::string_view> op_types) const;
   std::int64_t opset() const { return opset_; }
   trt::Release release() const;
 

@@ -40,11 +40,11 @@ Value widen(Value x) {
   const DataType type = computed_as(x.type(), driver.target().release);
   if (type == x.type()) return x;
   if (const Value twin = driver.twin_of(x)) return twin;
-  if (x.constant() == nullptr) require_int8_numbers(x);
   Value twin;
   if (x.constant() != nullptr) {
     twin = driver.constant(x.constant()->tensor().cast(type));
   } else {
+    require_int8_numbers(x);
     twin = cast(x.type() == DataType::int8 ? by_unit_scale("DequantizeLinear", x) : cast_as_it_is(x, DataType::float32),
                 type);
   }

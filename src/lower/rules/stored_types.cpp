@@ -19,13 +19,9 @@ DataType stored_type(const Site& at) {
   return DataType::undefined;
 }
 
-bool is_among(const Site& at, std::initializer_list<std::string_view> op_types) {
-  return std::ranges::count(op_types, at.node().op_type) != 0;
-}
-
 Finding check(const Site& at) {
   const DataType type = stored_type(at);
-  if (type == DataType::undefined || is_among(at, {"If", "Loop", "Scan"})) return {};
+  if (type == DataType::undefined || at.is_one_of({"If", "Loop", "Scan"})) return {};
   const bool reads_bytes = at.is("Cast") && at[0].type() == DataType::uint8 && at[0].constant() == nullptr &&
                            !at.driver().twin_of(at[0]) &&
                            (at.output().type() == DataType::float32 || at.output().type() == DataType::float16);
@@ -34,7 +30,7 @@ Finding check(const Site& at) {
 }
 
 bool may_overflow(const Site& at) {
-  return is_among(at, {"Abs", "Add", "BitShift", "BitwiseNot", "Cast", "CastLike", "CumSum", "Div", "Einsum", "MatMul",
+  return at.is_one_of({"Abs", "Add", "BitShift", "BitwiseNot", "Cast", "CastLike", "CumSum", "Div", "Einsum", "MatMul",
                        "Mul", "Neg", "Pow", "ReduceProd", "ReduceSum", "ScatterElements", "ScatterND", "Sub", "Sum"});
 }
 
