@@ -11,8 +11,8 @@
 #include <thread>
 
 #include "base/fail.hpp"
-#include "detector/preprocessor.hpp"
 #include "opgraft/detector.hpp"
+#include "vision/detector/preprocessor.hpp"
 
 namespace opgraft {
 namespace {

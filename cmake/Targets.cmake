@@ -21,10 +21,11 @@ function(opgraft_optimize target level)
   target_compile_options(${target} PRIVATE $<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O${level}>)
 endfunction()
 
-# opgraft_module(FOLDER [HOT] [LINK library...]): adds a folder's sources to libopgraft.
+# opgraft_module(FOLDER... [HOT] [LINK library...]): adds the folders' sources to libopgraft.
 function(opgraft_module folder)
   cmake_parse_arguments(PARSE_ARGV 1 module HOT "" LINK)
-  opgraft_sources(sources ${folder})
+  opgraft_sources(sources ${folder} ${module_UNPARSED_ARGUMENTS})
+  string(REPLACE / _ folder ${folder})
   add_library(opgraft_${folder} OBJECT ${sources})
   target_link_libraries(opgraft_${folder} PRIVATE opgraft_internal fmt::fmt ${module_LINK})
   target_compile_options(opgraft_${folder} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)

@@ -2,11 +2,10 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp *.cu)
 
 # These decide by comparing or rounding what they compute: which box survives, which pixel is nearest. Without fused
-# multiply-adds, every CPU and GPU decides alike. A source that is moved fails here, and so cannot lose the flag.
-set(exactly_rounded
-  batched_nms/batched_nms.cpp batched_nms/mmdeploy_nms.cpp detect/attributes.cpp detect/detect.cpp
-  efficient_nms/efficient_nms.cpp efficient_nms/efficient_nms_onnx.cu nms/cpu.cpp nms/cuda.cu nms/suppress_boxes.cu
-  sampling/pool_rois.cu sampling/resize_axis.cu sampling/sample_grid.cu)
+# multiply-adds, every CPU and GPU decides alike.
+file(GLOB_RECURSE detection CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} detection/*.cpp detection/*.cu)
+set(exactly_rounded ${detection}
+  compat/mmdeploy_nms.cpp sampling/pool_rois.cu sampling/resize_axis.cu sampling/sample_grid.cu)
 list(REMOVE_ITEM sources ${exactly_rounded})
 
 # They are a target of their own, as sources with their own flags would each be compiled apart.

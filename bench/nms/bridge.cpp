@@ -6,10 +6,10 @@
 #include <memory>
 
 #include "base/fail.hpp"
-#include "hosts/tensorrt/abi/plugin_v2.hpp"
-#include "op/instance.hpp"
+#include "kit/op/instance.hpp"
 #include "registry/find_operator.hpp"
 #include "runtime/tensorrt/library.hpp"
+#include "tensorrt/abi/plugin_v2.hpp"
 
 namespace opgraft {
 namespace {

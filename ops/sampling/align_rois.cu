@@ -3,7 +3,7 @@
 
 #include "../common/arithmetic.hpp"
 #include "../common/choice.hpp"
-#include "../deformable_pool/pool.hpp"
+#include "deformable_pool/pool.hpp"
 
 namespace opgraft::ops::align_rois {
 

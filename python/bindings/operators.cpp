@@ -7,10 +7,10 @@
 
 #include "bindings.hpp"
 #include "graph/plugin_nodes.hpp"
-#include "hosts/tensorrt/abi/loaded.hpp"
-#include "op/instance.hpp"
+#include "kit/op/instance.hpp"
 #include "opgraft/error.hpp"
 #include "registry/tensorrt.hpp"
+#include "tensorrt/abi/loaded.hpp"
 
 namespace opgraft::python {
 namespace {

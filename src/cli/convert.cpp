@@ -4,8 +4,8 @@
 #include "base/files.hpp"
 #include "cli/commands.hpp"
 #include "cli/convert_options.hpp"
-#include "convert/darknet/darknet.hpp"
 #include "graph/onnx/model_files.hpp"
+#include "vision/convert/darknet/darknet.hpp"
 
 namespace opgraft::cli {
 namespace {

@@ -5,8 +5,8 @@
 #include <CLI/CLI.hpp>
 
 #include "base/text.hpp"
-#include "convert/settings.hpp"
 #include "opgraft/error.hpp"
+#include "vision/convert/settings.hpp"
 
 namespace opgraft::cli {
 namespace {

@@ -8,9 +8,9 @@
 #include "cli/commands.hpp"
 #include "cli/convert_options.hpp"
 #include "cli/session_options.hpp"
-#include "detector/report.hpp"
-#include "image/drawings.hpp"
-#include "image/formats.hpp"
+#include "media/image/drawings.hpp"
+#include "media/image/formats.hpp"
+#include "vision/reports/report.hpp"
 
 namespace opgraft::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "inspect/inspect.hpp"
+#include "cli/inspect/inspect.hpp"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
-#include "scaffold/project.hpp"
+#include "cli/scaffold/project.hpp"
 
 namespace opgraft::cli {
 

@@ -6,12 +6,12 @@
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/folder.hpp"
+#include "base/tensor/npy.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/input_files.hpp"
 #include "cli/session_options.hpp"
 #include "opgraft/convert.hpp"
-#include "tensor/npy.hpp"
 #include "verify/values.hpp"
 #include "verify/verify.hpp"
 

@@ -1,4 +1,4 @@
-#include "selftest/selftest.hpp"
+#include "check/selftest/selftest.hpp"
 
 #include <fmt/format.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/fail.hpp"
 #include "graph/names.hpp"
-#include "op/attribute_names.hpp"
+#include "kit/op/attribute_names.hpp"
 #include "opgraft/operator_library.hpp"
 
 namespace opgraft::graph {

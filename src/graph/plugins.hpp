@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "graph/facts.hpp"
-#include "op/instance.hpp"
+#include "kit/op/instance.hpp"
 #include "registry/find_operator.hpp"
 
 namespace opgraft::graph {

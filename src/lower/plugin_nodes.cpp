@@ -5,9 +5,9 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "hosts/tensorrt/abi/stock_plugins.hpp"
 #include "lower/driver.hpp"
 #include "opgraft/operator_library.hpp"
+#include "tensorrt/abi/stock_plugins.hpp"
 
 namespace opgraft::lowering {
 namespace {

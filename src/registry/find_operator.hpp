@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "op/operator.hpp"
+#include "kit/op/operator.hpp"
 #include "opgraft/operator_library.hpp"
 
 namespace opgraft {

@@ -6,7 +6,7 @@
 
 #include "base/fail.hpp"
 #include "base/locate.hpp"
-#include "op/operator.hpp"
+#include "kit/op/operator.hpp"
 
 namespace opgraft {
 

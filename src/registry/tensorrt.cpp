@@ -5,8 +5,8 @@
 #include <string>
 #include <utility>
 
-#include "hosts/tensorrt/abi/loaded.hpp"
-#include "op/operator.hpp"
+#include "kit/op/operator.hpp"
+#include "tensorrt/abi/loaded.hpp"
 
 namespace opgraft {
 namespace {

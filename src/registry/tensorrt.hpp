@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "hosts/tensorrt/abi/symbols.hpp"
 #include "opgraft/operator_library.hpp"
+#include "tensorrt/abi/symbols.hpp"
 
 namespace opgraft {
 

@@ -1,8 +1,8 @@
 // Registration and entry points. Symbols are fixed at link time, so this file's fault has a library of its own.
 #include <cstdlib>
 
-#include "hosts/tensorrt/abi/registry.hpp"
 #include "scale.hpp"
+#include "tensorrt/abi/registry.hpp"
 
 #pragma GCC visibility push(default)
 extern "C" {

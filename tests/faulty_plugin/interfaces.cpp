@@ -2,10 +2,10 @@
 #include <cstring>
 #include <vector>
 
-#include "hosts/tensorrt/abi/aliasing.hpp"
-#include "hosts/tensorrt/abi/plugin_v2.hpp"
-#include "hosts/tensorrt/abi/plugin_v3.hpp"
 #include "scale.hpp"
+#include "tensorrt/abi/aliasing.hpp"
+#include "tensorrt/abi/plugin_v2.hpp"
+#include "tensorrt/abi/plugin_v3.hpp"
 
 namespace faulty {
 namespace {

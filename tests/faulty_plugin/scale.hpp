@@ -11,9 +11,9 @@
 #include <string>
 #include <string_view>
 
-#include "hosts/tensorrt/abi/expressions.hpp"
-#include "hosts/tensorrt/abi/version.hpp"
 #include "kernel.hpp"
+#include "tensorrt/abi/expressions.hpp"
+#include "tensorrt/abi/version.hpp"
 
 namespace faulty {
 

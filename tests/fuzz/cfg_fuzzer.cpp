@@ -2,8 +2,8 @@
 #include <cstdint>
 
 #include "base/text.hpp"
-#include "convert/darknet/darknet.hpp"
 #include "opgraft/error.hpp"
+#include "vision/convert/darknet/darknet.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace opgraft;

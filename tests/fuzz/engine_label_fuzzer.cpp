@@ -1,11 +1,11 @@
 // What opgraft reads around an engine: the plan's header, its label, and the text of a shape range.
 #include <cstdlib>
 
-#include "hosts/tensorrt/abi/plan.hpp"
 #include "opgraft/engine.hpp"
 #include "opgraft/error.hpp"
 #include "runtime/tensorrt/engine_file.hpp"
 #include "runtime/tensorrt/label.hpp"
+#include "tensorrt/abi/plan.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using opgraft::trt::Label;

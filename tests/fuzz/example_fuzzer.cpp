@@ -1,6 +1,6 @@
 #include <cstdlib>
 
-#include "check/example.hpp"
+#include "check/driver/example.hpp"
 #include "opgraft/error.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

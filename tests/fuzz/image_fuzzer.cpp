@@ -1,7 +1,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "image/size_watch.hpp"
+#include "media/image/size_watch.hpp"
 #include "opgraft/error.hpp"
 #include "opgraft/image.hpp"
 

@@ -3,9 +3,9 @@
 #include <cstdint>
 
 #include "base/text.hpp"
-#include "convert/names.hpp"
 #include "opgraft/detector_info.hpp"
 #include "opgraft/error.hpp"
+#include "vision/convert/names.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace opgraft;

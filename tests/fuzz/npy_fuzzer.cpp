@@ -1,7 +1,7 @@
 #include <cstdlib>
 
+#include "base/tensor/npy.hpp"
 #include "opgraft/error.hpp"
-#include "tensor/npy.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   try {

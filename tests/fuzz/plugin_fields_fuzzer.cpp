@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <optional>
 
-#include "op/instance.hpp"
+#include "kit/op/instance.hpp"
 
 namespace {
 

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <optional>
 
-#include "op/instance.hpp"
+#include "kit/op/instance.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace opgraft::op;

@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "opgraft/error.hpp"
-#include "serve/request_check.hpp"
-#include "serve/strings.hpp"
+#include "serve/server/request_check.hpp"
+#include "serve/server/strings.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace opgraft;

@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "base/files.hpp"
-#include "convert/darknet/weights.hpp"
 #include "opgraft/error.hpp"
+#include "vision/convert/darknet/weights.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace opgraft;

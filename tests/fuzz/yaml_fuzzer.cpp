@@ -2,8 +2,8 @@
 #include <cstdint>
 
 #include "base/text.hpp"
-#include "convert/yaml_names.hpp"
 #include "opgraft/error.hpp"
+#include "vision/convert/yaml_names.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string_view text(reinterpret_cast<const char*>(data), size);

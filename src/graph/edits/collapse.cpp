@@ -3,8 +3,8 @@
 
 #include "base/fail.hpp"
 #include "graph/edits/edit.hpp"
-#include "graph/edits/pattern.hpp"
 #include "graph/edits/replacer.hpp"
+#include "graph/match/pattern.hpp"
 #include "graph/names.hpp"
 
 namespace opgraft {

@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "graph/edits/pattern.hpp"
 #include "graph/edits/target.hpp"
+#include "graph/match/pattern.hpp"
 #include "graph/names.hpp"
 
 namespace opgraft::graph {

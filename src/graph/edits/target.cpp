@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "graph/names.hpp"
 #include "graph/onnx/schemas.hpp"
-#include "op/attribute_names.hpp"
+#include "kit/op/attribute_names.hpp"
 
 namespace opgraft::graph {
 namespace {

@@ -3,9 +3,8 @@
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/folder.hpp"
-#include "hosts/tensorrt/abi/builder.hpp"
+#include "graph/rows/independence.hpp"
 #include "opgraft/engine.hpp"
-#include "rows/independence.hpp"
 #include "runtime/tensorrt/build_monitor.hpp"
 #include "runtime/tensorrt/engine_file.hpp"
 #include "runtime/tensorrt/label.hpp"
@@ -13,6 +12,7 @@
 #include "runtime/tensorrt/network.hpp"
 #include "runtime/tensorrt/profiles.hpp"
 #include "runtime/tensorrt/support.hpp"
+#include "tensorrt/abi/builder.hpp"
 
 namespace opgraft {
 namespace trt {

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "hosts/tensorrt/abi/callbacks.hpp"
 #include "opgraft/engine.hpp"
+#include "tensorrt/abi/callbacks.hpp"
 
 namespace opgraft::trt {
 

@@ -3,15 +3,15 @@
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "hosts/tensorrt/abi/plan.hpp"
-#include "hosts/tensorrt/abi/runtime.hpp"
-#include "op/instance.hpp"
+#include "kit/op/instance.hpp"
 #include "registry/find_operator.hpp"
 #include "runtime/tensorrt/engine_file.hpp"
 #include "runtime/tensorrt/label.hpp"
 #include "runtime/tensorrt/library.hpp"
 #include "runtime/tensorrt/loaded_plan.hpp"
 #include "runtime/tensorrt/log.hpp"
+#include "tensorrt/abi/plan.hpp"
+#include "tensorrt/abi/runtime.hpp"
 
 namespace opgraft {
 namespace {

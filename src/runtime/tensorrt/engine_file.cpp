@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <cstring>
 
-#include "hosts/tensorrt/abi/plan.hpp"
 #include "opgraft/engine.hpp"
 #include "opgraft/error.hpp"
 #include "opgraft/limits.hpp"
+#include "tensorrt/abi/plan.hpp"
 
 namespace opgraft {
 namespace {

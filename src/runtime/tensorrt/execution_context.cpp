@@ -4,12 +4,12 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
-#include "hosts/tensorrt/abi/runtime.hpp"
 #include "runtime/tensorrt/loaded_plan.hpp"
 #include "runtime/tensorrt/log.hpp"
 #include "runtime/tensorrt/narrowing.hpp"
 #include "runtime/tensorrt/profiles.hpp"
 #include "runtime/tensorrt/staging.hpp"
+#include "tensorrt/abi/runtime.hpp"
 
 namespace opgraft {
 namespace {

@@ -5,10 +5,10 @@
 
 #include "base/fail.hpp"
 #include "base/locate.hpp"
-#include "hosts/tensorrt/abi/plan.hpp"
 #include "opgraft/engine.hpp"
 #include "registry/tensorrt.hpp"
 #include "runtime/tensorrt/log.hpp"
+#include "tensorrt/abi/plan.hpp"
 
 namespace opgraft {
 namespace trt {

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "hosts/tensorrt/abi/handle.hpp"
-#include "hosts/tensorrt/abi/loaded.hpp"
+#include "tensorrt/abi/handle.hpp"
+#include "tensorrt/abi/loaded.hpp"
 
 namespace opgraft::trt {
 

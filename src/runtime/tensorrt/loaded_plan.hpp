@@ -8,8 +8,8 @@
 #include <span>
 #include <vector>
 
-#include "hosts/tensorrt/abi/handle.hpp"
 #include "opgraft/engine.hpp"
+#include "tensorrt/abi/handle.hpp"
 
 namespace opgraft {
 

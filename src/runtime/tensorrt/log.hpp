@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "hosts/tensorrt/abi/callbacks.hpp"
+#include "tensorrt/abi/callbacks.hpp"
 
 namespace opgraft::trt {
 

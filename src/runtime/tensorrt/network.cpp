@@ -4,9 +4,9 @@
 #include "base/files.hpp"
 #include "base/folder.hpp"
 #include "base/text.hpp"
-#include "hosts/tensorrt/abi/builder.hpp"
 #include "runtime/tensorrt/log.hpp"
 #include "runtime/tensorrt/pinning.hpp"
+#include "tensorrt/abi/builder.hpp"
 
 namespace opgraft::trt {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "hosts/tensorrt/abi/builder.hpp"
+#include "tensorrt/abi/builder.hpp"
 
 namespace opgraft::trt {
 namespace {

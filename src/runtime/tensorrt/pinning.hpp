@@ -1,7 +1,7 @@
 // Before TensorRT 11, a builder that may use a reduced precision may use it for any layer that is not pinned.
 #pragma once
 
-#include "hosts/tensorrt/abi/handle.hpp"
+#include "tensorrt/abi/handle.hpp"
 
 namespace opgraft::trt {
 

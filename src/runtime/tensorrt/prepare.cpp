@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
-#include "hosts/tensorrt/abi/builder.hpp"
 #include "runtime/tensorrt/label.hpp"
+#include "tensorrt/abi/builder.hpp"
 
 namespace opgraft::trt {
 namespace {

@@ -4,10 +4,10 @@
 #include <set>
 #include <string>
 
-#include "hosts/tensorrt/abi/version.hpp"
 #include "lower/lowered.hpp"
 #include "opgraft/engine.hpp"
 #include "opgraft/graph.hpp"
+#include "tensorrt/abi/version.hpp"
 
 namespace opgraft::trt {
 

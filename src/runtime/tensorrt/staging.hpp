@@ -5,10 +5,10 @@
 #include <cstddef>
 #include <memory>
 
-#include "hosts/tensorrt/abi/callbacks.hpp"
-#include "hosts/tensorrt/abi/elements.hpp"
 #include "opgraft/cuda.hpp"
 #include "opgraft/tensor.hpp"
+#include "tensorrt/abi/callbacks.hpp"
+#include "tensorrt/abi/elements.hpp"
 
 namespace opgraft::trt {
 

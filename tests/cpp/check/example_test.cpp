@@ -1,9 +1,9 @@
-#include "check/example.hpp"
+#include "check/driver/example.hpp"
 
 #include <algorithm>
 #include <random>
 
-#include "check/wire.hpp"
+#include "check/driver/wire.hpp"
 #include "support/support.hpp"
 
 namespace opgraft::check {

@@ -1,5 +1,5 @@
 // On a GPU a worker takes many tasks. These give it several on the CPU.
-#include "check/worker.hpp"
+#include "check/driver/worker.hpp"
 
 #include <cstdlib>
 

@@ -1,4 +1,4 @@
-#include "convert/names.hpp"
+#include "vision/convert/names.hpp"
 
 #include "base/files.hpp"
 #include "base/output.hpp"

@@ -1,4 +1,4 @@
-#include "convert/darknet/darknet.hpp"
+#include "vision/convert/darknet/darknet.hpp"
 
 #include <algorithm>
 #include <cmath>

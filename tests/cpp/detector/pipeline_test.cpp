@@ -1,4 +1,4 @@
-#include "detector/pipeline.hpp"
+#include "vision/detector/pipeline.hpp"
 
 #include <atomic>
 

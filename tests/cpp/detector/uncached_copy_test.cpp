@@ -1,4 +1,4 @@
-#include "detector/uncached_copy.hpp"
+#include "vision/detector/uncached_copy.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,8 +1,8 @@
 // Mistakes in an operator's struct that only show when its library is loaded.
 #include <opgraft/op.hpp>
 
-#include "op/kit/descriptor.hpp"
-#include "op/operator.hpp"
+#include "kit/op/declared/descriptor.hpp"
+#include "kit/op/operator.hpp"
 #include "support/support.hpp"
 
 namespace opgraft::kit {

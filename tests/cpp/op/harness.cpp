@@ -8,7 +8,7 @@
 #include <cstring>
 #include <memory>
 
-#include "op/refuse.hpp"
+#include "kit/op/refuse.hpp"
 
 #if OPGRAFT_WITH_CUDA
 #include <cuda_runtime_api.h>

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "op/instance.hpp"
+#include "kit/op/instance.hpp"
 #include "support/support.hpp"
 
 namespace opgraft::op {

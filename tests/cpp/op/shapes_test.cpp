@@ -1,5 +1,5 @@
 #include "harness.hpp"
-#include "op/dim_arithmetic.hpp"
+#include "kit/op/dim_arithmetic.hpp"
 
 namespace opgraft::op {
 namespace {

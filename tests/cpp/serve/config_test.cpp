@@ -1,4 +1,4 @@
-#include "serve/config.hpp"
+#include "serve/server/config.hpp"
 
 #include "base/files.hpp"
 #include "support/support.hpp"

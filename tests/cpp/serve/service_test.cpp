@@ -1,9 +1,9 @@
-#include "serve/service.hpp"
+#include "serve/server/service.hpp"
 
 #include "base/files.hpp"
-#include "serve/process.hpp"
-#include "serve/request_check.hpp"
-#include "serve/strings.hpp"
+#include "serve/server/process.hpp"
+#include "serve/server/request_check.hpp"
+#include "serve/server/strings.hpp"
 #include "support/support.hpp"
 
 namespace opgraft::serve {

@@ -6,9 +6,9 @@
 #include <random>
 
 #include "base/files.hpp"
+#include "base/tensor/npy.hpp"
 #include "opgraft/error.hpp"
 #include "support/support.hpp"
-#include "tensor/npy.hpp"
 
 namespace opgraft {
 namespace {

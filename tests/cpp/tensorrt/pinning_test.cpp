@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "hosts/tensorrt/abi/builder.hpp"
 #include "runtime/tensorrt/node_layers.hpp"
 #include "support/support.hpp"
+#include "tensorrt/abi/builder.hpp"
 
 namespace opgraft::test {
 namespace {

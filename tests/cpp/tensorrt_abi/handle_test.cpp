@@ -1,7 +1,7 @@
 // Calls by slot reach functions that the compiler laid out. Struct results and struct arguments are where platforms
 // differ: aarch64 returns through x8, and x86-64 through the first argument.
-#include "hosts/tensorrt/abi/plan.hpp"
-#include "hosts/tensorrt/abi/runtime.hpp"
+#include "tensorrt/abi/plan.hpp"
+#include "tensorrt/abi/runtime.hpp"
 #include "tensorrt_abi/host.hpp"
 
 namespace opgraft::test {

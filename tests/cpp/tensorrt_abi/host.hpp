@@ -6,11 +6,11 @@
 #include <string_view>
 #include <vector>
 
-#include "hosts/tensorrt/abi/elements.hpp"
-#include "hosts/tensorrt/abi/plugin_v2.hpp"
-#include "hosts/tensorrt/abi/plugin_v3.hpp"
-#include "hosts/tensorrt/abi/symbols.hpp"
 #include "support/support.hpp"
+#include "tensorrt/abi/elements.hpp"
+#include "tensorrt/abi/plugin_v2.hpp"
+#include "tensorrt/abi/plugin_v3.hpp"
+#include "tensorrt/abi/symbols.hpp"
 
 namespace opgraft::test {
 

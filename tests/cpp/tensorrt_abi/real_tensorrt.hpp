@@ -4,8 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "hosts/tensorrt/abi/callbacks.hpp"
-#include "hosts/tensorrt/abi/loaded.hpp"
+#include "tensorrt/abi/callbacks.hpp"
+#include "tensorrt/abi/loaded.hpp"
 #include "tensorrt_abi/host.hpp"
 
 namespace opgraft::test {

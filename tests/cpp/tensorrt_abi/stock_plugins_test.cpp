@@ -1,5 +1,5 @@
 // Our declarations drive plugins that NVIDIA compiled against the real headers.
-#include "hosts/tensorrt/abi/stock_plugins.hpp"
+#include "tensorrt/abi/stock_plugins.hpp"
 
 #include <set>
 

@@ -13,7 +13,7 @@
 inline constexpr std::int32_t real_version = NV_TENSORRT_VERSION;
 #undef nvinfer1
 
-#include "hosts/tensorrt/abi/handle.hpp"
+#include "tensorrt/abi/handle.hpp"
 
 namespace opgraft::test {
 

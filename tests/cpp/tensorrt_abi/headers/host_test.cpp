@@ -1,7 +1,7 @@
 // The objects that TensorRT implements.
 #include "compare.hpp"
-#include "hosts/tensorrt/abi/registry.hpp"
-#include "hosts/tensorrt/abi/runtime.hpp"
+#include "tensorrt/abi/registry.hpp"
+#include "tensorrt/abi/runtime.hpp"
 
 namespace opgraft::test {
 namespace {

@@ -1,8 +1,8 @@
 // The structs that cross the boundary, and the classes that either side may implement.
 #include "compare.hpp"
-#include "hosts/tensorrt/abi/callbacks.hpp"
-#include "hosts/tensorrt/abi/plugin_v2.hpp"
-#include "hosts/tensorrt/abi/plugin_v3.hpp"
+#include "tensorrt/abi/callbacks.hpp"
+#include "tensorrt/abi/plugin_v2.hpp"
+#include "tensorrt/abi/plugin_v3.hpp"
 
 namespace opgraft::test {
 namespace {

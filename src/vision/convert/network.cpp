@@ -1,0 +1,35 @@
+#include "vision/convert/network.hpp"
+
+#include "opgraft/edits.hpp"
+
+namespace opgraft::conversion {
+
+Strings Decoding::tensors() const {
+  Strings all;
+  for (const Head& head : heads) all.insert(all.end(), head.tensors.begin(), head.tensors.end());
+  return all;
+}
+
+RowGeometry row_geometry(const Decoding& decoding) {
+  RowGeometry rows;
+  for (const Head& head : decoding.heads) {
+    const float shift = decoding.coding == Coding::distances ? 0.5F : (1 - head.scale_xy) / 2;
+    const Floats sizes = head.anchors.empty() ? Floats{head.stride_x, head.stride_y} : head.anchors;
+    for (std::size_t pair = 0; pair + 1 < sizes.size(); pair += 2) {
+      for (int y = 0; y < head.height; ++y) {
+        for (int x = 0; x < head.width; ++x) {
+          rows.offset.insert(rows.offset.end(), {(x + shift) * head.stride_x, (y + shift) * head.stride_y});
+          rows.gain.insert(rows.gain.end(), {head.scale_xy * head.stride_x, head.scale_xy * head.stride_y});
+          rows.size.insert(rows.size.end(), {sizes[pair], sizes[pair + 1]});
+        }
+      }
+    }
+  }
+  return rows;
+}
+
+void cut_at_heads(Network& network, const PluginPaths& plugins) {
+  extract(network.model, {.outputs = network.decoding.tensors()}, plugins);
+}
+
+}  // namespace opgraft::conversion

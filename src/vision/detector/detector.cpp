@@ -1,0 +1,169 @@
+#include "opgraft/detector.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <thread>
+
+#include "base/fail.hpp"
+#include "base/files.hpp"
+#include "graph/quantization.hpp"
+#include "media/image/view.hpp"
+#include "runtime/executor.hpp"
+#include "vision/convert/settings.hpp"
+#include "vision/detector/lane_pool.hpp"
+#include "vision/detector/outputs.hpp"
+#include "vision/detector/pipeline.hpp"
+
+namespace opgraft {
+namespace {
+
+constexpr int default_dynamic_batch = 8;
+// A small network leaves most of a GPU idle, so several batches run side by side. Each costs an execution context.
+constexpr unsigned gpu_lanes = 4;
+constexpr unsigned max_decoders = 16;
+
+unsigned core_count() { return std::max(1U, std::thread::hardware_concurrency()); }
+
+bool asks_for_changes(const ConvertOptions& o) {
+  return o.score || o.iou || o.max_detections || o.multi_label || o.agnostic || o.diou || !o.class_scores.empty() ||
+         !o.classes.empty() || o.nms || o.outputs || o.batch || o.fp16 || !o.fuse_heads || !o.names.empty() ||
+         !o.weights.empty() || !o.family.empty() || o.width != 0 || !o.anchors.empty() || o.fit || o.bgr ||
+         !o.mean.empty() || !o.deviation.empty() || o.batch_norm_epsilon != ConvertOptions().batch_norm_epsilon;
+}
+
+/// A model that carries its DetectorInfo runs as it is, even one that was put together by hand.
+Model load_or_convert(const std::filesystem::path& path, const ConvertOptions& options) {
+  if (extension_of(path) == ".onnx" && !asks_for_changes(options)) {
+    if (Model model = Model::load(path); detector_info(model)) return model;
+  }
+  return convert(path, options);
+}
+
+}  // namespace
+
+struct Detector::Impl {
+  Impl(const std::filesystem::path& path, const DetectorOptions& options) {
+    if (options.max_batch < 0) fail("the largest batch must be positive, or 0 to choose; got {}", options.max_batch);
+    if (is_engine(path)) {
+      if (asks_for_changes(options.convert)) {
+        fail("{} is an engine, whose settings are built in; give them to 'opgraft convert' and build it again",
+             path.string());
+      }
+      const Engine engine = runtime::open_engine(path, options.session);
+      if (!engine.detector_info()) {
+        fail(
+            "{} was not built from a model that 'opgraft convert' wrote: convert and build its ONNX model, or use "
+            "'opgraft run'",
+            path.string());
+      }
+      info = *engine.detector_info();
+      start(engine, options.max_batch);
+      return;
+    }
+
+    const ConvertOptions converting = conversion::with_plugins(options.convert, options.session.plugins);
+    const Model model = load_or_convert(path, converting);
+    info = detector_info(model).value();
+    SessionOptions session_options = options.session;
+    session_options.plugins = converting.plugins;
+    if (session_options.runtime == Runtime::tensorrt) {
+      session_options.build.fp16 |= options.convert.fp16;
+      if (auto& profiles = session_options.build.profiles; profiles.empty()) profiles = profiles_for(model, options);
+      start(runtime::open_engine(model, session_options), options.max_batch);
+    } else {
+      const bool alone = options.max_batch == 0 && graph::quantizes_dynamically(model);
+      start(Session(model, session_options), alone ? 1 : options.max_batch);
+    }
+  }
+
+  std::vector<Profile> profiles_for(const Model& model, const DetectorOptions& options) const {
+    const std::vector<ValueInfo> inputs = model.graph.required_inputs();
+    if (inputs.size() != 1 || inputs.front().dims().size() != 4) return {};
+    const std::int64_t fixed = inputs.front().dims().front();
+    const int largest = options.max_batch == 0 ? default_dynamic_batch : options.max_batch;
+    const auto dims = [&](int batch) {
+      const Preprocessing& input = info.preprocessing;
+      return Dims{fixed > 0 ? fixed : batch, input.channels, input.height, input.width};
+    };
+    return {{{info.input, {.min = dims(1), .opt = dims(largest), .max = dims(largest)}}}};
+  }
+
+  /// Sets `max_batch`, and narrows what the network can do to what that needs.
+  detector::BatchRange choose_batches(detector::BatchRange possible, int wanted) {
+    max_batch = wanted == 0 ? possible.max : std::min(wanted, possible.max);
+    return {possible.min, std::max(possible.min, max_batch)};
+  }
+
+  void start(const Engine& engine, int wanted_batch) {
+    detector::check_interface(info, engine.inputs(), engine.outputs());
+    const ShapeRange& shapes = engine.profiles().front().at(info.input);
+    const auto batches =
+        choose_batches({static_cast<int>(shapes.min.front()), static_cast<int>(shapes.max.front())}, wanted_batch);
+    runtime = Runtime::tensorrt;
+    device = cuda::current_device().index;
+    lanes.emplace([this, engine, batches] { return detector::make_gpu_lane(engine, info, batches); }, gpu_lanes);
+  }
+
+  void start(Session opened, int wanted_batch) {
+    detector::check_interface(info, opened.inputs(), opened.outputs());
+    const int fixed = static_cast<int>(opened.inputs().front().dims.front());
+    const int largest = wanted_batch == 0 ? default_dynamic_batch : wanted_batch;
+    const auto batches = choose_batches({fixed > 0 ? fixed : 1, fixed > 0 ? fixed : largest}, wanted_batch);
+    runtime = opened.runtime();
+    session.emplace(std::move(opened));
+    lanes.emplace([this, batches] { return detector::make_host_lane(*session, info, batches); }, core_count());
+  }
+
+  DetectorInfo info;
+  Runtime runtime = Runtime::cpu;
+  int max_batch = 1;
+  std::optional<int> device;
+  std::optional<Session> session;
+  std::optional<detector::LanePool> lanes;
+};
+
+Detector::Detector(const std::filesystem::path& model, const DetectorOptions& options)
+    : impl_(std::make_unique<Impl>(model, options)) {}
+Detector::Detector(Detector&&) noexcept = default;
+Detector& Detector::operator=(Detector&&) noexcept = default;
+Detector::~Detector() = default;
+
+Detections Detector::detect(const ImageView& image, cuda::StreamHandle stream) const {
+  return std::move(detect(std::span(&image, 1), stream).front());
+}
+
+std::vector<Detections> Detector::detect(std::span<const ImageView> images, cuda::StreamHandle stream) const {
+  std::vector<ImageView> pictures(images.size());
+  std::ranges::transform(images, pictures.begin(), image::checked);
+  const detector::LanePool::Lease lane = impl_->lanes->borrow();
+  std::vector<Detections> results;
+  while (results.size() < pictures.size()) {
+    const auto rest = std::span(pictures).subspan(results.size());
+    const auto batch = rest.first(std::min<std::size_t>(rest.size(), max_batch()));
+    const Tensors& outputs = lane->run(batch, stream);
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      results.push_back(detector::read_detections(impl_->info, outputs, i, batch[i]));
+    }
+  }
+  return results;
+}
+
+void Detector::detect_files(std::span<const std::filesystem::path> files,
+                            const std::function<void(FileDetections&)>& consume) const {
+  // On the CPU one run has every core already, and is far slower than decoding.
+  const bool on_cpu = runtime() == Runtime::cpu;
+  const detector::PipelineShape shape{.decoders = std::min(core_count(), on_cpu ? 2 : max_decoders),
+                                      .detectors = on_cpu ? 1 : gpu_lanes,
+                                      .batch = static_cast<std::size_t>(max_batch())};
+  const auto detect_batch = [this](std::span<const ImageView> images) {
+    if (impl_->device) cuda::set_device(*impl_->device);  // A new thread starts on the first.
+    return detect(images);
+  };
+  detector::run_pipeline(files, shape, detect_batch, consume);
+}
+
+const std::vector<std::string>& Detector::class_names() const { return impl_->info.names; }
+Runtime Detector::runtime() const { return impl_->runtime; }
+int Detector::max_batch() const { return impl_->max_batch; }
+
+}  // namespace opgraft
