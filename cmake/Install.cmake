@@ -10,6 +10,7 @@ if(OPGRAFT_BUILD_TOOLS)
   install(TARGETS opgraft_check_worker RUNTIME DESTINATION lib/opgraft)
   install(DIRECTORY ${OPGRAFT_PRIVATE_LIB_DIR}/ DESTINATION lib/opgraft USE_SOURCE_PERMISSIONS
           FILES_MATCHING PATTERN lib*.so.* PATTERN libgtest* EXCLUDE)
+  install(DIRECTORY ${OPGRAFT_DEPS_DIR}/share/licenses/ DESTINATION share/licenses/opgraft)
 endif()
 
 # Always lib, never lib64: the RPATHs and the command's own look-ups say so.

@@ -23,6 +23,7 @@ RATTLER = "py-rattler==0.30.0"
 CONDA_PACKAGES = {
     "cli11": ["cli11 ==2.7.2"],
     "fmt": ["fmt ==12.2.0"],
+    "font": ["font-ttf-dejavu ==2.37", "fribidi ==1.0.17", "imgui ==1.92.8"],
     "gtest": ["gtest ==1.14.0"],
     "httplib": ["cpp-httplib ==0.43.2"],
     "indicators": ["indicators ==2.3"],
@@ -41,6 +42,19 @@ CONDA_PACKAGES = {
     ],
     "webp": ["libwebp-base ==1.6.0"],
     "yaml": ["yaml ==0.2.5"],
+}
+# Packages of which only these files are taken. stb_truetype has none of its own, and Dear ImGui's carries it.
+CONDA_FILES = {
+    "font-ttf-dejavu": {
+        "fonts/DejaVuSans.ttf": "share/DejaVuSans.ttf",
+        "info/licenses/LICENSE": "share/licenses/DejaVu.txt",
+    },
+    "fribidi": {
+        "include/fribidi": "include",
+        "lib/libfribidi.so.0": "lib",
+        "info/licenses/COPYING": "share/licenses/FriBidi.txt",
+    },
+    "imgui": {"include/imstb_truetype.h": "include/stb_truetype.h"},
 }
 
 
@@ -67,13 +81,22 @@ async def install_conda_packages(specs: list[str], prefix: Path) -> None:
 
     gateway = rattler.Gateway()
     for spec in specs:
-        found = await gateway.query(["conda-forge"], [rattler.Subdir.current(), "noarch"], [spec], recursive=False)
+        name = spec.split()[0]
+        # A header suits every platform.
+        platform = rattler.Subdir("linux-64") if name == "imgui" else rattler.Subdir.current()
+        found = await gateway.query(["conda-forge"], [platform, "noarch"], [spec], recursive=False)
         records = [record for subdir in found for record in subdir]
         if not records:
             sys.exit(f"conda-forge has no '{spec}' for this platform: install it with the system's package manager")
         record = max(records, key=lambda candidate: candidate.build_number)
         with tempfile.TemporaryDirectory() as scratch:
             await download_and_extract(rattler.Client(), record.url, Path(scratch), record.sha256)
+            if name in CONDA_FILES:
+                for folder in "include", "lib", "share/licenses":
+                    (prefix / folder).mkdir(parents=True, exist_ok=True)
+                for source, target in CONDA_FILES[name].items():
+                    run("cp", "-RL", Path(scratch, source), prefix / target)
+                continue
             # Only headers are wanted from ONNX Runtime: its library is the user's, found at run time.
             for folder in ["include"] if "onnxruntime" in spec else ["bin", "include", "lib", "share"]:
                 if Path(scratch, folder).is_dir():

@@ -34,7 +34,11 @@ opgraft_module(graph LINK ONNX::onnx ${json})
 opgraft_module(lower)
 opgraft_module(runtime LINK onnxruntime_headers ${cudart} ${json})
 opgraft_module(verify LINK ${json})
-opgraft_module(media HOT LINK JPEG::JPEG PNG::PNG provided::tiff provided::webp provided::wuffs)
+opgraft_module(media HOT LINK JPEG::JPEG PNG::PNG provided::font provided::tiff provided::webp provided::wuffs)
+# By itself, since a compiler cache keeps no unit that embeds a file.
+set(font ${OPGRAFT_DEPS_DIR}/share/DejaVuSans.ttf)
+set_source_files_properties(media/image/font_file.cpp PROPERTIES
+  COMPILE_DEFINITIONS OPGRAFT_FONT_FILE="${font}" OBJECT_DEPENDS ${font} SKIP_UNITY_BUILD_INCLUSION ON)
 opgraft_module(vision/metadata vision/layouts vision/convert LINK ${json} provided::yaml)
 opgraft_module(vision/detector vision/reports HOT LINK ${json})
 opgraft_module(check/driver check/selftest LINK ${json})

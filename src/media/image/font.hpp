@@ -1,4 +1,4 @@
-// A small sans-serif font of pen strokes, so that labels are smooth at any size and need no font file.
+// One line of UTF-8 in the built-in font, DejaVu Sans. Sizes are the height of a capital, in pixels.
 #pragma once
 
 #include <string_view>
@@ -6,23 +6,24 @@
 
 namespace opgraft::image {
 
-struct Point {
-  float x = 0;
-  float y = 0;
+struct Lettering {
+  /// The first pixel's place, from the start of the baseline.
+  int left = 0;
+  int top = 0;
+  int width = 0;
+  int height = 0;
+  /// How much of each pixel is ink, from 0 to 1, row after row.
+  std::vector<float> cover;
 };
 
-struct Segment {
-  Point from;
-  Point to;
-};
+/// A character that the font lacks is a hollow box.
+Lettering letter(std::string_view text, float capital);
+float width_of(std::string_view text, float capital);
 
-/// The path of a pen, in units of a capital's height: x from the left edge, y upwards from the baseline.
-struct TextPath {
-  std::vector<Segment> segments;
-  float width = 0;
-};
+/// Whether `text` would show more than blanks and hollow boxes.
+bool is_legible(std::string_view text);
 
-/// One line of UTF-8. A character outside printable ASCII is drawn as a hollow box.
-TextPath trace_text(std::string_view text);
+/// The TrueType file.
+const unsigned char* font_file();
 
 }  // namespace opgraft::image

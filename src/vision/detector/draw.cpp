@@ -42,11 +42,16 @@ struct Style {
   explicit Style(const Image& image) {
     const auto size = static_cast<float>(image.width() + image.height()) / 2;
     line = std::max(2.F, std::round(size / 260));
-    capital = std::max(9.F, std::round(size / 52));
+    capital = std::clamp(std::round(size / 52), 9.F, 400.F);
   }
 
   float line;
   float capital;
+};
+
+struct Size {
+  float x;
+  float y;
 };
 
 Box grown(const Box& box, float by) { return {box.x1 - by, box.y1 - by, box.x2 + by, box.y2 + by}; }
@@ -60,13 +65,8 @@ float distance_to_rounded(const Box& box, float radius, float x, float y) {
   return (dx > 0 && dy > 0 ? std::hypot(dx, dy) : std::max(dx, dy)) - radius;
 }
 
-float distance_to_segment(const image::Segment& segment, float x, float y) {
-  const auto& [from, to] = segment;
-  const float dx = to.x - from.x;
-  const float dy = to.y - from.y;
-  const float along = (((x - from.x) * dx) + ((y - from.y) * dy)) / std::max((dx * dx) + (dy * dy), 1e-12F);
-  const float t = std::clamp(along, 0.F, 1.F);
-  return std::hypot(x - from.x - (t * dx), y - from.y - (t * dy));
+void blend(std::uint8_t* rgb, const Colour& colour, float cover) {
+  for (int i = 0; i < 3; ++i) rgb[i] = std::lround(std::lerp(static_cast<float>(rgb[i]), colour[i], cover));
 }
 
 /// Paints, within `area`, the shape in which `distance` is negative.
@@ -76,9 +76,7 @@ void paint(Image& image, const Box& area, const Colour& colour, const Distance& 
   for (int y = pixel(area.y1, image.height()); y < pixel(std::ceil(area.y2), image.height()); ++y) {
     for (int x = pixel(area.x1, image.width()); x < pixel(std::ceil(area.x2), image.width()); ++x) {
       const float cover = std::min(0.5F - distance(static_cast<float>(x) + 0.5F, static_cast<float>(y) + 0.5F), 1.F);
-      if (cover <= 0) continue;
-      std::uint8_t* rgb = image.at(x, y);
-      for (int i = 0; i < 3; ++i) rgb[i] = std::lround(std::lerp(static_cast<float>(rgb[i]), colour[i], cover));
+      if (cover > 0) blend(image.at(x, y), colour, cover);
     }
   }
 }
@@ -108,13 +106,12 @@ void draw_outline(Image& image, const Box& outline, const Colour& colour, const 
 }
 
 std::string caption_of(const Detection& detection) {
-  // A name in another script would be a row of hollow boxes.
-  const bool legible = std::ranges::any_of(detection.name, [](unsigned char c) { return c > ' ' && c <= '~'; });
+  const bool legible = image::is_legible(detection.name);
   return fmt::format("{:.60} {:.2f}", legible ? detection.name : std::to_string(detection.class_id), detection.score);
 }
 
 /// Above the outline's left corner if that is free and in the image; otherwise in another corner.
-Box place_label(const Box& outline, image::Point size, float line, const Image& image, std::span<const Box> taken) {
+Box place_label(const Box& outline, Size size, float line, const Image& image, std::span<const Box> taken) {
   std::vector<Box> places;
   for (const float wanted_x : {outline.x1, outline.x2 - size.x}) {
     const float x = std::max(0.F, std::min(wanted_x, static_cast<float>(image.width()) - size.x));
@@ -128,21 +125,15 @@ Box place_label(const Box& outline, image::Point size, float line, const Image& 
   return free == places.end() ? places.front() : *free;
 }
 
-void draw_text(Image& image, const image::TextPath& text, image::Point origin, const Colour& colour, float capital) {
-  const float pen_radius = std::max(0.68F, capital * 0.072F);
-  const float reach = (pen_radius + 1) / capital;
-  const Box area{origin.x - capital, origin.y - (1.5F * capital), origin.x + ((text.width + 1) * capital),
-                 origin.y + capital};
-  paint(image, area, colour, [&](float pixel_x, float pixel_y) {
-    const float x = (pixel_x - origin.x) / capital;
-    const float y = (origin.y - pixel_y) / capital;
-    float nearest = reach;
-    for (const image::Segment& segment : text.segments) {
-      const auto [left, right] = std::minmax(segment.from.x, segment.to.x);
-      if (x > left - reach && x < right + reach) nearest = std::min(nearest, distance_to_segment(segment, x, y));
+/// `x` and `y` are where the baseline starts.
+void draw_text(Image& image, const image::Lettering& text, int x, int y, const Colour& colour) {
+  const int left = x + text.left;
+  const int top = y + text.top;
+  for (int row = std::max(0, -top); row < std::min(text.height, image.height() - top); ++row) {
+    for (int column = std::max(0, -left); column < std::min(text.width, image.width() - left); ++column) {
+      blend(image.at(left + column, top + row), colour, text.cover[(row * text.width) + column]);
     }
-    return (nearest * capital) - pen_radius;
-  });
+  }
 }
 
 }  // namespace
@@ -150,11 +141,10 @@ void draw_text(Image& image, const image::TextPath& text, image::Point origin, c
 void draw_detections(Image& image, std::span<const Detection> detections) {
   const Style style(image);
   const float margin = std::round(0.55F * style.capital);
-  std::vector<image::TextPath> texts;
   std::vector<Box> labels;
   for (const Detection& detection : detections) {
-    const float width = texts.emplace_back(image::trace_text(caption_of(detection))).width * style.capital;
-    const image::Point size{std::ceil(width) + (2 * margin), style.capital + (2 * margin) + 1};
+    const float width = image::width_of(caption_of(detection), style.capital);
+    const Size size{std::ceil(width) + (2 * margin), style.capital + (2 * margin) + 1};
     labels.push_back(place_label(outline_of(detection.box, style, image), size, style.line, image, labels));
   }
 
@@ -166,8 +156,8 @@ void draw_detections(Image& image, std::span<const Detection> detections) {
     const Box& label = labels[i];
     const Colour& colour = colour_of(detections[i]);
     paint(image, label, colour, [&](float x, float y) { return distance_to_rounded(label, style.line, x, y); });
-    draw_text(image, texts[i], {label.x1 + margin, label.y1 + margin + style.capital - 0.5F}, readable_on(colour),
-              style.capital);
+    draw_text(image, image::letter(caption_of(detections[i]), style.capital), static_cast<int>(label.x1 + margin),
+              static_cast<int>(label.y1 + margin + style.capital), readable_on(colour));
   }
 }
 

@@ -84,19 +84,34 @@ TEST(Image, FoldersAreSearchedInOrderWithoutHiddenFiles) {
                                                                         folder / "sub.png/c.jpeg"}));
 }
 
-TEST(Font, EveryPrintableCharacterHasItsOwnStrokes) {
-  std::vector<std::vector<float>> seen;
-  for (char character = '!'; character <= '~'; ++character) {
-    std::vector<float> numbers;
-    for (const auto& [from, to] : image::trace_text({&character, 1}).segments) {
-      EXPECT_TRUE(to.x > -0.1F && to.x < 1.2F && to.y > -0.3F && to.y < 1.15F) << character;
-      numbers.insert(numbers.end(), {from.x, from.y, to.x, to.y});
-    }
-    EXPECT_FALSE(numbers.empty()) << character;
-    EXPECT_EQ(std::ranges::count(seen, numbers), 0) << character;
-    seen.push_back(numbers);
+std::vector<float> ink(std::string_view text) { return image::letter(text, 20).cover; }
+
+TEST(Font, ACapitalHasTheHeightAskedForAndStandsOnTheBaseline) {
+  const image::Lettering text = image::letter("H", 20);
+  std::vector<int> rows;
+  for (int i = 0; i < std::ssize(text.cover); ++i) {
+    if (text.cover[i] > 0.5F) rows.push_back(text.top + (i / text.width));
   }
-  EXPECT_EQ(image::trace_text("犬").segments.size(), 4);
+  EXPECT_EQ(rows.front(), -20);
+  EXPECT_EQ(rows.back(), -1);
+  EXPECT_LT(image::width_of("ill", 20), image::width_of("WWW", 20) / 2);
+}
+
+TEST(Font, HasLettersOfManyScripts) {
+  std::vector<std::vector<float>> seen{ink("犬")};
+  for (const char* letter : {"e", "é", "ř", "ệ", "λ", "ж", "շ", "ძ", "\u05e9", "\u0643"}) {
+    EXPECT_TRUE(image::is_legible(letter)) << letter;
+    EXPECT_EQ(std::ranges::count(seen, ink(letter)), 0) << letter;
+    seen.push_back(ink(letter));
+  }
+  for (const char* text : {"", " ", "犬 猫", "\xe2"}) EXPECT_FALSE(image::is_legible(text)) << text;
+}
+
+TEST(Font, HebrewAndArabicRunFromTheRightAndArabicIsJoined) {
+  const std::string from_the_left{'\xe2', '\x80', '\xad'};  // U+202D
+  EXPECT_EQ(ink("\u05db\u05dc\u05d1"), ink(from_the_left + "\u05d1\u05dc\u05db"));
+  // Kaf, lam and beh, against their final, medial and initial forms.
+  EXPECT_EQ(ink("\u0643\u0644\u0628"), ink(from_the_left + "\ufe90\ufee0\ufedb"));
 }
 
 TEST(Draw, PaintsTheOutlineAndALabelAndNothingElse) {
