@@ -4,6 +4,7 @@ import io
 import resource
 import struct
 import zlib
+from functools import partial
 
 import cv2
 import numpy as np
@@ -95,6 +96,10 @@ def test_every_variant_decodes_as_pillow_does(tmp_path):
         np.testing.assert_array_equal(seen, wanted, err_msg=name)
 
 
+def deep(pixels, bits):
+    return np.round(pixels / 255 * (2**bits - 1)).astype(np.uint16)
+
+
 def deep_png(samples, bits):
     colour = {1: 0, 3: 2, 4: 6}[samples.shape[2]]
     scanlines = b"".join(b"\0" + row.astype(">u2").tobytes() for row in samples)
@@ -122,9 +127,6 @@ def tiled_tiff(pixels):
 
 
 def test_other_encodings_of_the_same_pixels(tmp_path):
-    def deep(pixels, bits):
-        return np.round(pixels / 255 * (2**bits - 1)).astype(np.uint16)
-
     undo = {2: 0, 3: 3, 4: 1, 5: 5, 6: 2, 7: 6, 8: 4}  # Pillow's transposition that each orientation takes back
     files = {
         "interlaced": interlaced_png(PIXELS),
@@ -139,6 +141,17 @@ def test_other_encodings_of_the_same_pixels(tmp_path):
     }
     for name, seen in as_opgraft_sees(tmp_path, files).items():
         np.testing.assert_array_equal(seen, PIXELS, err_msg=name)
+
+
+def test_sixteen_bits_that_are_known_to_be_dark_are_read(tmp_path):
+    dim = PIXELS // 17
+    forms = {"stretched": dim.astype(np.uint16) * 257, "shifted": dim.astype(np.uint16) << 8}
+    files = {
+        kind + how: cv2.imencode(f".{kind}", forms[how][..., ::-1])[1] for kind in ["png", "tiff"] for how in forms
+    }
+    files["declared"] = deep_png(forms["stretched"] + 1, 16)
+    for name, seen in as_opgraft_sees(tmp_path, files).items():
+        np.testing.assert_array_equal(seen, dim, err_msg=name)
 
 
 def test_no_picture_in_a_folder_is_passed_over(tmp_path):
@@ -187,6 +200,11 @@ def jpeg_with_endless_scans():
     return data[:first] + data[first:second].replace(b"\x00\x00\x01", b"\x00\x00\x00", 1) * 300 + b"\xff\xd9"
 
 
+def undeclared_depth(kind, bits, channels):
+    samples = np.dstack([deep(PIXELS, bits), np.full_like(ALPHA, 65535, np.uint16)])
+    return cv2.imencode(f".{kind}", samples[..., :channels])[1].tobytes()
+
+
 BROKEN = {
     "empty": (lambda: b"", "empty"),
     "text": (lambda: b"<html>404</html>", "not a JPEG, PNG, WebP, BMP or TIFF"),
@@ -195,6 +213,11 @@ BROKEN = {
     "half a bmp": (lambda: encoded(SOURCE, "BMP")[:4000], "truncated BMP"),
     "half a tiff": (lambda: encoded(SOURCE, "TIFF")[:4000], "cannot decode the TIFF"),
     "float tiff": (lambda: encoded(SOURCE.convert("F"), "TIFF"), "floating-point"),
+    **{
+        f"{bits} bits in a {kind} of 16": (partial(undeclared_depth, kind, bits, channels), "all below 4096")
+        for kind in ["png", "tiff"]
+        for bits, channels in [(10, 1), (11, 3), (12, 4)]
+    },
     "huge bmp": (lambda: bmp_claiming(60000), "60000x60000 pixels is above the limit"),
     "huge tiff": (lambda: tiff_claiming(60000), "60000x60000 pixels is above the limit"),
     "half a jpeg": (lambda: jpeg()[:4000], "truncated JPEG"),

@@ -2,12 +2,14 @@
 
 import base64
 import gzip
+import io
 import json
 import os
 import re
 import shutil
 import signal
 import socket
+import struct
 import subprocess
 import sys
 import time
@@ -23,6 +25,7 @@ import pytest
 import tritonclient.grpc as grpc
 import tritonclient.http as http
 from detections import detect_json
+from PIL import Image
 from serving import free_ports, get, needs_triton, serve
 from support import BUILD, DEMO, ROOT, cli, refusal
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
@@ -221,17 +224,25 @@ def test_clients_cannot_share_memory_or_change_the_server(server):
         assert "image" in str(connection.get_model_metadata("shapes"))
 
 
-def test_huge_pictures_are_not_held_together():
-    blank = cv2.imencode(".png", np.zeros((11000, 11000), np.uint8), [cv2.IMWRITE_PNG_BILEVEL, 1])[1].tobytes()
+def test_huge_pictures_and_their_decoders_stay_under_a_gibibyte():
+    def blank(side, mode, kind, **options):
+        Image.new(mode, (side, side)).save(file := io.BytesIO(), kind, **options)
+        return file.getvalue()
 
-    def send(count):
-        body = image_request(*[blank] * count, outputs=[{"name": "num_detections"}])
-        status, answer = post(server.port, INFER, body)
-        assert (status, answer["outputs"][0]["data"]) == (200, [0] * count)
+    def send(files):
+        status, answer = post(server.port, INFER, image_request(*files, outputs=[{"name": "num_detections"}]))
+        return answer["outputs"][0]["data"] if status == 200 else answer["error"]
 
-    with serve(MODEL, "--instances", 3, "--max-batch", 3) as server, ThreadPoolExecutor(3) as pool:
-        list(pool.map(send, [3, 2, 2]))
+    png = blank(11000, "1", "PNG")
+    progressive = blank(9000, "RGB", "JPEG", progressive=True, subsampling=0)
+    extents = progressive.index(b"\xff\xc2") + 5
+    too_large = progressive[:extents] + struct.pack(">HH", 11000, 11000) + progressive[extents + 4 :]
+    requests = [[png, png], [SCENE, progressive], [blank(7000, "1", "TIFF", compression="group4")], [png, too_large]]
+    with serve(MODEL, "--instances", 4, "--max-batch", 2) as server, ThreadPoolExecutor(4) as pool:
+        *answers, error = pool.map(send, requests)
+        assert answers == [[0, 0], [*send([SCENE]), 0], [0]]
         peak = re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{triton_of(server)}/status").read_text())
+    assert "takes 1039 MiB, above the server's limit of 800" in error
     assert int(peak[1]) < 1 << 20
 
 

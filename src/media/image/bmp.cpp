@@ -47,9 +47,9 @@ Image decode_bmp(Bytes file) {
   check_bmp(decoder->decode_image_config(&config, &source));
   const std::uint32_t width = config.pixcfg.width();
   const std::uint32_t height = config.pixcfg.height();
-  Image image(static_cast<int>(width), static_cast<int>(height));
-
   const bool opaque = config.first_frame_is_opaque();
+  Image image = start_picture(width, height, opaque ? 0 : 4);
+
   // Pixels with alpha are never compressed, so a small file cannot need the large copy.
   if (!opaque && file.size() < std::size_t{2} * width * height) refuse_short_bmp();
   std::vector<std::uint8_t> bgra(opaque ? 0 : std::size_t{4} * width * height);

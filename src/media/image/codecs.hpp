@@ -10,6 +10,10 @@ namespace opgraft::image {
 
 using Bytes = std::span<const std::uint8_t>;
 
+/// The picture that a decoder is to fill. It states what else it will hold, and frees that before calling upright().
+Image start_picture(std::int64_t width, std::int64_t height, std::int64_t work_bytes_per_pixel = 0,
+                    std::int64_t further_work_bytes = 0);
+
 Image decode_jpeg(Bytes file);
 Image decode_png(Bytes file);
 Image decode_webp(Bytes file);

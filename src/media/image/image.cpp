@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "base/fail.hpp"
-#include "media/image/size_watch.hpp"
 #include "media/image/view.hpp"
 #include "opgraft/limits.hpp"
 
@@ -19,7 +18,6 @@ void image::check_size(std::int64_t width, std::int64_t height) {
   if (width > limits::image_pixels / height) {
     fail("an image of {}x{} pixels is above the limit of {} pixels", width, height, limits::image_pixels);
   }
-  SizeWatch::announce(width * height);
 }
 
 ImageView image::checked(ImageView view) {

@@ -78,6 +78,16 @@ Bytes find_exif(const jpeg_decompress_struct& state) {
   return {};
 }
 
+/// A file of several scans, such as a progressive one, is held whole before the first pixel comes out.
+std::int64_t coefficient_bytes(jpeg_decompress_struct& state) {
+  if (jpeg_has_multiple_scans(&state) == FALSE) return 0;
+  std::int64_t blocks = 0;
+  for (const jpeg_component_info& component : std::span(state.comp_info, state.num_components)) {
+    blocks += std::int64_t{component.width_in_blocks} * component.height_in_blocks;
+  }
+  return blocks * std::int64_t{sizeof(JBLOCK)};
+}
+
 /// Adobe's programs, which write nearly every CMYK file, store the inks inverted.
 void cmyk_to_rgb(Bytes inks, bool inverted, std::uint8_t* rgb) {
   const auto light = [&](std::size_t at) { return inverted ? inks[at] : 255 - inks[at]; };
@@ -125,7 +135,7 @@ Image decode_jpeg(Bytes file) {
     jpeg_read_header(&state, TRUE);
   });
 
-  Image image(static_cast<int>(state.image_width), static_cast<int>(state.image_height));
+  Image image = start_picture(state.image_width, state.image_height, 0, coefficient_bytes(state));
   const Bytes found = find_exif(state);
   const std::vector<std::uint8_t> exif(found.begin(), found.end());  // Finishing frees the markers.
   const bool cmyk = state.jpeg_color_space == JCS_CMYK || state.jpeg_color_space == JCS_YCCK;

@@ -7,11 +7,12 @@
 #include <cstring>
 #include <memory>
 #include <new>
+#include <optional>
 
 #include "base/fail.hpp"
 #include "media/image/alpha.hpp"
 #include "media/image/codecs.hpp"
-#include "media/image/view.hpp"
+#include "media/image/depth.hpp"
 
 namespace opgraft::image {
 namespace {
@@ -42,32 +43,31 @@ class Reader {
       png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, reinterpret_cast<png_const_bytep>(skipped.data()), 4);
       png_read_info(png_, info_);
     });
-    check_size(width(), height());
   }
 
-  /// What sBIT says of the colours of a 16-bit picture; otherwise 16.
-  int significant_bits() const {
-    png_color_8p bits = nullptr;
-    if (png_get_bit_depth(png_, info_) != 16 || png_get_sBIT(png_, info_, &bits) == 0) return 16;
-    const bool coloured = (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) != 0;
-    return std::clamp<int>(coloured ? std::max({bits->red, bits->green, bits->blue}) : bits->gray, 1, 16);
-  }
+  int width() const { return static_cast<int>(png_get_image_width(png_, info_)); }
+  int height() const { return static_cast<int>(png_get_image_height(png_, info_)); }
+
+  bool may_leave_bits_unused() const { return png_get_bit_depth(png_, info_) == 16 && significant_bits() != 16; }
 
   /// The standard has samples of fewer bits stretched to 16, but cameras' programs leave them in the low bits.
   Scales measure_scales() {
-    const int bits = significant_bits();
+    const std::optional<int> bits = significant_bits();
+    DepthDoubt doubt;
     unsigned colours = 0;
     unsigned alphas = 0;
     for_each_pixel([&](int, int, const Rgba& pixel) {
+      for (int i = 0; i < 3; ++i) doubt.add(pixel[i]);
       colours |= pixel[0] | pixel[1] | pixel[2];
       alphas |= pixel[3];
     });
-    const auto full_scale = [&](unsigned used) { return (used >> bits) == 0 ? (1U << bits) - 1 : 0xffffU; };
+    if (!bits) doubt.refuse_if_doubtful();
+    const unsigned largest = (1U << bits.value_or(16)) - 1;
+    const auto full_scale = [&](unsigned used) { return used <= largest ? largest : 0xffffU; };
     return {full_scale(colours), full_scale(alphas)};
   }
 
-  Image read(Scales scales) {
-    Image image(width(), height());
+  Image read(Image image, Scales scales) {
     const bool transparent =
         (png_get_color_type(png_, info_) & PNG_COLOR_MASK_ALPHA) != 0 || png_get_valid(png_, info_, PNG_INFO_tRNS) != 0;
     if (!transparent && scales.white == Scales().white) {
@@ -88,8 +88,13 @@ class Reader {
  private:
   using Rgba = std::array<std::uint16_t, 4>;
 
-  int width() const { return static_cast<int>(png_get_image_width(png_, info_)); }
-  int height() const { return static_cast<int>(png_get_image_height(png_, info_)); }
+  /// What sBIT says of the colours.
+  std::optional<int> significant_bits() const {
+    png_color_8p bits = nullptr;
+    if (png_get_sBIT(png_, info_, &bits) == 0) return std::nullopt;
+    const bool coloured = (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) != 0;
+    return std::clamp<int>(coloured ? std::max({bits->red, bits->green, bits->blue}) : bits->gray, 1, 16);
+  }
 
   void read_plainly(Image& image) {
     guard([&] {
@@ -165,10 +170,11 @@ class Reader {
 Image decode_png(Bytes file) {
   Reader reader(file);
   reader.read_header();
-  if (reader.significant_bits() == 16) return reader.read({});
+  Image image = start_picture(reader.width(), reader.height());
+  if (!reader.may_leave_bits_unused()) return reader.read(std::move(image), {});
   Reader scout(file);
   scout.read_header();
-  return reader.read(scout.measure_scales());
+  return reader.read(std::move(image), scout.measure_scales());
 }
 
 std::string encode_png(const Image& image, const std::string& comment) {

@@ -5,11 +5,13 @@
 #include <cstdio>
 #include <memory>
 #include <new>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "media/image/alpha.hpp"
 #include "media/image/codecs.hpp"
+#include "media/image/depth.hpp"
 #include "media/image/view.hpp"
 #include "opgraft/limits.hpp"
 
@@ -39,7 +41,8 @@ class TiffReader {
   TiffReader& operator=(const TiffReader&) = delete;
   ~TiffReader() { TIFFRGBAImageEnd(&rgba_); }
 
-  Image read() {
+  /// The picture as it is stored, and its orientation.
+  std::pair<Image, std::uint32_t> read() {
     const auto format = field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT);
     if (format != SAMPLEFORMAT_UINT && format != SAMPLEFORMAT_VOID) {
       fail("the TIFF holds signed or floating-point samples, whose range is unknown: save it with 8 or 16 bits");
@@ -52,9 +55,12 @@ class TiffReader {
     const TiffAlpha alpha = kind_of_alpha();
 
     const std::uint32_t band = rows_per_block();
-    Image image(static_cast<int>(rgba_.width), static_cast<int>(rgba_.height));
-    std::vector<std::uint32_t> pixels;
+    // Codecs such as LERC, LZMA and WebP hold up to two more copies of a block.
+    Image image =
+        start_picture(rgba_.width, rgba_.height, 0, static_cast<std::int64_t>(band_bytes(band) + (2 * block_bytes())));
     message_ = {};
+    if (rgba_.bitspersample == 16) examine_depth();
+    std::vector<std::uint32_t> pixels;
     for (std::uint32_t row = 0; row < rgba_.height; row += band) {
       const std::uint32_t rows = std::min(band, rgba_.height - row);
       pixels.resize(std::size_t{rgba_.width} * rows);
@@ -62,7 +68,7 @@ class TiffReader {
       if (TIFFRGBAImageGet(&rgba_, pixels.data(), rgba_.width, rows) == 0 || message_[0] != 0) refuse();
       to_rgb(pixels, alpha, image.at(0, rgba_.row_offset));
     }
-    return upright(std::move(image), orientation);
+    return {std::move(image), orientation};
   }
 
  private:
@@ -73,17 +79,44 @@ class TiffReader {
     return value;
   }
 
+  bool is_tiled() const { return TIFFIsTiled(tiff_.get()) != 0; }
+
+  /// Of one strip or tile, unpacked.
+  double block_bytes() const { return is_tiled() ? TIFFTileSize64(tiff_.get()) : TIFFStripSize64(tiff_.get()); }
+
+  double band_bytes(std::uint32_t rows) const {
+    return (4.0 * rgba_.width * rows) + (block_bytes() * (rgba_.isContig != 0 ? 1 : 4));
+  }
+
   /// Whole strips or tiles are read, so that none is unpacked twice.
   std::uint32_t rows_per_block() const {
-    const bool tiled = TIFFIsTiled(tiff_.get()) != 0;
-    const auto rows = field<std::uint32_t>(tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP);
+    const auto rows = field<std::uint32_t>(is_tiled() ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP);
     const std::uint32_t band = std::clamp(rows, 1U, rgba_.height);
-    const double block = tiled ? TIFFTileSize64(tiff_.get()) : TIFFStripSize64(tiff_.get());
-    if ((4.0 * rgba_.width * band) + (block * (rgba_.isContig != 0 ? 1 : 4)) > limits::image_work_bytes) {
+    if (band_bytes(band) > limits::image_work_bytes) {
       fail("a strip or tile of the TIFF is above the limit of {} bytes: save it with smaller ones",
            limits::image_work_bytes);
     }
     return band;
+  }
+
+  /// Nearly every file shows in its first block that it uses all 16 bits.
+  void examine_depth() {
+    const std::size_t samples = std::max<std::size_t>(rgba_.samplesperpixel, 1);
+    const std::size_t colours = rgba_.photometric == PHOTOMETRIC_RGB ? 3 : 1;
+    const bool interleaved = rgba_.isContig != 0;
+    std::size_t blocks = is_tiled() ? TIFFNumberOfTiles(tiff_.get()) : TIFFNumberOfStrips(tiff_.get());
+    if (!interleaved) blocks = blocks / samples * colours;
+    const auto unpack = is_tiled() ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
+    std::vector<std::uint16_t> block(static_cast<std::size_t>(block_bytes()) / 2);
+    DepthDoubt doubt;
+    for (std::uint32_t index = 0; index < blocks && !doubt.uses_high_bits(); ++index) {
+      const tmsize_t bytes = unpack(tiff_.get(), index, block.data(), 2 * std::ssize(block));
+      if (bytes < 0) refuse();
+      for (std::size_t i = 0; std::cmp_less(2 * i, bytes); ++i) {
+        if (!interleaved || i % samples < colours) doubt.add(block[i]);
+      }
+    }
+    doubt.refuse_if_doubtful();
   }
 
   TiffAlpha kind_of_alpha() const {
@@ -157,6 +190,9 @@ class TiffReader {
 
 }  // namespace
 
-Image decode_tiff(Bytes file) { return TiffReader(file).read(); }
+Image decode_tiff(Bytes file) {
+  auto [image, orientation] = TiffReader(file).read();
+  return upright(std::move(image), orientation);
+}
 
 }  // namespace opgraft::image

@@ -53,7 +53,7 @@ Image decode_webp(Bytes file) {
   if (std::int64_t{width} * height > most_pixels) {
     fail("a WebP of {}x{} pixels is above the limit of {} pixels", width, height, most_pixels);
   }
-  Image image(width, height);
+  Image image = start_picture(width, height, 9);  // Those two, and a plane of alpha.
 
   WebPBitstreamFeatures features;
   if (WebPGetFeatures(data.bytes, data.size, &features) != VP8_STATUS_OK) refuse_webp();

@@ -1,20 +1,13 @@
 #include <algorithm>
 #include <limits>
-#include <mutex>
 
 #include "base/fail.hpp"
-#include "media/image/size_watch.hpp"
 #include "serve/server/service.hpp"
 #include "serve/server/strings.hpp"
+#include "serve/server/waiting_images.hpp"
 
 namespace opgraft::serve {
 namespace {
-
-/// JSON cannot carry a file as it is, so base64 is accepted too. Every image file has bytes that are not its digits.
-Image decode(std::string_view element) {
-  const std::optional<std::string> decoded = decode_base64(element);
-  return decode_image(std::as_bytes(std::span(decoded ? std::string_view(*decoded) : element)));
-}
 
 std::vector<std::string_view> files_of(const Exchange& exchange) {
   const Payload& payload = exchange.inputs.at("image");
@@ -24,41 +17,6 @@ std::vector<std::string_view> files_of(const Exchange& exchange) {
   }
   return elements;
 }
-
-/// Decoded images that wait for a run. A small file may hold a huge picture, so they run as soon as they are large, and
-/// a model's instances take turns with the largest.
-class Waiting {
- public:
-  Waiting(const Detector& detector, std::mutex& turn) : detector_(&detector), turn_(turn, std::defer_lock) {}
-
-  void add(std::string_view file, Detections& result) {
-    const image::SizeWatch watch([this](std::int64_t pixels) {
-      if (pixels >= most_pixels && !turn_) turn_.lock();
-    });
-    const Image& image = images_.emplace_back(decode(file));
-    pixels_ += std::int64_t{image.width()} * image.height();
-    results_.push_back(&result);
-  }
-  bool is_full() const { return pixels_ >= most_pixels || turn_; }
-
-  void run() {
-    std::vector<Detections> found = detector_->detect(std::vector<ImageView>(images_.begin(), images_.end()));
-    for (std::size_t i = 0; i < found.size(); ++i) *results_[i] = std::move(found[i]);
-    images_.clear();
-    results_.clear();
-    pixels_ = 0;
-    if (turn_) turn_.unlock();
-  }
-
- private:
-  static constexpr std::int64_t most_pixels = 32'000'000;
-
-  const Detector* detector_;
-  std::unique_lock<std::mutex> turn_;
-  std::vector<Image> images_;
-  std::vector<Detections*> results_;
-  std::int64_t pixels_ = 0;
-};
 
 template <class... Values>
 void append(Payload& payload, Values... values) {
@@ -103,14 +61,18 @@ class ImageService final : public Service {
  private:
   void run(std::span<Exchange* const> batch) const override {
     std::vector<std::vector<Detections>> results(batch.size());
-    Waiting waiting(detector_, large_image_turn_);
+    WaitingImages waiting(detector_, budget_);
     for (std::size_t i = 0; i < batch.size(); ++i) {
       std::vector<std::string_view> files;
       blaming(*batch[i], [&] { files = files_of(*batch[i]); });
       results[i].resize(files.size());
       for (std::size_t j = 0; j < files.size() && batch[i]->error.empty(); ++j) {
-        blaming(*batch[i], [&] { waiting.add(files[j], results[i][j]); });
-        if (waiting.is_full()) waiting.run();
+        bool has_room = true;
+        const auto add = [&] { has_room = waiting.add(files[j], results[i][j]); };
+        blaming(*batch[i], add);
+        if (has_room) continue;
+        waiting.run();
+        blaming(*batch[i], add);
       }
     }
     waiting.run();
@@ -121,7 +83,7 @@ class ImageService final : public Service {
   }
 
   Detector detector_;
-  mutable std::mutex large_image_turn_;
+  mutable MemoryBudget budget_{WaitingImages::budget_bytes};
 };
 
 }  // namespace
