@@ -4,6 +4,8 @@
 #include <mutex>
 #include <utility>
 
+#include "base/options/spelling.hpp"
+
 namespace opgraft {
 namespace {
 
@@ -17,6 +19,10 @@ WarningSink& warning_sink() {
   return sink;
 }
 
+std::string compose_message(fmt::string_view format, fmt::format_args arguments) {
+  return fmt::vformat(options::spelled({format.data(), format.size()}), arguments);
+}
+
 }  // namespace
 
 WarningHandler set_warning_handler(WarningHandler handler) {
@@ -24,10 +30,12 @@ WarningHandler set_warning_handler(WarningHandler handler) {
   return std::exchange(warning_sink().handler, std::move(handler));
 }
 
-void throw_error(fmt::string_view format, fmt::format_args arguments) { throw Error(fmt::vformat(format, arguments)); }
+void throw_error(fmt::string_view format, fmt::format_args arguments) {
+  throw Error(compose_message(format, arguments));
+}
 
 void emit_warning(fmt::string_view format, fmt::format_args arguments) {
-  const std::string message = fmt::vformat(format, arguments);
+  const std::string message = compose_message(format, arguments);
   // The handler runs outside the lock: Python's takes the GIL.
   const WarningHandler handler = [] {
     const std::scoped_lock lock(warning_sink().mutex);

@@ -2,8 +2,10 @@
 
 #include <memory>
 
-#include "cli/build_options.hpp"
+#include "cli/build_output.hpp"
 #include "cli/commands.hpp"
+#include "cli/table_flags.hpp"
+#include "runtime/tensorrt/option_table.hpp"
 #include "verify/engines.hpp"
 
 namespace opgraft::cli {
@@ -32,9 +34,7 @@ void add_build_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("build", "Build a TensorRT engine from an ONNX model");
   command.add_option("model", arguments->model, "An .onnx file")->required();
   command.add_option("-o,--output", arguments->engine, "The engine to write")->required();
-  add_build_options(command, arguments->options);
-  command.add_flag_callback(
-      "--no-compare", [arguments] { arguments->options.compare = false; }, "Do not check it against ONNX Runtime");
+  add_flags(command, trt::option_table(), arguments->options);
   command.callback([arguments] { build(*arguments); });
 }
 

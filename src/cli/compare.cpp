@@ -5,10 +5,12 @@
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "cli/build_options.hpp"
+#include "cli/build_output.hpp"
 #include "cli/commands.hpp"
 #include "cli/input_files.hpp"
+#include "cli/table_flags.hpp"
 #include "opgraft/convert.hpp"
+#include "runtime/tensorrt/option_table.hpp"
 
 namespace opgraft::cli {
 namespace {
@@ -53,7 +55,7 @@ void add_compare_command(CLI::App& app) {
       ->type_name("NAME=FILE.npy")
       ->allow_extra_args(false);
   command.add_option("--seed", options.seed, "Chooses the seeded values")->type_name("N");
-  add_build_options(command, options.build);
+  add_flags(command, trt::option_table().without("compare"), options.build);
   command.add_flag("--json", arguments->json, "Print JSON");
   command.callback([arguments] { compare_model(*arguments); });
 }

@@ -3,9 +3,10 @@
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "cli/commands.hpp"
-#include "cli/convert_options.hpp"
+#include "cli/table_flags.hpp"
 #include "graph/onnx/model_files.hpp"
 #include "vision/convert/darknet/darknet.hpp"
+#include "vision/convert/option_table.hpp"
 
 namespace opgraft::cli {
 namespace {
@@ -41,7 +42,7 @@ void add_convert_command(CLI::App& app) {
   parser->add_option("--plugin", command->options.plugins, "An operator library that the model uses; may be repeated")
       ->type_name("LIBRARY")
       ->allow_extra_args(false);
-  add_convert_options(*parser, command->options);
+  add_flags(*parser, conversion::option_table(), command->options);
   parser->callback([command] { command->run(); });
 }
 

@@ -6,10 +6,11 @@
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "cli/commands.hpp"
-#include "cli/convert_options.hpp"
 #include "cli/session_options.hpp"
+#include "cli/table_flags.hpp"
 #include "media/image/drawings.hpp"
 #include "media/image/formats.hpp"
+#include "vision/convert/option_table.hpp"
 #include "vision/reports/report.hpp"
 
 namespace opgraft::cli {
@@ -127,7 +128,7 @@ void add_detect_command(CLI::App& app) {
       ->type_name("N")
       ->check(CLI::Range(1, 4096).description(""));
   add_session_options(command, arguments->options.session);
-  add_convert_options(command, arguments->options.convert);
+  add_flags(command, conversion::option_table(), arguments->options.convert);
   command.callback([arguments] { detect(*arguments); });
 }
 

@@ -6,6 +6,8 @@
 
 #include "cli/commands.hpp"
 
+#include "base/options/spelling.hpp"
+
 namespace opgraft::cli {
 namespace {
 
@@ -18,6 +20,7 @@ int report(const char* message, int status) {
 }
 
 int run(int argc, char** argv) {
+  options::set_caller(options::Caller::command);
   CLI::App app("Gets a model into TensorRT right and fast, whatever operators it has.", "opgraft");
   app.set_version_flag("--version", "opgraft " OPGRAFT_VERSION);
   app.require_subcommand(0, 1);

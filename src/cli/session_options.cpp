@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "cli/build_options.hpp"
+#include "cli/build_output.hpp"
 
 namespace opgraft::cli {
 

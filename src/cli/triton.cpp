@@ -9,8 +9,9 @@
 #include <memory>
 
 #include "cli/commands.hpp"
-#include "cli/convert_options.hpp"
 #include "cli/session_options.hpp"
+#include "cli/table_flags.hpp"
+#include "vision/convert/option_table.hpp"
 
 namespace opgraft::cli {
 namespace {
@@ -117,7 +118,7 @@ void add_serve_command(CLI::App& app) {
   command.add_flag("--verbose", options.verbose, "Show Triton's whole log");
 
   const auto own_options = static_cast<std::ptrdiff_t>(command.get_options().size());
-  add_convert_options(command, options.convert);
+  add_flags(command, conversion::option_table(), options.convert);
   std::vector<CLI::Option*> detector_flags = command.get_options();
   detector_flags.erase(detector_flags.begin(), detector_flags.begin() + own_options);
   for (CLI::Option* flag : detector_flags) tensors->excludes(flag);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/options/spelling.hpp"
 #include "base/text.hpp"
 
 namespace opgraft::lowering {
@@ -13,7 +14,7 @@ void refuse(const std::string& reason, std::string next_step) {
     next_step =
         "write it as an operator (`opgraft new`), point the node at that (`opgraft graph retarget`), and pass --plugin";
   }
-  throw Refusal{reason, std::move(next_step)};
+  throw Refusal{reason, options::spelled(next_step)};
 }
 
 Driver& Value::driver() const {

@@ -5,6 +5,7 @@
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/folder.hpp"
+#include "base/options/spelling.hpp"
 #include "base/text.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/tensorrt/engine_file.hpp"
@@ -53,7 +54,7 @@ ComparisonReport compare_with(const Engine& engine, const Model& model, const Co
   // An engine does not record its precision.
   if (report.outcome == ComparisonReport::Outcome::differs && !candidate.is_reproducible && !report.departure &&
       report.precision == "float32") {
-    report.notes.emplace_back("if the engine was built with --fp16, compare it with --fp16 too");
+    report.notes.push_back(options::spelled("if the engine was built with --fp16, compare it with --fp16 too"));
   }
   return report;
 }
@@ -95,7 +96,7 @@ std::optional<ComparisonReport> build_and_compare(const fs::path& model, const f
   std::optional<ComparisonReport> report;
   if (options.compare) {
     if (options.progress) options.progress({.phase = "Comparing with ONNX Runtime", .done = 1, .total = 1});
-    const std::string advice = fmt::format("{} was not written (--no-compare writes it)", engine.string());
+    const std::string advice = engine.string() + options::spelled(" was not written (--no-compare writes it)");
     try {
       report = compare_with(builds.load(plan), loaded, {.build = options}, builds);
     } catch (const Error& error) {

@@ -67,7 +67,8 @@ void add_detector(Report& report, const Model& model) {
   if (!recipe) return add_detector(report, info);
   const conversion::Settings& settings = recipe->settings;
   if (!info->thresholds) {
-    info->thresholds = thresholds_of(settings, recipe->decoding.needs_nms ? std::optional(settings.iou) : std::nullopt);
+    info->thresholds = thresholds_of(
+        settings, recipe->decoding.needs_nms ? std::optional(settings[&ConvertOptions::iou]) : std::nullopt);
   }
   add_detector(report, info);
   if (!info->thresholds) return;

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/fail.hpp"
+#include "base/options/spelling.hpp"
 #include "base/text.hpp"
 
 namespace opgraft {
@@ -174,7 +175,8 @@ ValueRanges trt::complete_value_ranges(std::span<const ValueInfo> deciding, cons
   }
   if (!missing.empty()) {
     fail("the values of the input{} '{}' decide a shape: give their range with --values {}=MIN:OPT:MAX",
-         missing.size() == 1 ? "" : "s", fmt::join(missing, "', '"), fmt::join(missing, "=MIN:OPT:MAX --values "));
+         missing.size() == 1 ? "" : "s", fmt::join(missing, "', '"),
+         fmt::join(missing, options::spelled("=MIN:OPT:MAX --values ")));
   }
   check_value_ranges(deciding, ranges);
   return ranges;

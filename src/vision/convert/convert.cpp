@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
+#include "base/options/spelling.hpp"
 #include "base/text.hpp"
 #include "graph/plugin_nodes.hpp"
 #include "opgraft/edits.hpp"
@@ -33,12 +34,12 @@ Strings default_names(const Network& network, const ConvertOptions& options) {
   const int classes = network.decoding.classes;
   Strings names = coco_names_for(network);
   if (std::ssize(names) == classes) {
-    note(options, "class names: COCO's, going by their number; --names gives others");
+    note(options, options::spelled("class names: COCO's, going by their number; --names gives others"));
     return names;
   }
   names.clear();
   for (int number = 0; number < classes; ++number) names.push_back(std::to_string(number));
-  note(options, "class names: none found; --names gives them");
+  note(options, options::spelled("class names: none found; --names gives them"));
   return names;
 }
 
@@ -146,7 +147,7 @@ Model finish(Network network, const Settings& before, const ConvertOptions& opti
   override_preprocessing(network.info.preprocessing, options);
   Settings settings = override_settings(before, options, network.info.names);
   const std::optional<float> iou =
-      network.decoding.needs_nms ? settings.iou : adjust_own_nms(network.model, options, settings);
+      network.decoding.needs_nms ? settings[&ConvertOptions::iou] : adjust_own_nms(network.model, options, settings);
   network.info.thresholds = thresholds_of(settings, iou);
 
   if (const auto batch = choose_batch(network.model, options.batch))

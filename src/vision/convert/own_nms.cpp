@@ -93,9 +93,9 @@ void set_input(Node& node, std::size_t position, std::string value) {
 void adjust_score(GraphBuilder& graph, const GraphIndex& index, const std::vector<Gate>& gates, bool given,
                   Settings& settings) {
   for (const Gate& gate : gates) {
-    if (!given) settings.score = std::max(settings.score, gate.score);
+    if (!given) settings.stored.score = std::max(settings[&ConvertOptions::score], gate.score);
   }
-  float least = settings.score;
+  float least = settings[&ConvertOptions::score];
   for (const auto& entry : settings.class_scores) least = std::min(least, entry.second);
   for (const auto& [node, position, score] : gates) {
     if (score <= least) continue;
@@ -123,7 +123,7 @@ std::optional<float> adjust_own_nms(Model& model, const ConvertOptions& options,
   const GraphIndex index(model.graph);
   GraphBuilder graph(model);
   const std::optional<float> iou = options.iou ? options.iou : scalar_behind(index, nms_nodes.front()->input(nms_iou));
-  settings.iou = iou.value_or(settings.iou);
+  if (iou) settings.stored.iou = iou;
   adjust_score(graph, index, find_gates(model.graph, index, nms_nodes), options.score.has_value(), settings);
   for (Node* nms : nms_nodes) {
     if (options.iou) set_input(*nms, nms_iou, graph.constant(Constant::list(Floats{*options.iou})));

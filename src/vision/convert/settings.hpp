@@ -3,32 +3,29 @@
 #include <map>
 #include <vector>
 
-#include "opgraft/convert.hpp"
+#include "vision/convert/option_table.hpp"
 
 namespace opgraft::conversion {
 
-/// What is appended to a network: ConvertOptions with its defaults filled in and its classes numbered.
+/// What is appended to a network: the stored options with their defaults filled in, and the classes by number.
 struct Settings {
-  float score = 0.25F;
-  float iou = 0.45F;
-  int max_detections = 300;
-  bool multi_label = false;
-  bool agnostic = false;
-  bool diou = false;
+  ConvertOptions stored = option_table().defaults();
   std::map<int, float> class_scores;
   std::vector<int> classes;  ///< Ascending; empty for all.
-  NmsForm nms = NmsForm::fused;
-  OutputStyle outputs = OutputStyle::detect;
+
+  /// A stored option that has a default, as in `settings[&ConvertOptions::score]`.
+  template <class T>
+  T operator[](std::optional<T> ConvertOptions::* option) const {
+    return (stored.*option).value();
+  }
 
   /// A threshold for each class.
   [[nodiscard]] Floats thresholds(int class_count) const;
 
-  bool operator==(const Settings&) const = default;
+  bool operator==(const Settings& other) const;
 };
 
-/// Refuses each value that is out of its own range.
-void validate_ranges(const ConvertOptions& options);
-/// That, and values that cannot be meant together, before any file is read.
+/// Refuses values that are out of range or cannot be meant together, before any file is read.
 void validate(const ConvertOptions& options);
 
 /// `options`, with these libraries before its own.

@@ -24,12 +24,7 @@ constexpr unsigned max_decoders = 16;
 
 unsigned core_count() { return std::max(1U, std::thread::hardware_concurrency()); }
 
-bool asks_for_changes(const ConvertOptions& o) {
-  return o.score || o.iou || o.max_detections || o.multi_label || o.agnostic || o.diou || !o.class_scores.empty() ||
-         !o.classes.empty() || o.nms || o.outputs || o.batch || o.fp16 || !o.fuse_heads || !o.names.empty() ||
-         !o.weights.empty() || !o.family.empty() || o.width != 0 || !o.anchors.empty() || o.fit || o.bgr ||
-         !o.mean.empty() || !o.deviation.empty() || o.batch_norm_epsilon != ConvertOptions().batch_norm_epsilon;
-}
+bool asks_for_changes(const ConvertOptions& options) { return conversion::option_table().any_given(options); }
 
 /// A model that carries its DetectorInfo runs as it is, even one that was put together by hand.
 Model load_or_convert(const std::filesystem::path& path, const ConvertOptions& options) {

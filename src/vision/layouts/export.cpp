@@ -6,6 +6,7 @@
 #include <random>
 
 #include "base/fail.hpp"
+#include "base/options/spelling.hpp"
 #include "base/text.hpp"
 #include "opgraft/limits.hpp"
 #include "opgraft/session.hpp"
@@ -185,7 +186,7 @@ void Export::refuse(std::string_view reason) {
       output.shape.emplace(sampled->second.dims().begin(), sampled->second.dims().end());
     }
   }
-  fail("the model turns a {}x{} image into {}: {}", width(), height(), list_values(outputs), reason);
+  fail("the model turns a {}x{} image into {}: {}", width(), height(), list_values(outputs), options::spelled(reason));
 }
 
 bool is_one_of(const Node& node, std::initializer_list<std::string_view> op_types) {

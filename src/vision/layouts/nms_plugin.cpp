@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "base/options/spelling.hpp"
 #include "opgraft/limits.hpp"
 #include "vision/convert/settings.hpp"
 #include "vision/layouts/exports.hpp"
@@ -28,7 +29,9 @@ void refuse_other_settings(const Node& node, const ConvertOptions& options) {
       {!options.classes.empty(), "--classes"},
       {!options.anchors.empty(), "--anchors"}};
   for (const auto& [given, flag] : flags) {
-    if (given) fail("{} does not apply: the model already ends in {}; export it without NMS", flag, node.op_type);
+    if (given)
+      fail("{} does not apply: the model already ends in {}; export it without NMS", options::spelled(flag),
+           node.op_type);
   }
 }
 

@@ -3,19 +3,13 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "base/options/storage.hpp"
 #include "base/stored_json.hpp"
 #include "opgraft/limits.hpp"
 
 // The member names below are the stored format: renaming one needs a new format version. A new one needs a default
-// that keeps the meaning of older files.
-namespace opgraft {
-
-OPGRAFT_STORED_ENUM(NmsForm, "nms", {NmsForm::fused, "fused"}, {NmsForm::batched, "batched"},
-                    {NmsForm::efficient, "efficient"}, {NmsForm::onnx, "onnx"}, {NmsForm::none, "none"})
-OPGRAFT_STORED_ENUM(OutputStyle, "outputs", {OutputStyle::detect, "detect"}, {OutputStyle::batched, "batched"},
-                    {OutputStyle::efficient, "efficient"})
-
-namespace conversion {
+// that keeps the meaning of older files. A new word gives the version that it needs, as in {value, "word", 2}.
+namespace opgraft::conversion {
 
 OPGRAFT_STORED_ENUM(Coding, "coding", {Coding::anchor_exp, "anchor_exp"}, {Coding::anchor_square, "anchor_square"},
                     {Coding::grid_exp, "grid_exp"}, {Coding::distances, "distances"}, {Coding::rows, "rows"})
@@ -26,8 +20,18 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RowLayout, count, channels_first
                                                 normalized)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Decoding, coding, heads, classes, activated, class_activation, bins,
                                                 bin_values, rows, needs_nms, multi_label)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Settings, score, iou, max_detections, multi_label, agnostic, diou,
-                                                class_scores, classes, nms, outputs)
+
+void to_json(nlohmann::json& json, const Settings& settings) {
+  json = {{"class_scores", settings.class_scores}, {"classes", settings.classes}};
+  options::write_stored(option_table(), &settings.stored, json);
+}
+
+void from_json(const nlohmann::json& json, Settings& settings) {
+  settings.class_scores = json.value("class_scores", settings.class_scores);
+  settings.classes = json.value("classes", settings.classes);
+  options::read_stored(option_table(), json, &settings.stored);
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Recipe, decoding, diou_beta, settings)
 
 namespace {
@@ -46,22 +50,34 @@ bool is_sound(const Recipe& recipe) {
   };
   return !decoding.heads.empty() && std::ranges::all_of(decoding.heads, is_head) && is_side(decoding.bins) &&
          (decoding.bin_values.empty() || std::ssize(decoding.bin_values) == decoding.bins) && decoding.classes >= 1 &&
-         decoding.classes <= limits::detector_classes && settings.max_detections >= 1 &&
-         settings.max_detections <= limits::detections && std::ranges::all_of(settings.classes, is_class) &&
+         decoding.classes <= limits::detector_classes && std::ranges::all_of(settings.classes, is_class) &&
          std::ranges::all_of(settings.class_scores, [&](const auto& entry) { return is_class(entry.first); });
+}
+
+int version_needed(const Recipe& recipe) {
+  const Decoding& decoding = recipe.decoding;
+  return std::max({options::version_needed(option_table(), &recipe.settings.stored),
+                   words_of(Coding{}).entry_for(decoding.coding).since,
+                   words_of(Activation{}).entry_for(decoding.class_activation).since});
+}
+
+int newest_recipe_version() {
+  return std::max({options::newest_version(option_table()), words_of(Coding{}).newest_version(),
+                   words_of(Activation{}).newest_version()});
 }
 
 }  // namespace
 
-void store_recipe(Model& model, const Recipe& recipe) { model.set_metadata(recipe_key, stored::write(recipe)); }
+void store_recipe(Model& model, const Recipe& recipe) {
+  model.set_metadata(recipe_key, stored::write(recipe, version_needed(recipe)));
+}
 
 std::optional<Recipe> load_recipe(const Model& model) {
   const auto text = model.find_metadata(recipe_key);
   if (!text) return std::nullopt;
-  auto recipe = stored::read<Recipe>(*text, recipe_key, {"/decoding/coding"});
+  auto recipe = stored::read<Recipe>(*text, recipe_key, {"/decoding/coding"}, newest_recipe_version());
   if (!is_sound(recipe)) fail("the metadata '{}' is damaged: a value is out of range", recipe_key);
   return recipe;
 }
 
-}  // namespace conversion
-}  // namespace opgraft
+}  // namespace opgraft::conversion

@@ -65,10 +65,10 @@ TEST(Convert, SaysWhatItRecognised) {
 }
 
 TEST(Convert, RefusesOptionsOutOfRange) {
-  EXPECT_TRUE(fails_with([] { return convert(tiny_yolox(), {.iou = 2}); }, "--iou"));
-  EXPECT_TRUE(fails_with([] { return convert(tiny_yolox(), {.batch = 0}); }, "--batch"));
+  EXPECT_TRUE(fails_with([] { return convert(tiny_yolox(), {.iou = 2}); }, "`iou` must"));
+  EXPECT_TRUE(fails_with([] { return convert(tiny_yolox(), {.batch = 0}); }, "`batch` must"));
   EXPECT_TRUE(fails_with([] { return convert(tiny_yolox(), {.classes = {"2"}}); }, "no class '2'"));
-  EXPECT_TRUE(fails_with([] { return convert(tiny_yolox(), {.deviation = {0.5F}}); }, "--std 127.5"));
+  EXPECT_TRUE(fails_with([] { return convert(tiny_yolox(), {.deviation = {0.5F}}); }, "`deviation` 127.5"));
 }
 
 TEST(Convert, RefusesAHugeInputBeforeRunningIt) {
@@ -91,10 +91,31 @@ TEST(ConvertedModel, OfFormatVersion1StillOpensAndTakesNewSettings) {
   expect_the_corner(convert(fixture, {.multi_label = true, .nms = NmsForm::onnx}), 2);
 }
 
+// Release 0.1.0 needs every field of version 1, and would pass over any other.
+TEST(ConvertedModel, ThatUsesNothingNewHasTheRecipeOfVersion1) {
+  const Model old = Model::load(test::source_dir() / "tests/fixtures/converted_v1.onnx");
+  const Model changed = convert(old, {.score = 0.5F,
+                                      .iou = 0.625F,
+                                      .max_detections = 7,
+                                      .multi_label = true,
+                                      .agnostic = true,
+                                      .diou = true,
+                                      .class_scores = {{"day", 0.75F}},
+                                      .classes = {"day"},
+                                      .outputs = OutputStyle::efficient});
+  const std::string before = old.find_metadata("opgraft.recipe").value();
+  const std::string expected =
+      before.substr(0, before.find("\"settings\"")) +
+      R"("settings":{"agnostic":true,"class_scores":[[1,0.75]],"classes":[1],"diou":true,"iou":0.625,)"
+      R"("max_detections":7,"multi_label":true,"nms":"fused","outputs":"efficient","score":0.5},"version":1})";
+  EXPECT_EQ(changed.find_metadata("opgraft.recipe"), expected);
+  EXPECT_EQ(convert(changed, {.batch = 1}).find_metadata("opgraft.recipe"), expected);
+}
+
 TEST(ConvertedModel, OfANewerReleaseOrDamagedIsRefused) {
   const Model model = convert(tiny_yolox());
   for (const char* key : {"opgraft.detector", "opgraft.recipe"}) {
-    const Model newer = with_metadata_edit(model, key, "\"version\":1", "\"version\":2");
+    const Model newer = with_metadata_edit(model, key, "\"version\":1", "\"version\":99");
     EXPECT_TRUE(fails_with([&] { return convert(newer); }, "upgrade opgraft"));
     const Model empty = with_metadata_edit(model, key, "\"width\":", "\"width\":-");
     EXPECT_TRUE(fails_with([&] { return convert(empty); }, "damaged"));

@@ -69,7 +69,7 @@ TEST(Lowering, ListsEveryRefusalAndLeavesTheModel) {
   const std::string before = model.to_bytes();
   const LoweringReport report = judge(model, {"8.5"});
   EXPECT_EQ(report.count(Verdict::refused), 2);
-  for (const char* part : {"cannot take 2 nodes", "Mystery 'a'", "--plugin", "Multinomial 'z'", "opgraft new"}) {
+  for (const char* part : {"cannot take 2 nodes", "Mystery 'a'", "`plugins`", "Multinomial 'z'", "opgraft new"}) {
     EXPECT_TRUE(fails_with([&] { lower(model, {"8.5"}); }, part));
   }
   EXPECT_EQ(model.to_bytes(), before);

@@ -207,7 +207,7 @@ TEST_F(EngineGpu, FollowsValuesThatDecideAShape) {
                          {ValueInfo("x", DataType::float32, {24}), ValueInfo("size", DataType::int64, {2})},
                          {ValueInfo("y", DataType::float32), ValueInfo("echo", DataType::float32)});
   model.graph.nodes.push_back(Node("Cast", {"size"}, {"echo"}, {{"to", std::int64_t{1}}}));
-  EXPECT_TRUE(fails_with([&] { engine_of(model); }, "--values size=MIN:OPT:MAX"));
+  EXPECT_TRUE(fails_with([&] { engine_of(model); }, "`value_ranges` size=MIN:OPT:MAX"));
 
   const ValueRanges ranges = parse_value_ranges(Strings{"size=-1x2:-1x4:-1x8"});
   const Engine engine = engine_of(model, {.value_ranges = ranges});

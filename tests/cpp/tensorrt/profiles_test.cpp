@@ -40,7 +40,7 @@ TEST(Profiles, AreCheckedAgainstTheModel) {
   EXPECT_TRUE(refused("image=4x3x8:2x3x8:8x3x8", "axis 0 has 4, 2, 8"));
 
   const std::vector wide{ValueInfo("x", DataType::float32, {1, "width"})};
-  EXPECT_TRUE(fails_with([&] { trt::complete_profiles(wide, {}); }, "--shape x=MIN:OPT:MAX"));
+  EXPECT_TRUE(fails_with([&] { trt::complete_profiles(wide, {}); }, "`profiles` x=MIN:OPT:MAX"));
 }
 
 const std::vector<ValueInfo> deciding{ValueInfo("size", DataType::int64, {2}),
@@ -70,8 +70,8 @@ TEST(ValueRanges, ComeFromTheOptionsOrElseTheSamples) {
   EXPECT_EQ(
       trt::complete_value_ranges(deciding, {.value_ranges = values({"k=1:2:9", "x=1"}), .sample_inputs = samples}),
       values({"size=-1x6", "k=1:2:9"}));
-  EXPECT_TRUE(
-      fails_with([] { trt::complete_value_ranges(deciding, {}); }, "--values size=MIN:OPT:MAX --values k=MIN:OPT:MAX"));
+  EXPECT_TRUE(fails_with([] { trt::complete_value_ranges(deciding, {}); },
+                         "`value_ranges` size=MIN:OPT:MAX `value_ranges` k=MIN:OPT:MAX"));
   const std::vector scales{ValueInfo("x", DataType::float32, {1})};
   EXPECT_TRUE(fails_with([&] { trt::complete_value_ranges(scales, {.sample_inputs = samples}); }, "not for float32"));
 }

@@ -7,9 +7,9 @@
 namespace opgraft::conversion {
 namespace {
 
-DetectorOutputs append_decode_only(TailBuilder& graph, const Network& network) {
+DetectorOutputs append_decode_only(TailBuilder& graph, const Network& network, const Settings& settings) {
   const Decoded decoded = append_decode(graph, network);
-  const DetectorOutputs names = output_names(Settings{.nms = NmsForm::none});
+  const DetectorOutputs names = output_names(settings);
   const Ints boxes{decoded.count, 1, 4};
   graph.batch_output(graph.reshape(decoded.boxes, {0, decoded.count, 1, 4}), names.boxes, DataType::float32, boxes);
   graph.batch_output(decoded.scores, names.scores, DataType::float32, {decoded.count, network.decoding.classes});
@@ -17,9 +17,10 @@ DetectorOutputs append_decode_only(TailBuilder& graph, const Network& network) {
 }
 
 DetectorOutputs append_outputs(TailBuilder& graph, const Network& network, const Settings& settings) {
-  if (settings.nms == NmsForm::fused) return append_detect(graph, network, settings);
-  if (settings.nms == NmsForm::onnx) return append_onnx_nms(graph, network, settings);
-  if (settings.nms == NmsForm::none) return append_decode_only(graph, network);
+  const NmsForm nms = settings[&ConvertOptions::nms];
+  if (nms == NmsForm::fused) return append_detect(graph, network, settings);
+  if (nms == NmsForm::onnx) return append_onnx_nms(graph, network, settings);
+  if (nms == NmsForm::none) return append_decode_only(graph, network, settings);
   if (!network.decoding.needs_nms) {
     fail("this model's boxes are final and need no NMS: --outputs gives them the classic outputs instead");
   }
@@ -30,8 +31,8 @@ DetectorOutputs append_outputs(TailBuilder& graph, const Network& network, const
 
 void append_form(Network& network, const Settings& settings, const PluginPaths& plugins) {
   Settings effective = settings;
-  effective.multi_label |= network.decoding.multi_label;
-  effective.agnostic &= network.decoding.needs_nms;
+  if (network.decoding.multi_label) effective.stored.multi_label = true;
+  if (!network.decoding.needs_nms) effective.stored.agnostic = false;
 
   TailBuilder graph(network.model);
   std::vector<ValueInfo>& outputs = network.model.graph.outputs;
@@ -48,9 +49,10 @@ DetectorOutputs output_names(OutputStyle style) {
 }
 
 DetectorOutputs output_names(const Settings& settings) {
-  if (settings.nms == NmsForm::none) return {.count = {}, .classes = {}};
-  if (settings.nms == NmsForm::batched) return output_names(OutputStyle::batched);
-  return output_names(settings.nms == NmsForm::efficient ? OutputStyle::efficient : settings.outputs);
+  const NmsForm nms = settings[&ConvertOptions::nms];
+  if (nms == NmsForm::none) return {.count = {}, .classes = {}};
+  if (nms == NmsForm::batched) return output_names(OutputStyle::batched);
+  return output_names(nms == NmsForm::efficient ? OutputStyle::efficient : settings[&ConvertOptions::outputs]);
 }
 
 void declare_outputs(TailBuilder& graph, const DetectorOutputs& values, const DetectorOutputs& names, int count,
@@ -62,11 +64,11 @@ void declare_outputs(TailBuilder& graph, const DetectorOutputs& values, const De
 }
 
 Candidates select_candidates(TailBuilder& graph, const std::string& scores, int classes, const Settings& settings) {
-  Candidates candidates{scores, settings.score};
+  Candidates candidates{scores, settings[&ConvertOptions::score]};
   const auto keep_where = [&](const std::string& condition) {
     candidates.scores = graph.add("Where", {condition, candidates.scores, graph.scalar(-1)});
   };
-  if (!settings.multi_label && classes > 1) {
+  if (!settings[&ConvertOptions::multi_label] && classes > 1) {
     const std::string best = graph.add("ArgMax", {scores}, {{"axis", std::int64_t{2}}});
     keep_where(graph.add("Equal", {graph.cast(best, DataType::float32), graph.counting(classes)}));
   }

@@ -59,18 +59,18 @@ void describe_heads(Node& node, const Decoding& decoding) {
 }
 
 void describe_selection(Node& node, const Network& network, const Settings& settings) {
-  node.set("score_threshold", settings.score);
-  node.set("max_detections", std::int64_t{settings.max_detections});
-  set_flag(node, "multi_label", settings.multi_label);
+  node.set("score_threshold", settings[&ConvertOptions::score]);
+  node.set("max_detections", std::int64_t{settings[&ConvertOptions::max_detections]});
+  set_flag(node, "multi_label", settings[&ConvertOptions::multi_label]);
   if (!settings.class_scores.empty()) node.set("class_thresholds", settings.thresholds(network.decoding.classes));
   if (!settings.classes.empty()) node.set("class_filter", Ints(settings.classes.begin(), settings.classes.end()));
   if (!network.decoding.needs_nms) {
     set_flag(node, "suppress", false);
     return;
   }
-  node.set("iou_threshold", settings.iou);
-  set_flag(node, "agnostic", settings.agnostic);
-  if (settings.diou) node.set("diou_exponent", network.diou_beta);
+  node.set("iou_threshold", settings[&ConvertOptions::iou]);
+  set_flag(node, "agnostic", settings[&ConvertOptions::agnostic]);
+  if (settings[&ConvertOptions::diou]) node.set("diou_exponent", network.diou_beta);
 }
 
 Node detect_node(TailBuilder& graph, const Network& network) {
@@ -92,7 +92,7 @@ Node detect_node(TailBuilder& graph, const Network& network) {
 }  // namespace
 
 DetectorOutputs append_detect(TailBuilder& graph, const Network& network, const Settings& settings) {
-  const OutputStyle style = settings.outputs;
+  const OutputStyle style = settings[&ConvertOptions::outputs];
   const DetectorOutputs names = output_names(style);
   DetectorOutputs values{graph.unique_name(names.count), graph.unique_name(names.boxes),
                          graph.unique_name(names.scores), graph.unique_name("classes")};
@@ -110,8 +110,9 @@ DetectorOutputs append_detect(TailBuilder& graph, const Network& network, const 
     if (style == OutputStyle::efficient) classes = graph.add("Relu", {graph.cast(classes, DataType::float32)});
     values.classes = graph.add("Cast", {classes}, {{"to", static_cast<std::int64_t>(class_type)}}, names.classes);
   }
-  declare_outputs(graph, values, names, settings.max_detections, class_type);
-  if (style == OutputStyle::detect) graph.batch_output(indices, "indices", DataType::int32, {settings.max_detections});
+  declare_outputs(graph, values, names, settings[&ConvertOptions::max_detections], class_type);
+  if (style == OutputStyle::detect)
+    graph.batch_output(indices, "indices", DataType::int32, {settings[&ConvertOptions::max_detections]});
   return names;
 }
 

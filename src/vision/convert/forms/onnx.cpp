@@ -10,8 +10,9 @@ std::string choose(TailBuilder& graph, const std::string& boxes, const std::stri
   if (!suppress) {
     return graph.transpose(graph.add("NonZero", {graph.add("Greater", {scores, graph.scalar(threshold)})}), {1, 0});
   }
-  return graph.add("NonMaxSuppression", {boxes, scores, graph.ints({settings.max_detections}),
-                                         graph.floats({1}, {settings.iou}), graph.floats({1}, {threshold})});
+  return graph.add("NonMaxSuppression",
+                   {boxes, scores, graph.ints({settings[&ConvertOptions::max_detections]}),
+                    graph.floats({1}, {settings[&ConvertOptions::iou]}), graph.floats({1}, {threshold})});
 }
 
 }  // namespace
@@ -22,7 +23,7 @@ DetectorOutputs append_onnx_nms(TailBuilder& graph, const Network& network, cons
 
   // Across classes, a box's best label suppresses its others, so all can compete as one class.
   std::string best;
-  if (settings.agnostic) {
+  if (settings[&ConvertOptions::agnostic]) {
     best = graph.add("ArgMax", {scores}, {{"axis", std::int64_t{2}}});
     scores = graph.add("GatherElements", {scores, best}, {{"axis", std::int64_t{2}}});
   }
@@ -33,10 +34,11 @@ DetectorOutputs append_onnx_nms(TailBuilder& graph, const Network& network, cons
   const std::string box = graph.add("GatherND", {decoded.boxes, row});
   const std::string score =
       graph.add("GatherND", {graph.reshape(scores, {0, 0, 0, 1}), graph.gather(chosen, 1, {0, 2, 1})});
-  const std::string label = settings.agnostic ? graph.add("GatherND", {best, row}) : graph.gather(chosen, 1, {1});
-  const std::string rows =
-      rows_per_image(graph, graph.cast(graph.gather(chosen, 1, {0}), DataType::float32),
-                     graph.concat({box, score, graph.cast(label, DataType::float32)}, 1), settings.max_detections);
+  const std::string label =
+      settings[&ConvertOptions::agnostic] ? graph.add("GatherND", {best, row}) : graph.gather(chosen, 1, {1});
+  const std::string rows = rows_per_image(graph, graph.cast(graph.gather(chosen, 1, {0}), DataType::float32),
+                                          graph.concat({box, score, graph.cast(label, DataType::float32)}, 1),
+                                          settings[&ConvertOptions::max_detections]);
 
   const std::string classes = graph.reshape(graph.slice(rows, 2, 5, 6), {0, -1});
   const std::string used = graph.cast(graph.add("Greater", {classes, graph.scalar(-1)}), DataType::float32);
@@ -44,7 +46,7 @@ DetectorOutputs append_onnx_nms(TailBuilder& graph, const Network& network, cons
                                graph.reshape(graph.slice(rows, 2, 4, 5), {0, -1}),
                                graph.cast(classes, DataType::int32)};
   const DetectorOutputs names = output_names(OutputStyle::detect);
-  declare_outputs(graph, values, names, settings.max_detections, DataType::int32);
+  declare_outputs(graph, values, names, settings[&ConvertOptions::max_detections], DataType::int32);
   return names;
 }
 

@@ -28,33 +28,34 @@ Node batched_nms(const Decoded& decoded, int classes, const Candidates& candidat
 }
 
 Node efficient_nms(const Candidates& candidates, const Settings& settings) {
-  if (settings.iou == 0) fail("EfficientNMS needs --iou above 0");
+  if (settings[&ConvertOptions::iou] == 0) fail("EfficientNMS needs --iou above 0");
   return {"EfficientNMS_TRT",
           {},
           {},
           {{"score_threshold", candidates.threshold},
-           {"iou_threshold", settings.iou},
-           {"max_output_boxes", std::int64_t{settings.max_detections}},
+           {"iou_threshold", settings[&ConvertOptions::iou]},
+           {"max_output_boxes", std::int64_t{settings[&ConvertOptions::max_detections]}},
            {"background_class", std::int64_t{-1}},
            {"score_activation", std::int64_t{0}},
            {"box_coding", std::int64_t{0}},
-           {"class_agnostic", std::int64_t{settings.agnostic ? 1 : 0}}}};
+           {"class_agnostic", std::int64_t{settings[&ConvertOptions::agnostic] ? 1 : 0}}}};
 }
 
 }  // namespace
 
 DetectorOutputs append_stock_nms(TailBuilder& graph, const Network& network, const Settings& settings) {
-  const bool batched = settings.nms == NmsForm::batched;
+  const bool batched = settings[&ConvertOptions::nms] == NmsForm::batched;
   const int classes = network.decoding.classes;
   const Decoded decoded = append_decode(graph, network);
   const Candidates candidates = select_candidates(graph, decoded.scores, classes, settings);
-  const int keep = batched ? std::min<std::int64_t>(settings.max_detections, decoded.count) : settings.max_detections;
+  const int most = settings[&ConvertOptions::max_detections];
+  const int keep = batched ? std::min<std::int64_t>(most, decoded.count) : most;
 
   const DetectorOutputs names = output_names(batched ? OutputStyle::batched : OutputStyle::efficient);
   const DetectorOutputs values{graph.unique_name(names.count), graph.unique_name(names.boxes),
                                graph.unique_name(names.scores), graph.unique_name(names.classes)};
-  Node node =
-      batched ? batched_nms(decoded, classes, candidates, settings.iou, keep) : efficient_nms(candidates, settings);
+  Node node = batched ? batched_nms(decoded, classes, candidates, settings[&ConvertOptions::iou], keep)
+                      : efficient_nms(candidates, settings);
   node.name = "nms";
   node.domain = "TRT";
   node.inputs = {graph.reshape(decoded.boxes, {0, decoded.count, 1, 4}), candidates.scores};

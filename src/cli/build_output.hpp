@@ -5,14 +5,7 @@
 #include "cli/progress.hpp"
 #include "opgraft/engine.hpp"
 
-namespace CLI {
-class App;
-}
-
 namespace opgraft::cli {
-
-/// Gives a command the options that say how an engine is built. `options` must outlive the parse.
-void add_build_options(CLI::App& command, BuildOptions& options);
 
 /// Shows builds on `progress`, and what lowering changed on `stream`.
 void show_builds(BuildOptions& options, Progress& progress, std::FILE* stream);
