@@ -16,12 +16,16 @@ opgraft_optimize(nanobind-static 1)
 # In the build tree, the package is build/python/opgraft.
 set(package ${PROJECT_BINARY_DIR}/python/opgraft)
 file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/opgraft
-     opgraft/*.py opgraft/*.pyi opgraft/py.typed)
+     opgraft/*.py opgraft/py.typed)
 foreach(file IN LISTS files)
   add_custom_command(OUTPUT ${package}/${file} DEPENDS opgraft/${file}
                      COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/opgraft/${file} ${package}/${file})
   target_sources(opgraft_python PRIVATE ${package}/${file})
 endforeach()
+
+nanobind_add_stub(opgraft_python_stub MODULE opgraft._core OUTPUT ${package}/_core.pyi
+  PYTHON_PATH ${PROJECT_BINARY_DIR}/python PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/bindings/stub.patterns
+  DEPENDS opgraft_python opgraft)
 
 # A wheel keeps the whole installation inside the package; any other installation keeps the package inside itself.
 if(SKBUILD)
@@ -38,4 +42,5 @@ set_target_properties(opgraft_python PROPERTIES
   BUILD_RPATH_USE_ORIGIN ON
   INSTALL_RPATH ${rpath})
 install(TARGETS opgraft_python DESTINATION ${destination})
+install(FILES ${package}/_core.pyi DESTINATION ${destination})
 install(DIRECTORY opgraft/ DESTINATION ${destination} PATTERN __pycache__ EXCLUDE)

@@ -1,8 +1,7 @@
-// The extension module opgraft._core. python/opgraft/_core.pyi gives its types and documentation.
+// The extension module opgraft._core. Its type stub is written from these bindings and stub.patterns.
 #pragma once
 
 #include <nanobind/nanobind.h>
-#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -10,6 +9,7 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include "annotations.hpp"
 #include "opgraft/convert.hpp"
 
 namespace opgraft::python {
@@ -27,16 +27,36 @@ void bind_compare(nb::module_& module);
 /// A copy of a NumPy array.
 Tensor to_tensor(const nb::object& array);
 
+using Arrays = std::map<std::string, Annotated<nb::object, "numpy.typing.ArrayLike">>;
+Tensors tensors_of(const Arrays& arrays);
+
 /// A __repr__ of the form Type(member=value, ...).
 nb::object describe_members(nb::handle self, std::initializer_list<const char*> members);
 
-/// An unknown keyword, or a value of the wrong type, is a TypeError.
+/// The keywords of `convert`, which Detector takes too.
 ConvertOptions convert_options(const nb::kwargs& keywords);
 
-/// A batch size, or "dynamic".
-using Batch = std::variant<int, std::string>;
-/// Nothing for a dynamic batch.
-std::optional<int> fixed_size(const Batch& batch);
+/// Makes a struct picklable, as a tuple of these members.
+template <class T, class... Members>
+void pickle_members(nb::class_<T>& type, Members T::*... members) {
+  const auto pack = []<class Member>(const Member& member) {
+    if constexpr (std::is_enum_v<Member>) {
+      return nb::cast(static_cast<int>(member));
+    } else {
+      return nb::cast(member, nb::rv_policy::copy);
+    }
+  };
+  const auto unpack = []<class Member>(nb::handle item, Member& member) {
+    member = static_cast<Member>(nb::cast<std::conditional_t<std::is_enum_v<Member>, int, Member>>(item));
+  };
+  type.def("__getstate__", [=](const T& self) { return nb::make_tuple(pack(self.*members)...); });
+  type.def("__setstate__", [=](T* self, const nb::tuple& state) {
+    T restored;
+    std::size_t position = 0;
+    (unpack(state[position++], restored.*members), ...);
+    new (self) T(std::move(restored));
+  });
+}
 
 [[noreturn]] inline void fail_type(const std::string& what, nb::handle value) {
   throw nb::type_error(nb::str("{} cannot be {!r:.100}").format(what, value).c_str());

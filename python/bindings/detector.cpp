@@ -2,12 +2,12 @@
 #include "opgraft/detector.hpp"
 
 #include <nanobind/ndarray.h>
-#include <nanobind/operators.h>
 
 #include <deque>
 #include <limits>
 
 #include "bindings.hpp"
+#include "vision/convert/option_table.hpp"
 
 namespace opgraft::python {
 namespace {
@@ -75,11 +75,11 @@ ImageView view_of(const Array& array, bool bgr) {
           .on_gpu = array.device_type() == nb::device::cuda::value};
 }
 
-nb::object detect(const OpenDetector& detector, nb::handle images, bool bgr, std::uintptr_t stream) {
-  const bool several = nb::isinstance<nb::list>(images) || nb::isinstance<nb::tuple>(images);
+using ManyImages = Annotated<std::variant<nb::list, nb::tuple>, "list[Any] | tuple[_Image, ...]">;
+
+std::vector<Detections> detect(const OpenDetector& detector, const nb::tuple& images, bool bgr, std::uintptr_t stream) {
   std::vector<Source> sources;
-  for (const nb::handle image : several ? nb::tuple(images) : nb::make_tuple(images))
-    sources.push_back(to_source(image));
+  for (const nb::handle image : images) sources.push_back(to_source(image));
 
   std::vector<Detections> found;
   {
@@ -100,7 +100,22 @@ nb::object detect(const OpenDetector& detector, nb::handle images, bool bgr, std
     }
     found = detector.detect(views, reinterpret_cast<cuda::StreamHandle>(stream));  // NOLINT(performance-no-int-to-ptr)
   }
-  return several ? nb::cast(std::move(found)) : nb::cast(std::move(found.front()));
+  return found;
+}
+
+std::vector<Detections> detect_many(const OpenDetector& detector, const ManyImages& images, bool bgr,
+                                    std::uintptr_t stream) {
+  return detect(detector, std::visit([](nb::handle held) { return nb::tuple(held); }, images.value), bgr, stream);
+}
+
+Detections detect_one(const OpenDetector& detector, nb::handle image, bool bgr, std::uintptr_t stream) {
+  return std::move(detect(detector, nb::make_tuple(image), bgr, stream).front());
+}
+
+bool is_path_keyword(const std::string& keyword) {
+  return std::ranges::any_of(conversion::option_table(), [&](const options::Option& option) {
+    return option.python_name() == keyword && option.member.kind == options::Kind::path;
+  });
 }
 
 /// Paths are absolute, since another process may have another working folder.
@@ -110,8 +125,7 @@ nb::dict lasting_keywords(const nb::kwargs& keywords) {
     const auto keyword = nb::cast<std::string>(name);
     if (keyword == "on_note") continue;
     fs::path path;
-    const bool is_file =
-        (keyword == "names" || keyword == "weights") && nb::try_cast(value, path) && fs::is_regular_file(path);
+    const bool is_file = is_path_keyword(keyword) && nb::try_cast(value, path) && fs::is_regular_file(path);
     lasting[name] = is_file ? nb::cast(fs::absolute(path)) : nb::module_::import_("copy").attr("copy")(value);
   }
   return lasting;
@@ -149,13 +163,13 @@ using DetectionState = std::tuple<int, std::string, float, float, float, float, 
 }  // namespace
 
 void bind_detector(nb::module_& module) {
-  nb::class_<Detection>(module, "Detection")
+  nb::class_<Detection>(module, "Detection", "One object in an image.")
       .def_ro("class_id", &Detection::class_id)
-      .def_ro("name", &Detection::name)
+      .def_ro("name", &Detection::name, "The class's name, or its number where the model has no names.")
       .def_ro("score", &Detection::score)
       .def_prop_ro(
-          "box",
-          [](const Detection& self) { return nb::make_tuple(self.box.x1, self.box.y1, self.box.x2, self.box.y2); })
+          "box", [](const Detection& self) { return std::tuple(self.box.x1, self.box.y1, self.box.x2, self.box.y2); },
+          "x1, y1, x2, y2 in the source image's pixels, clipped to it.")
       .def("__getstate__",
            [](const Detection& self) {
              return DetectionState(self.class_id, self.name, self.score, self.box.x1, self.box.y1, self.box.x2,
@@ -166,20 +180,41 @@ void bind_detector(nb::module_& module) {
              const auto& [class_id, name, score, x1, y1, x2, y2] = state;
              new (self) Detection{class_id, name, score, {x1, y1, x2, y2}};
            })
-      .def(nb::self == nb::self)  // NOLINT(misc-redundant-expression)
+      .def("__eq__", &Detection::operator==, nb::is_operator(), nb::sig("def __eq__(self, other: object, /) -> bool"))
       .def("__repr__", [](const Detection& self) {
         return nb::str("Detection(class_id={}, name={!r}, score={:.3f}, box=({:.1f}, {:.1f}, {:.1f}, {:.1f}))")
             .format(self.class_id, self.name, self.score, self.box.x1, self.box.y1, self.box.x2, self.box.y2);
       });
 
-  nb::class_<OpenDetector>(module, "Detector")
+  nb::class_<OpenDetector>(
+      module, "Detector",
+      "A Darknet cfg, an ONNX export, a converted model or an engine, with its pre- and post-processing.\n\n"
+      "Threads may share one. It is pickled as its paths and keywords, and opens its files again.")
       .def("__init__", open_detector, "model"_a, nb::kw_only(), "runtime"_a = nb::none(), "plugins"_a = nb::tuple(),
-           "threads"_a = 0, "max_batch"_a = 0, "timing_cache"_a = nb::none(), "options"_a)
-      .def("__call__", detect, "images"_a.none(), nb::kw_only(), "bgr"_a = false, "stream"_a = 0)
+           "threads"_a = 0, "max_batch"_a = 0, "timing_cache"_a = nb::none(), "options"_a,
+           nb::sig("def __init__(self, model: str | os.PathLike[str], *, "
+                   "runtime: Literal['cpu', 'cuda', 'tensorrt'] | None = None, "
+                   "plugins: Sequence[str | os.PathLike[str]] = (), threads: int = 0, max_batch: int = 0, "
+                   "timing_cache: str | os.PathLike[str] | None = None, "
+                   "**options: typing_extensions.Unpack[_ConvertOptions]) -> None"),
+           "Opens a model, and converts it if need be, with the keywords of `convert`.\n\n"
+           "By default an engine runs in TensorRT and anything else on the CPU. `threads` limits ONNX Runtime, and\n"
+           "`max_batch` the images in one run; 0 chooses. `timing_cache` speeds up building an engine.")
+      .def("__call__", detect_many, "images"_a, nb::kw_only(), "bgr"_a = false, "stream"_a = 0,
+           "Detects in several images, in batches if the model has a batch above 1.")
+      .def(
+          "__call__", detect_one, "images"_a.none(), nb::kw_only(), "bgr"_a = false, "stream"_a = 0,
+          nb::sig("def __call__(self, images: _Image, *, bgr: bool = False, stream: int = 0) -> list[Detection]"),
+          "Detects in a path, the bytes of an image file, a PIL image, or a uint8 array, (H, W) or (H, W, 1|3|4).\n\n"
+          "The best detection comes first. The call releases the GIL. `bgr` is for OpenCV's arrays. With TensorRT the\n"
+          "array may be on the GPU, produced on the CUDA `stream`.")
       .def("__getstate__", [](const OpenDetector& self) { return self.arguments; })
       .def("__setstate__", reopen_detector)
-      .def_prop_ro("class_names", [](const OpenDetector& self) { return self.class_names(); })
-      .def_prop_ro("runtime", [](const OpenDetector& self) { return to_string(self.runtime()); });
+      .def_prop_ro(
+          "class_names", [](const OpenDetector& self) { return self.class_names(); }, "In the order of `class_id`.")
+      .def_prop_ro(
+          "runtime", [](const OpenDetector& self) { return to_string(self.runtime()); },
+          "What runs the model: cpu, cuda or tensorrt.");
 }
 
 }  // namespace opgraft::python

@@ -6,12 +6,12 @@ namespace opgraft::python {
 namespace {
 
 namespace fs = std::filesystem;
-using Attributes = std::map<std::string, nb::object>;
+using Attributes = std::map<std::string, Annotated<nb::object, "_Value">>;
 using Axis = std::optional<std::variant<std::int64_t, std::string>>;
 using Axes = std::optional<std::vector<Axis>>;
-
-/// All that Python sees of a node.
-using NodeState = std::tuple<std::string, std::string, std::string, Strings, Strings>;
+using Batch = Annotated<std::variant<int, std::string>, "int | typing.Literal['dynamic']">;
+using Pattern = Annotated<nb::object, "str | os.PathLike[str] | Model">;
+using Shape = Annotated<nb::object, "tuple[int | str | None, ...] | None">;
 
 AttributeValue to_attribute_value(const std::string& name, nb::object value) {
   const nb::module_ numpy = nb::module_::import_("numpy");
@@ -35,7 +35,9 @@ AttributeValue to_attribute_value(const std::string& name, nb::object value) {
 
 Target to_target(const std::string& op, const Attributes& attributes, const std::string& version) {
   Target target{.op = op, .version = version};
-  for (const auto& [name, value] : attributes) target.attributes.emplace_back(name, to_attribute_value(name, value));
+  for (const auto& [name, given] : attributes) {
+    target.attributes.emplace_back(name, to_attribute_value(name, given.value));
+  }
   return target;
 }
 
@@ -49,8 +51,8 @@ ValueInfo make_value(const std::string& name, const std::optional<std::string>& 
   return value;
 }
 
-nb::object shape_of(const ValueInfo& value) {
-  if (!value.shape) return nb::none();
+Shape shape_of(const ValueInfo& value) {
+  if (!value.shape) return {nb::none()};
   nb::list axes;
   for (const Dimension& axis : *value.shape) {
     if (axis.is_fixed()) {
@@ -59,11 +61,12 @@ nb::object shape_of(const ValueInfo& value) {
       axes.append(axis.name.empty() ? std::nullopt : std::optional(axis.name));
     }
   }
-  return nb::tuple(axes);
+  return {nb::tuple(axes)};
 }
 
 void bind_parts(nb::module_& module) {
-  nb::class_<ValueInfo>(module, "ValueInfo")
+  nb::class_<ValueInfo>(module, "ValueInfo",
+                        "A tensor's name, with its NumPy type name and its shape where they are known.")
       .def(
           "__init__",
           [](ValueInfo* self, const std::string& name, const std::optional<std::string>& type, const Axes& shape) {
@@ -75,7 +78,7 @@ void bind_parts(nb::module_& module) {
                    [](const ValueInfo& self) {
                      return self.type == DataType::undefined ? std::nullopt : std::optional(to_string(self.type));
                    })
-      .def_prop_ro("shape", shape_of)
+      .def_prop_ro("shape", shape_of, "Each extent is a number, a name, or None where nothing is known.")
       .def("__reduce__",
            [](nb::handle self) {
              return nb::make_tuple(self.type(),
@@ -83,58 +86,58 @@ void bind_parts(nb::module_& module) {
            })
       .def("__repr__", [](nb::handle self) { return describe_members(self, {"name", "dtype", "shape"}); });
 
-  nb::class_<Node>(module, "Node")
-      .def_ro("name", &Node::name)
+  nb::class_<Node> node(module, "Node", "A copy of a node's identity and its tensors' names.");
+  node.def_ro("name", &Node::name)
       .def_ro("domain", &Node::domain)
       .def_ro("op_type", &Node::op_type)
       .def_ro("inputs", &Node::inputs)
       .def_ro("outputs", &Node::outputs)
-      .def("__getstate__",
-           [](const Node& self) { return NodeState(self.name, self.domain, self.op_type, self.inputs, self.outputs); })
-      .def("__setstate__",
-           [](Node* self, const NodeState& state) {
-             new (self) Node();
-             std::tie(self->name, self->domain, self->op_type, self->inputs, self->outputs) = state;
-           })
       .def("__repr__", [](nb::handle self) { return describe_members(self, {"op_type", "inputs", "outputs"}); });
+  pickle_members(node, &Node::name, &Node::domain, &Node::op_type, &Node::inputs, &Node::outputs);
 
-  nb::class_<EditReport>(module, "EditReport")
-      .def_ro("changes", &EditReport::changes)
-      .def_ro("warnings", &EditReport::warnings)
-      .def("__getstate__", [](const EditReport& self) { return std::tuple(self.changes, self.warnings); })
-      .def("__setstate__",
-           [](EditReport* self, const std::tuple<Strings, Strings>& state) {
-             new (self) EditReport{std::get<0>(state), std::get<1>(state)};
-           })
+  nb::class_<EditReport> report(module, "EditReport", "The result of an edit.");
+  report.def_ro("changes", &EditReport::changes, "What the edit did, a sentence each.")
+      .def_ro("warnings", &EditReport::warnings, "What it left alone and why.")
       .def("__repr__", [](nb::handle self) { return describe_members(self, {"changes", "warnings"}); });
+  pickle_members(report, &EditReport::changes, &EditReport::warnings);
 }
 
 /// Copies, since an edit moves the originals.
 template <class Range>
-nb::list copies(const Range& items) {
-  nb::list list;
-  for (const auto& item : items) list.append(nb::cast(item, nb::rv_policy::copy));
-  return list;
+auto copies(const Range& items) {
+  return std::vector(items.begin(), items.end());
 }
 
 void bind_storage(nb::class_<Model>& model) {
-  model.def_static("load", &Model::load, "path"_a, nb::call_guard<nb::gil_scoped_release>())
+  model
+      .def_static("load", &Model::load, "path"_a, nb::call_guard<nb::gil_scoped_release>(),
+                  "Reads an .onnx file, with any external weights.")
       .def_static(
-          "from_bytes", [](const nb::bytes& data) { return Model::from_bytes({data.c_str(), data.size()}); }, "data"_a)
-      .def("save", &Model::save, "path"_a)
-      .def("to_bytes",
-           [](const Model& self) {
-             const std::string data = self.to_bytes();
-             return nb::bytes(data.data(), data.size());
-           })
+          "from_bytes", [](const nb::bytes& data) { return Model::from_bytes({data.c_str(), data.size()}); }, "data"_a,
+          "Reads a serialized ModelProto.")
+      .def("save", &Model::save, "path"_a, "Writes an .onnx file, with external weights if it is too large for one.")
+      .def(
+          "to_bytes",
+          [](const Model& self) {
+            const std::string data = self.to_bytes();
+            return nb::bytes(data.data(), data.size());
+          },
+          "A serialized ModelProto, which must be under 2 GB.")
       .def("__getstate__", [](nb::handle self) { return self.attr("to_bytes")(); })
       .def("__setstate__",
            [](Model* self, const nb::bytes& data) { new (self) Model(Model::from_bytes({data.c_str(), data.size()})); })
-      .def("copy", [](const Model& self) { return self; })
-      .def_prop_ro("inputs", [](const Model& self) { return copies(self.graph.required_inputs()); })
+      .def(
+          "copy", [](const Model& self) { return self; },
+          "A model to edit separately. The weights are shared, not copied.")
+      .def_prop_ro(
+          "inputs", [](const Model& self) { return copies(self.graph.required_inputs()); },
+          "Those that have no initializer.")
       .def_prop_ro("outputs", [](const Model& self) { return copies(self.graph.outputs); })
-      .def_prop_ro("nodes", [](const Model& self) { return copies(self.graph.nodes); })
-      .def_prop_ro("metadata", [](const Model& self) { return Renames(self.metadata.begin(), self.metadata.end()); });
+      .def_prop_ro(
+          "nodes", [](const Model& self) { return copies(self.graph.nodes); }, "Those of the main graph.")
+      .def_prop_ro(
+          "metadata", [](const Model& self) { return Renames(self.metadata.begin(), self.metadata.end()); },
+          "A copy of the model's metadata.");
 }
 
 EditReport append_node(Model& model, const std::string& op,
@@ -158,6 +161,14 @@ std::optional<Model> to_pattern(const nb::object& pattern) {
   return load_pattern(path);
 }
 
+/// Nothing for a dynamic batch.
+std::optional<int> fixed_size(const Batch& batch) {
+  if (const auto* word = std::get_if<std::string>(&batch.value); word != nullptr && *word == "dynamic") return {};
+  const int* size = std::get_if<int>(&batch.value);
+  if (size == nullptr || *size < 1) throw nb::value_error("the batch must be a positive number or 'dynamic'");
+  return *size;
+}
+
 void bind_edits(nb::class_<Model>& model) {
   const auto plugins = "plugins"_a = nb::tuple();
   const auto attributes = "attributes"_a = nb::dict();
@@ -165,15 +176,17 @@ void bind_edits(nb::class_<Model>& model) {
   const auto inputs = "inputs"_a = nb::tuple();
   const auto outputs = "outputs"_a = nb::tuple();
 
-  model.def("rename", rename_tensors, "names"_a, nb::kw_only(), plugins)
+  model.def("rename", rename_tensors, "names"_a, nb::kw_only(), plugins, "Renames tensors, all at once.")
       .def(
           "extract",
           [](Model& self, const Strings& from, const Strings& to, const PluginPaths& libraries) {
             return extract(self, {.inputs = from, .outputs = to}, libraries);
           },
-          nb::kw_only(), inputs, outputs, plugins)
+          nb::kw_only(), inputs, outputs, plugins,
+          "Keeps only what computes the outputs from the inputs; both default to the model's own.")
       .def("append", append_node, "op"_a, nb::kw_only(), "outputs"_a, inputs, attributes, version,
-           "keep_outputs"_a = false, plugins)
+           "keep_outputs"_a = false, plugins,
+           "Adds a node, which reads the model's outputs unless `inputs` names other tensors.")
       .def(
           "retarget",
           [](Model& self, const std::string& from, const std::string& op, const Attributes& values,
@@ -181,7 +194,7 @@ void bind_edits(nb::class_<Model>& model) {
             return retarget(self, {from, to_target(op, values, number), renamed, dropped}, libraries);
           },
           "op_type"_a, "op"_a, nb::kw_only(), attributes, version, "rename_attributes"_a = nb::dict(),
-          "drop_attributes"_a = nb::tuple(), plugins)
+          "drop_attributes"_a = nb::tuple(), plugins, "Points every node of `op_type` at `op`.")
       .def(
           "set_batch",
           [](Model& self, const Batch& batch, const Strings& batched, const PluginPaths& libraries) {
@@ -189,22 +202,29 @@ void bind_edits(nb::class_<Model>& model) {
             if (const auto size = fixed_size(batch)) options.batch = *size;
             return set_batch(self, options, libraries);
           },
-          "batch"_a, nb::kw_only(), inputs, plugins)
+          "batch"_a, nb::kw_only(), inputs, plugins,
+          "Changes the batch size, also where an export baked it into constants.")
       .def(
           "to_fp16",
           [](Model& self, bool convert_io, const Strings& keep, const PluginPaths& libraries) {
             return to_fp16(self, {.convert_io = convert_io, .keep = keep}, libraries);
           },
-          nb::kw_only(), "convert_io"_a = false, "keep"_a = nb::tuple(), plugins)
+          nb::kw_only(), "convert_io"_a = false, "keep"_a = nb::tuple(), plugins,
+          "Computes in half precision, except in the operator types or nodes that `keep` names.")
       .def(
           "collapse",
-          [](Model& self, const std::string& op, const Strings& from, const Strings& to, const nb::object& pattern,
+          [](Model& self, const std::string& op, const Strings& from, const Strings& to, const Pattern& pattern,
              const Renames& lift, const Attributes& values, const std::string& number, const PluginPaths& libraries) {
-            return collapse(self, {to_target(op, values, number), from, to, to_pattern(pattern), lift}, libraries);
+            return collapse(self, {to_target(op, values, number), from, to, to_pattern(pattern.value), lift},
+                            libraries);
           },
           "op"_a, nb::kw_only(), inputs, outputs, "pattern"_a = nb::none(), "lift"_a = nb::dict(), attributes, version,
-          plugins)
-      .def("migrate", migrate, nb::kw_only(), plugins);
+          plugins,
+          "Replaces the subgraph between `inputs` and `outputs`, or each match of `pattern`, with one node.\n\n"
+          "A `pattern` that is a str is ONNX text. `lift` maps an attribute's name to the constant that gives its "
+          "value.")
+      .def("migrate", migrate, nb::kw_only(), plugins,
+           "Points stock, removed and TRT_PluginV2 NMS nodes at opgraft's operators.");
 }
 
 }  // namespace
@@ -217,22 +237,27 @@ Tensor to_tensor(const nb::object& array) {
                          {static_cast<const std::byte*>(bytes.data()), bytes.size()});
 }
 
+Tensors tensors_of(const Arrays& arrays) {
+  Tensors tensors;
+  for (const auto& [name, array] : arrays) {
+    tensors[name] = to_tensor(nb::module_::import_("numpy").attr("asarray")(array.value));
+  }
+  return tensors;
+}
+
 nb::object describe_members(nb::handle self, std::initializer_list<const char*> members) {
   nb::list parts;
   for (const char* member : members) parts.append(nb::str("{}={!r}").format(member, self.attr(member)));
   return nb::str("{}({})").format(self.type().attr("__name__"), nb::str(", ").attr("join")(parts));
 }
 
-std::optional<int> fixed_size(const Batch& batch) {
-  if (batch == Batch("dynamic")) return std::nullopt;
-  const int* size = std::get_if<int>(&batch);
-  if (size == nullptr || *size < 1) throw nb::value_error("the batch must be a positive number or 'dynamic'");
-  return *size;
-}
-
 void bind_graph(nb::module_& module) {
   bind_parts(module);
-  nb::class_<Model> model(module, "Model");
+  nb::class_<Model> model(
+      module, "Model",
+      "An ONNX model. Each edit works in place, and one that raises leaves the model as it was.\n\n"
+      "An `op` is \"Name\" or \"domain::Name\". `plugins` are the libraries, besides the built-in one, whose\n"
+      "operators the model uses.");
   bind_storage(model);
   bind_edits(model);
   bind_lowering(module, model);

@@ -18,6 +18,13 @@ namespace {
 /// A tensor that Python owns: its ONNX element type (0 when absent), shape and address.
 using Borrowed = std::tuple<int, op::Shape, std::uintptr_t>;
 
+using PortKind = Annotated<std::string, "typing.Literal['required', 'optional', 'ignored', 'variadic']">;
+using AttributeType = Annotated<std::string, "typing.Literal['int', 'float', 'str']">;
+using AttributeKind = Annotated<std::string, "typing.Literal['scalar', 'list', 'tensor']">;
+using GivenAttributes = Annotated<op::Attributes, "Mapping[str, Sequence[Any]]">;
+using HeldAttributes = Annotated<op::Attributes, "dict[str, list[Any]]">;
+using Warn = nb::typed<nb::callable, void(std::string)>;
+
 void* pointer(std::uintptr_t address) {
   return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
@@ -51,19 +58,20 @@ void bind_declarations(nb::module_& module) {
   nb::class_<opgraft_port>(module, "Port")
       .def_ro("name", &opgraft_port::name)
       .def_prop_ro("kind", [](opgraft_port port) {
-        return std::array{"required", "optional", "ignored", "variadic"}.at(port.kind);
+        return PortKind{std::array{"required", "optional", "ignored", "variadic"}.at(port.kind)};
       });
 
   nb::class_<opgraft_attribute>(module, "Attribute")
       .def_ro("name", &opgraft_attribute::name)
       .def_prop_ro("type",
-                   [](const opgraft_attribute& attribute) -> const char* {
-                     if (attribute.type == OPGRAFT_TYPE_STRING) return "str";
-                     return attribute.type == OPGRAFT_TYPE_INT64 ? "int" : "float";
+                   [](const opgraft_attribute& attribute) -> AttributeType {
+                     if (attribute.type == OPGRAFT_TYPE_STRING) return {"str"};
+                     return {attribute.type == OPGRAFT_TYPE_INT64 ? "int" : "float"};
                    })
-      .def_prop_ro(
-          "kind",
-          [](const opgraft_attribute& attribute) { return std::array{"scalar", "list", "tensor"}.at(attribute.kind); })
+      .def_prop_ro("kind",
+                   [](const opgraft_attribute& attribute) {
+                     return AttributeKind{std::array{"scalar", "list", "tensor"}.at(attribute.kind)};
+                   })
       .def_prop_ro("required", [](const opgraft_attribute& attribute) { return attribute.required != 0; });
 
   const auto copy = []<class T>(std::span<const T> items) { return std::vector<T>(items.begin(), items.end()); };
@@ -80,22 +88,22 @@ void bind_execution(nb::module_& module) {
   nb::class_<op::Instance>(module, "Instance")
       .def(
           "__init__",
-          [](op::Instance* self, const op::Operator& op, const op::Attributes& attributes, const nb::callable& warn) {
+          [](op::Instance* self, const op::Operator& op, const GivenAttributes& attributes, const Warn& warn) {
             std::vector<std::string> warnings;
-            op::Instance instance(op, attributes, [&](const std::string& text) { warnings.push_back(text); });
+            op::Instance instance(op, attributes.value, [&](const std::string& text) { warnings.push_back(text); });
             for (const std::string& text : warnings) warn(text);
             new (self) op::Instance(std::move(instance));
           },
           "op"_a, "attributes"_a, "warn"_a)
-      .def_prop_ro("attributes", [](const op::Instance& self) { return self.attributes(); })
+      .def_prop_ro("attributes", [](const op::Instance& self) { return HeldAttributes{self.attributes()}; })
       .def_prop_ro("output_count", &op::Instance::output_count)
       .def(
           "output_types",
           [](const op::Instance& self, const std::vector<int>& inputs) {
             std::vector<op::Type> types(inputs.size());
             std::ranges::transform(inputs, types.begin(), [](int type) { return op::Type{type}; });
-            nb::list outputs;
-            for (const op::Type type : self.output_types(types)) outputs.append(static_cast<int>(type));
+            std::vector<int> outputs;
+            for (const op::Type type : self.output_types(types)) outputs.push_back(static_cast<int>(type));
             return outputs;
           },
           "inputs"_a)
@@ -112,7 +120,10 @@ void bind_execution(nb::module_& module) {
                   return apply(names.at(static_cast<std::size_t>(operation)), left, right);
                 });
           },
-          "inputs"_a, "extent"_a, "apply"_a)
+          "inputs"_a, "extent"_a, "apply"_a,
+          nb::sig("def symbolic_shapes(self, inputs: Sequence[Sequence[int] | None], "
+                  "extent: Callable[[int, int], _Extent], apply: Callable[[str, _Extent, _Extent], _Extent]"
+                  ") -> list[list[_Extent]]"))
       .def(
           "workspace_size",
           [](const op::Instance& self, bool cuda, const op::InputShapes& inputs) {

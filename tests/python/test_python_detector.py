@@ -12,7 +12,7 @@ import opgraft
 import pytest
 from detections import assert_same_objects, detect_json
 from PIL import Image
-from support import DEMO, ROOT, cli
+from support import BUILD, DEMO, cli
 
 MODEL = DEMO / "shapes.cfg"
 SCENE = DEMO / "scene.png"
@@ -94,7 +94,9 @@ def test_results_models_and_detectors_pickle(monkeypatch, tmp_path):
 
     model = opgraft.convert(MODEL, batch="dynamic")
     parts = [model.rename({"boxes": "b"}), model.outputs, model.nodes, opgraft.Error("why")]
+    parts += [model.judge("8.5").nodes]
     assert repr(again(parts)) == repr(parts)
+    assert again(model.judge("8.5")).summary() == model.judge("8.5").summary() != ""
     assert again(model).to_bytes() == model.to_bytes()
 
 
@@ -190,7 +192,7 @@ def test_convert_takes_a_model_and_leaves_it_alone():
 
 
 def test_every_keyword_of_the_stub_is_read():
-    stub = ast.parse((ROOT / "python/opgraft/_core.pyi").read_text())
+    stub = ast.parse((BUILD / "python/opgraft/_core.pyi").read_text())
     (options,) = (node for node in stub.body if getattr(node, "name", "") == "_ConvertOptions")
     for field in options.body:
         with pytest.raises(TypeError, match=f"^{field.target.id} cannot be"):
@@ -199,6 +201,23 @@ def test_every_keyword_of_the_stub_is_read():
         opgraft.convert(MODEL, scor=0.5)
     with pytest.raises(ValueError, match="'fused'"):
         opgraft.convert(MODEL, nms="fast")
+    with pytest.raises(ValueError, match="batch cannot be -1; it is a number above 0 or 'dynamic'"):
+        opgraft.convert(MODEL, batch=-1)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"max_detections": 0}, "`max_detections` must lie between 1 and 1000000, but is 0"),
+        ({"size": (32, 0)}, "`size` must lie between 1 and 16384, but holds 0"),
+        ({"deviation": [0.5]}, "give `deviation` 127.5"),
+        ({"diou": True, "nms": "onnx"}, "`diou` needs `nms` fused"),
+        ({"weights": "my --score.weights"}, "my --score.weights"),
+    ],
+)
+def test_an_error_names_keywords(keywords, message):
+    with pytest.raises(opgraft.Error, match=message):
+        opgraft.convert(MODEL, **keywords)
 
 
 @pytest.mark.gpu

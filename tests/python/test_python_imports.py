@@ -120,22 +120,9 @@ def test_the_module_runs_the_command():
     assert python("-m", "opgraft", "--version") == f"opgraft {opgraft.__version__}"
 
 
-def parameters(definition):
-    arguments = definition.args
-    return [[a.arg for a in group if a] for group in (arguments.args, arguments.kwonlyargs, [arguments.kwarg])]
-
-
-def assert_declared(owner, body):
-    declared = {node.name: node for node in body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
-    assert {name for name in vars(owner) if name[0] != "_"} == {name for name in declared if name[0] != "_"}
-    for name, node in declared.items():
-        if isinstance(node, ast.ClassDef):
-            if name[0] != "_":
-                assert_declared(getattr(owner, name), node.body)
-        elif signatures := getattr(getattr(owner, name), "__nb_signature__", None):
-            text = signatures[0][0].replace("\\=", "").replace("\\", "")
-            assert parameters(ast.parse(text + ": ...").body[0]) == parameters(node), name
-
-
-def test_the_type_stub_matches_the_extension():
-    assert_declared(opgraft._core, ast.parse((ROOT / "python/opgraft/_core.pyi").read_text()).body)
+def test_the_type_stub_documents_every_public_name():
+    stub = ast.parse((BUILD / "python/opgraft/_core.pyi").read_text())
+    documented = {
+        node.name for node in stub.body if isinstance(node, ast.FunctionDef | ast.ClassDef) and ast.get_docstring(node)
+    }
+    assert set(opgraft.__all__) & set(vars(opgraft._core)) - documented == {"__version__"}

@@ -1,0 +1,31 @@
+"""What a type checker must know of the package. mypy reads this and nothing runs it; an unused `ignore` is an error."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import opgraft
+from typing_extensions import assert_type
+
+
+def detecting(path: Path) -> None:
+    detector = opgraft.Detector(path, runtime="cpu", score=0.5, batch="dynamic", classes=["cat", 2], size=(64, 64))
+    assert_type(detector(np.zeros((8, 8, 3), np.uint8))[0].box, tuple[float, float, float, float])
+    assert_type(detector([path, b""]), list[list[opgraft.Detection]])
+    detector(3)  # type: ignore[call-overload]
+    opgraft.Detector(path, runtime="gpu")  # type: ignore[arg-type]
+    opgraft.convert(path, nms="fast")  # type: ignore[arg-type]
+    opgraft.convert(path, scor=0.5)  # type: ignore[call-arg]
+
+
+def editing(model: opgraft.Model) -> None:
+    assert_type(model.outputs[0].shape, tuple[int | str | None, ...] | None)
+    assert_type(model.judge("8.5").nodes[0].verdict, Literal["native", "rewritten", "grafted", "refused"])
+    model.append("Softmax", outputs=["p"], attributes={"axis": 1})
+    model.append("Softmax", outputs=["p"], attributes={"axis": None})  # type: ignore[dict-item]
+    model.set_batch("any")  # type: ignore[arg-type]
+
+
+def comparing(model: opgraft.Model) -> None:
+    report = opgraft.compare(model, inputs={"x": [1, 2]}, shapes=["x=2"], timing_cache=None)
+    assert_type(report.outcome, Literal["agrees", "differs", "skipped"])
