@@ -45,7 +45,12 @@ opgraft_module(check/driver check/selftest LINK ${json})
 opgraft_module(serve/server LINK httplib_header ZLIB::ZLIB ${json})
 set_source_files_properties(serve/server/http_front.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+# In the library, since Python has `inspect` too.
+opgraft_module(cli/inspect LINK onnxruntime_headers ${json})
+opgraft_optimize(opgraft_cli_inspect 0)
+
 opgraft_sources(cli_sources cli)
+list(FILTER cli_sources EXCLUDE REGEX "/cli/inspect/[^/]*$")
 add_executable(opgraft_cli ${cli_sources})
 set_target_properties(opgraft_cli PROPERTIES OUTPUT_NAME opgraft)
 target_link_libraries(opgraft_cli PRIVATE

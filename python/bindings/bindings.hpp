@@ -23,6 +23,8 @@ void bind_lowering(nb::module_& module, nb::class_<Model>& model);
 void bind_convert(nb::module_& module);
 void bind_detector(nb::module_& module);
 void bind_compare(nb::module_& module);
+void bind_engine(nb::module_& module);
+void bind_reports(nb::module_& module);
 
 /// A copy of a NumPy array.
 Tensor to_tensor(const nb::object& array);

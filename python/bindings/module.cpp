@@ -25,5 +25,7 @@ NB_MODULE(_core, module) {
   bind_convert(module);
   bind_detector(module);
   bind_compare(module);
+  bind_engine(module);
+  bind_reports(module);
   bind_operators(module);
 }

@@ -61,12 +61,7 @@ ComparisonReport compare_with(const Engine& engine, const Model& model, const Co
 
 void check_paths(const fs::path& model, const fs::path& engine, const fs::path& timing_cache) {
   refuse_overwriting(model, engine);
-  if (!timing_cache.empty()) {
-    refuse_overwriting(model, timing_cache);
-    if (fs::weakly_canonical(engine) == fs::weakly_canonical(timing_cache)) {
-      fail("{} cannot be both the engine and the timing cache", engine.string());
-    }
-  }
+  if (!timing_cache.empty()) refuse_overwriting(model, timing_cache);
   if (extension_of(model) == ".cfg") fail("{} is a Darknet model: run `opgraft convert` on it first", model.string());
   if (is_engine(model)) fail("{} is an engine already", model.string());
 }
@@ -88,17 +83,24 @@ Runnable runnable(const Engine& engine) {
 std::optional<ComparisonReport> build_and_compare(const fs::path& model, const fs::path& engine,
                                                   const BuildOptions& options) {
   check_paths(model, engine, options.timing_cache);
-  const Model loaded = Model::load(model);
+  return build_and_compare(Model::load(model), engine, options);
+}
+
+std::optional<ComparisonReport> build_and_compare(const Model& model, const fs::path& engine,
+                                                  const BuildOptions& options) {
+  if (!options.timing_cache.empty() && fs::weakly_canonical(engine) == fs::weakly_canonical(options.timing_cache)) {
+    fail("{} cannot be both the engine and the timing cache", engine.string());
+  }
   // Fails on a folder that cannot be written now, not after the build, and leaves nothing if the build is interrupted.
   static_cast<void>(OutputFile(engine, trt::engine_files()));
   Builds builds(options);
-  const std::vector<std::byte> plan = builds.plan_of(loaded);
+  const std::vector<std::byte> plan = builds.plan_of(model);
   std::optional<ComparisonReport> report;
   if (options.compare) {
     if (options.progress) options.progress({.phase = "Comparing with ONNX Runtime", .done = 1, .total = 1});
     const std::string advice = engine.string() + options::spelled(" was not written (--no-compare writes it)");
     try {
-      report = compare_with(builds.load(plan), loaded, {.build = options}, builds);
+      report = compare_with(builds.load(plan), model, {.build = options}, builds);
     } catch (const Error& error) {
       fail("the engine does not run: {}; {}", error.what(), advice);
     }

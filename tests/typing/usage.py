@@ -29,3 +29,18 @@ def editing(model: opgraft.Model) -> None:
 def comparing(model: opgraft.Model) -> None:
     report = opgraft.compare(model, inputs={"x": [1, 2]}, shapes=["x=2"], timing_cache=None)
     assert_type(report.outcome, Literal["agrees", "differs", "skipped"])
+
+
+def building(path: Path) -> None:
+    assert_type(opgraft.build(path, "a.engine", fp16=True, compare=False), opgraft.ComparisonReport | None)
+    opgraft.compare(path, compare=False)  # type: ignore[call-arg]
+    engine = opgraft.Engine(path)
+    assert_type(engine.profiles[0]["x"].max, list[int])
+    assert_type(engine.run({"x": [1.0]})["y"].ndim, int)
+
+
+def examining(path: Path) -> None:
+    facts = opgraft.inspect(path, tensorrt="10.3")
+    if facts["kind"] == "model":
+        assert_type(facts["unsupported"][0]["nodes"], list[str])
+    assert_type(opgraft.check(path).subjects[0].results[0].finding, opgraft.CheckFinding | None)

@@ -8,6 +8,7 @@
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
+#include "base/options/spelling.hpp"
 #include "base/text.hpp"
 #include "cli/inspect/coverage.hpp"
 #include "cli/inspect/report.hpp"
@@ -106,7 +107,8 @@ void add_operators(Report& report, const std::vector<OperatorUse>& uses) {
     report.text += fmt::format(row, name, use.nodes.size(), word(use.onnxruntime), word(use.tensorrt),
                                use.source.empty() ? "-" : fs::path(use.source).filename().string());
     if (!use.runs_nowhere()) continue;
-    const std::string reason = use.problem.empty() ? "no loaded library or host has it; try --plugin" : use.problem;
+    const std::string reason =
+        use.problem.empty() ? options::spelled("no loaded library or host has it; try --plugin") : use.problem;
     unsupported.push_back({{"domain", use.domain}, {"name", use.name}, {"nodes", use.nodes}, {"reason", reason}});
     complaints +=
         fmt::format("cannot run {} ({}): {}\n", name, printable(fmt::format("{}", fmt::join(use.nodes, ", "))), reason);
