@@ -77,10 +77,13 @@ def test_an_example_has_cuda_kernels_when_there_is_nvcc(example):
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
 @pytest.mark.parametrize("example", ["new_operator"], indirect=True)
-def test_a_kernel_that_captures_the_hosts_this_does_not_compile(example):
+@pytest.mark.parametrize(
+    ("capture", "error"), [("[=]", "error: Implicit capture of 'this'"), ("[=, this]", "`this` points to host memory")]
+)
+def test_a_kernel_that_captures_the_hosts_this_does_not_compile(example, capture, error):
     folder = example.parents[1]
-    printed = failure_after(folder, folder / "nearest_zoom.cu", "[=, *this]", "[=]", "cmake", "--build", "build")
-    assert "error: Implicit capture of 'this'" in printed
+    printed = failure_after(folder, folder / "nearest_zoom.cu", "[=, *this]", capture, "cmake", "--build", "build")
+    assert error in printed
 
 
 @pytest.mark.gpu

@@ -3,6 +3,7 @@
 
 #include <opgraft/descriptor.h>
 
+#include <opgraft/op/captures.hpp>
 #include <opgraft/op/messages.hpp>
 #include <opgraft/op/number.hpp>
 #include <opgraft/op/view.hpp>
@@ -149,6 +150,7 @@ struct Cuda {
   /// Launches a thread for each i < count.
   template <class Body>
   void each(std::int64_t count, const Body& body) const {
+    detail::refuse_captured_this<Body>();
     if (count == 0) return;
     const auto blocks = static_cast<unsigned>((count + detail::each_threads - 1) / detail::each_threads);
     detail::each_kernel<<<blocks, detail::each_threads, 0, stream>>>(count, body);
@@ -157,6 +159,7 @@ struct Cuda {
   /// Launches a thread for each element of `view`, with its indices.
   template <class T, int Rank, class Body>
   void each(const View<T, Rank>& view, const Body& body) const {
+    detail::refuse_captured_this<Body>();
     each(view.size(), detail::Unflatten<Body, Rank>(view, body));
   }
 #endif
