@@ -12,6 +12,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from first_release import MANUAL, needs_history
 from support import BUILD, DEMO, ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -25,12 +26,25 @@ def pages_with(pattern):
     return [pytest.param(page, id=page.name) for page in PAGES if page.exists() and pattern.search(page.read_text())]
 
 
-@pytest.mark.parametrize("page", pages_with(TESTED))
-def test_examples_run(page, tmp_path):
+def examples():
+    """Each page's blocks, in this manual and that of 0.1.0. Where the two agree, they run once and have both names."""
+    pages = [(page.name, page.read_text()) for page in PAGES] + [
+        (f"0.1.0-{name}", text) for name, text in MANUAL.items()
+    ]
+    names = {}
+    for name, text in pages:
+        if blocks := tuple(TESTED.findall(text)):
+            names.setdefault(blocks, []).append(name)
+    absent = [] if MANUAL else [pytest.param((), id="0.1.0", marks=needs_history)]
+    return [pytest.param(blocks, id="+".join(pages)) for blocks, pages in names.items()] + absent
+
+
+@pytest.mark.parametrize("blocks", examples())
+def test_examples_run(blocks, tmp_path):
     shutil.copytree(DEMO, tmp_path, dirs_exist_ok=True)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     path = os.pathsep.join([str(BUILD / "bin"), str(Path(sys.executable).parent), os.environ["PATH"]])
-    for language, code in TESTED.findall(page.read_text()):
+    for language, code in blocks:
         result = subprocess.run(
             [*INTERPRETERS[language], code],
             cwd=tmp_path,

@@ -25,6 +25,7 @@ import pytest
 import tritonclient.grpc as grpc
 import tritonclient.http as http
 from detections import detect_json
+from first_release import MANUAL, needs_history
 from PIL import Image
 from serving import free_ports, get, needs_triton, serve
 from support import BUILD, DEMO, ROOT, cli, refusal
@@ -405,8 +406,9 @@ def test_an_operator_from_opgraft_new(tmp_path):
     np.testing.assert_allclose(y, x / (1 + np.exp(-2 * x)), rtol=1e-6)
 
 
-def test_the_manuals_calls():
-    page = (ROOT / "docs/serving.md").read_text()
+@pytest.mark.parametrize("release", ["this", pytest.param("0.1.0", marks=needs_history)])
+def test_the_manuals_calls(release):
+    page = (ROOT / "docs/serving.md").read_text() if release == "this" else MANUAL["serving.md"]
     start, curl, client = re.findall(r"<!-- tested with triton -->\n```\w+\n(.*?)```", page, re.DOTALL)
     model = re.fullmatch(r"opgraft serve (\S+) --port 8000\n", start)[1]
     best = opgraft.Detector(MODEL)(SCENE)[0].name

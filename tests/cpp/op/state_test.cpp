@@ -23,6 +23,25 @@ TEST(State, TheFirstFormatStillOpens) {
   EXPECT_EQ(echo.serialize(), state_v1());
 }
 
+TEST(State, OfEveryBuiltInOperatorOfTheFirstReleaseOpens) {
+  std::ifstream table(test::source_dir() / "tests/fixtures/first_release/states.tsv");
+  int count = 0;
+  for (std::string name, given, hex; std::getline(table, name, '\t'); ++count) {
+    std::getline(std::getline(table, given, '\t'), hex);
+    const Operator op = find_operator(name);
+    Attributes attributes;
+    std::istringstream words(given);
+    for (std::string key, value; std::getline(words >> std::ws, key, '=') >> value;) {
+      attributes[key] = parse_value(*op.find_attribute(key), value);
+    }
+    std::string bytes;
+    for (std::size_t at = 0; at < hex.size(); at += 2)
+      bytes += static_cast<char>(std::stoi(hex.substr(at, 2), nullptr, 16));
+    EXPECT_EQ(Instance::deserialize(op, bytes).attributes(), Instance(op, attributes).attributes()) << name;
+  }
+  EXPECT_EQ(count, 11);
+}
+
 TEST(State, NamesItsOperatorAmongOtherBytes) {
   const std::vector<SavedName> names = saved_names("OPGR by chance, " + state_v1() + state_v1().substr(0, 10));
   ASSERT_EQ(names.size(), 1);
