@@ -7,6 +7,8 @@ import shutil
 import subprocess
 
 import cv2
+import numpy as np
+import onnx
 import pytest
 from detections import PHOTOS, assert_reproduces_reference, assert_same_objects, detect_json
 from support import DATA, DEMO, OPGRAFT, cli, refusal
@@ -92,6 +94,19 @@ def test_every_form_of_a_model_is_read(folder, in_scene, flags):
     assert len(results) == 3
     for found in results:
         assert_same_objects(found, in_scene)
+
+
+def test_an_images_result_does_not_depend_on_its_neighbours(tmp_path):
+    cli("convert", MODEL, "--batch", "dynamic", "-o", tmp_path / "mixing.onnx")
+    model = onnx.load(tmp_path / "mixing.onnx")
+    next(node for node in model.graph.node if "input" in node.input).input[0] = "brightest"
+    model.graph.node.insert(0, onnx.helper.make_node("Max", ["input", "of_all"], ["brightest"]))
+    model.graph.node.insert(0, onnx.helper.make_node("ReduceMax", ["input"], ["of_all"], axes=[0]))
+    onnx.save(model, tmp_path / "mixing.onnx")
+    cv2.imwrite(str(tmp_path / "black.png"), np.zeros((40, 40), np.uint8))
+    images = [DEMO / "scene.png", tmp_path / "black.png"]
+    assert detect_json(tmp_path / "mixing.onnx", images, "--max-batch", 2)[1] != []
+    assert detect_json(tmp_path / "mixing.onnx", images) == [*detect_json(MODEL, images[:1]), []]
 
 
 def test_a_bad_image_in_a_folder_is_reported_and_the_rest_go_on(tmp_path, folder, in_scene):

@@ -51,6 +51,13 @@ def test_a_file_of_another_kind_is_kept(tmp_path, command, victim):
     assert contents(tmp_path) == before
 
 
+@pytest.mark.parametrize("text", ['{\n  "annotations": []}', '\ufeff[{"bbox": [1, 2, 3, 4]}]', '["dog"]'])
+def test_a_report_does_not_replace_other_json(tmp_path, text):
+    (labels := tmp_path / "_annotations.json").write_text(text, encoding="utf-8")
+    assert "is not a JSON report" in refusal("detect", MODEL, "--json", labels, SCENE)
+    assert labels.read_text(encoding="utf-8") == text
+
+
 @pytest.mark.parametrize("command", ["detect", "convert", "graph"])
 def test_a_command_runs_twice_through_a_link_and_keeps_the_mode(tmp_path, command):
     adding(1, tmp_path / "m.onnx")

@@ -7,11 +7,13 @@
 #include <set>
 #include <unordered_map>
 
+#include "base/fail.hpp"
 #include "graph/edits/edit.hpp"
 #include "graph/edits/masks.hpp"
 #include "graph/edits/precision.hpp"
 #include "graph/inference.hpp"
 #include "graph/names.hpp"
+#include "graph/onnx/schemas.hpp"
 #include "graph/storage.hpp"
 
 namespace opgraft {
@@ -75,7 +77,11 @@ class Conversion {
           ++kept;
       }
     }
-    for (const std::string& name : unmatched) report.warnings.push_back("no node has the type or name '" + name + "'");
+    for (const std::string& name : unmatched) {
+      // One list of types may serve many models. Anything else is a slip, which would halve what it was to protect.
+      if (!graph::is_standard_operator(name)) fail("no node has the type or name '{}', so it cannot be kept", name);
+      report.warnings.push_back("the model has no " + name + " node to keep");
+    }
     if (converted == 0) return;
     report.changes.push_back(fmt::format("converted {} to float16", graph::count_of(converted, "node")));
     if (kept != 0) report.changes.back() += fmt::format(" and left {} in float32", kept);

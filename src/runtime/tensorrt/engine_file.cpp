@@ -28,6 +28,10 @@ std::string_view trt::plan_in(std::string_view file) {
   return offset <= file.size() ? file.substr(offset) : file;
 }
 
+bool trt::has_ultralytics_header(const std::filesystem::path& path) {
+  return plan_offset(read_start(path, length_bytes + 1)) != 0;
+}
+
 bool is_engine(const std::filesystem::path& path) {
   // A damaged engine is then reported as one, rather than as a damaged model.
   if (has_engine_extension(path)) return true;

@@ -11,6 +11,8 @@ namespace opgraft::trt {
 /// The plan in the bytes of an engine file. Ultralytics puts a length, and a JSON object of that length, before it.
 std::string_view plan_in(std::string_view file);
 
+bool has_ultralytics_header(const std::filesystem::path& path);
+
 /// What an engine may replace.
 OutputKind engine_files();
 

@@ -133,7 +133,8 @@ Server::Server(const fs::path& model, ServerOptions options) {
   const std::string why_alone = serve::why_alone(served.signature, options.model);
   if (!why_alone.empty()) served.notes.push_back("Requests run alone: " + why_alone);
   // Unless it is told a size, a detector decides for itself whether its images may share a run.
-  const int run_batch = served.images ? options.model.max_batch.value_or(0) : max_batch;
+  const bool decides = served.images && !options.model.independent_rows;
+  const int run_batch = decides ? options.model.max_batch.value_or(0) : max_batch;
   options.session.build.fp16 |= options.convert.fp16;
   serve::Settings{served.file, options.session, served.images, run_batch}.save(folder);
   options.input = served.images ? ServedInput::images : ServedInput::tensors;

@@ -7,8 +7,10 @@
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "graph/quantization.hpp"
+#include "graph/rows/independence.hpp"
 #include "media/image/view.hpp"
 #include "runtime/executor.hpp"
+#include "runtime/tensorrt/engine_file.hpp"
 #include "vision/convert/settings.hpp"
 #include "vision/detector/lane_pool.hpp"
 #include "vision/detector/outputs.hpp"
@@ -34,6 +36,14 @@ Model load_or_convert(const std::filesystem::path& path, const ConvertOptions& o
   return convert(path, options);
 }
 
+/// An image's detections must not depend on the files beside it. Rows can be followed along a dynamic axis only.
+bool may_mix_images(const Model& model, const PluginPaths& plugins) {
+  const bool dynamic = std::ranges::any_of(model.graph.required_inputs(), [](const ValueInfo& input) {
+    return !input.dims().empty() && input.dims().front() < 0;
+  });
+  return dynamic ? !rows::why_not_independent(model, plugins).empty() : graph::quantizes_dynamically(model);
+}
+
 }  // namespace
 
 struct Detector::Impl {
@@ -45,6 +55,13 @@ struct Detector::Impl {
              path.string());
       }
       const Engine engine = runtime::open_engine(path, options.session);
+      if (!engine.detector_info() && trt::has_ultralytics_header(path)) {
+        fail(
+            "{} is Ultralytics' engine, whose output opgraft cannot decode: give the .onnx that its export wrote "
+            "beside it "
+            "to 'opgraft convert', and 'opgraft build' the result; 'opgraft run' takes this one as it is",
+            path.string());
+      }
       if (!engine.detector_info()) {
         fail(
             "{} was not built from a model that 'opgraft convert' wrote: convert and build its ONNX model, or use "
@@ -61,21 +78,21 @@ struct Detector::Impl {
     info = detector_info(model).value();
     SessionOptions session_options = options.session;
     session_options.plugins = converting.plugins;
+    const int batch = options.max_batch == 0 && may_mix_images(model, converting.plugins) ? 1 : options.max_batch;
     if (session_options.runtime == Runtime::tensorrt) {
       session_options.build.fp16 |= options.convert.fp16;
-      if (auto& profiles = session_options.build.profiles; profiles.empty()) profiles = profiles_for(model, options);
-      start(runtime::open_engine(model, session_options), options.max_batch);
+      if (auto& profiles = session_options.build.profiles; profiles.empty()) profiles = profiles_for(model, batch);
+      start(runtime::open_engine(model, session_options), batch);
     } else {
-      const bool alone = options.max_batch == 0 && graph::quantizes_dynamically(model);
-      start(Session(model, session_options), alone ? 1 : options.max_batch);
+      start(Session(model, session_options), batch);
     }
   }
 
-  std::vector<Profile> profiles_for(const Model& model, const DetectorOptions& options) const {
+  std::vector<Profile> profiles_for(const Model& model, int wanted_batch) const {
     const std::vector<ValueInfo> inputs = model.graph.required_inputs();
     if (inputs.size() != 1 || inputs.front().dims().size() != 4) return {};
     const std::int64_t fixed = inputs.front().dims().front();
-    const int largest = options.max_batch == 0 ? default_dynamic_batch : options.max_batch;
+    const int largest = wanted_batch == 0 ? default_dynamic_batch : wanted_batch;
     const auto dims = [&](int batch) {
       const Preprocessing& input = info.preprocessing;
       return Dims{fixed > 0 ? fixed : batch, input.channels, input.height, input.width};

@@ -61,7 +61,16 @@ std::string to_json(const FileDetections& file) {
                      fmt::join(objects, ", "));
 }
 
-OutputKind json_files() { return files_like("a JSON file", {".json"}, {"[\n{\"image\": "}); }
+/// In `--json photos/*` the shell may put a data set's annotations first, so other JSON data is no report.
+OutputKind json_files() {
+  return {"a JSON report of detections", [](const fs::path& file) {
+            std::string start = read_start(file, 256);
+            std::erase_if(start, [](unsigned char each) { return each <= ' ' || each > '~'; });
+            if (start.starts_with(R"([{"image":)")) return true;
+            const bool holds_data = start.starts_with(R"({")") || (start.starts_with('[') && start != "[]");
+            return extension_of(file) == ".json" && !holds_data;
+          }};
+}
 
 void leave_out_drawings(std::vector<fs::path>& images, std::span<const fs::path> arguments, const fs::path& folder) {
   std::error_code absent;

@@ -5,7 +5,6 @@
 
 #include "base/files.hpp"
 #include "support/support.hpp"
-#include "support/warnings.hpp"
 
 namespace opgraft::darknet {
 namespace {
@@ -68,11 +67,10 @@ TEST(Cfg, MistakesNameTheLineAndTheLayer) {
   EXPECT_TRUE(fails_with([] { parse_cfg("\x89PNG", "x.cfg"); }, "line 1: a Darknet cfg starts with [net]"));
 }
 
-TEST(Cfg, SiluIsReluWithAWarningAsInDarknet) {
-  const test::Warnings warnings;
-  const Blueprint blueprint = blueprint_of("[conv] filters=6 activation=silu [yolo] classes=1 anchors=1,1");
-  EXPECT_EQ(blueprint.network.model.graph.nodes.back().op_type, "Relu");
-  EXPECT_NE(warnings.last().find("line 7"), std::string::npos) << warnings.last();
+TEST(Cfg, SiluHasTwoMeaningsAndIsRefused) {
+  const auto convert = [] { blueprint_of("[conv] filters=6 activation=silu [yolo] classes=1 anchors=1,1"); };
+  EXPECT_TRUE(fails_with(convert, "line 7"));
+  EXPECT_TRUE(fails_with(convert, "write `relu` if Darknet trained these weights, or else `swish`"));
 }
 
 TEST(Cfg, SetsPreprocessingAndSuppression) {

@@ -175,7 +175,8 @@ TEST(Fp16, CastsAtTheEdgesAndKeepsNames) {
   EXPECT_EQ(declaration(model, "x") + declaration(model, "y"), "float16[1,2]float16[1,2]");
 
   model = model_of(text);
-  EXPECT_TRUE(mentions(to_fp16(model, {.keep = {"Relu", "Typo"}}).warnings, "Typo"));
+  EXPECT_TRUE(fails_with([&] { to_fp16(model, {.keep = {"Rleu"}}); }, "no node has the type or name 'Rleu'"));
+  EXPECT_TRUE(mentions(to_fp16(model, {.keep = {"Relu", "Softmax"}}).warnings, "no Softmax node"));
   EXPECT_EQ(op_types(model.graph), "Cast MatMul Cast Relu");
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "base/output.hpp"
+#include "opgraft/detector.hpp"
 #include "opgraft/error.hpp"
 #include "runtime/tensorrt/build.hpp"
 #include "runtime/tensorrt/library.hpp"
@@ -112,6 +113,8 @@ TEST_F(EngineGpu, OpensBehindUltralyticsHeader) {
   const Engine engine(folder / "best.engine", {.plugins = {probe_library()}});
   const Tensor x = ramp({1, 2, 3, 4});
   EXPECT_EQ(ExecutionContext(engine).run({{"x", x}}).at("y").to_vector<float>(), times(2, x));
+  EXPECT_TRUE(fails_with([&] { Detector(folder / "best.engine", {.session = {.plugins = {probe_library()}}}); },
+                         "is Ultralytics' engine"));
 }
 
 TEST_F(EngineGpu, NegotiatesFp16) {

@@ -37,11 +37,12 @@ std::string activate(GraphBuilder& graph, const Section& section, std::string_vi
     section.reject("activation", fmt::format("the activation `{}` is not supported", printable(name)));
   }
   if (name == "silu") {
-    warn(
-        "{}: Darknet knows no activation `silu` and uses relu, so this model does too; write `swish` if it was trained "
-        "elsewhere",
-        section.place("activation"));
-  } else if (name != "relu") {
+    section.reject(
+        "activation",
+        "Darknet runs `silu` as relu, and other programs as swish: write `relu` if Darknet trained these weights, "
+        "or else `swish`");
+  }
+  if (name != "relu") {
     section.reject(
         "activation",
         fmt::format("there is no activation `{}`; write `relu` if Darknet trained with this line", printable(name)));
