@@ -64,7 +64,7 @@ options::Value cast_value(const Option& option, nb::handle value) {
 }
 
 std::string annotation_of(const Option& option) {
-  const std::string words = "Literal[" + quoted_words(option) + ']';
+  std::string words = "Literal[" + quoted_words(option) + ']';
   switch (option.member.kind) {
     case Kind::flag: return "bool";
     case Kind::whole: return option.words.empty() ? "int" : "int | " + words;

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "base/fail.hpp"
+#include "base/options/spelling.hpp"
 #include "opgraft/limits.hpp"
 #include "serve/backend/triton_api.hpp"
 #include "serve/server/service.hpp"
@@ -151,6 +152,7 @@ void execute(Instance* instance, std::span<Request*> requests) {
 // A model's instances share one Service, so its weights are loaded once.
 Status* TRITONBACKEND_ModelInitialize(ModelHandle* model) {
   return guarded([&] {
+    options::set_caller(options::Caller::command);  // Triton's log is shown by `opgraft serve`.
     std::int32_t kind = 0;
     const char* folder = nullptr;
     check(TRITONBACKEND_ModelRepository(model, &kind, &folder));
