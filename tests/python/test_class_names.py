@@ -1,5 +1,7 @@
 """Class names are read as people have them, or refused with the line at fault."""
 
+import json
+
 import pytest
 from converted import convert, info
 from support import cli, refusal
@@ -26,6 +28,12 @@ READ = {
 def test_each_form_gives_the_same_names(name, model, tmp_path):
     (tmp_path / name).write_bytes(READ[name].encode())
     assert info(convert(model, tmp_path / "out.onnx", "--names", tmp_path / name))["names"] == NAMES
+
+
+def test_json_may_escape_any_character(model, tmp_path):
+    names = ["\U00020bb7", "\ud55c\uae00 \U0001f415", "\\ud83d\\udc15"]
+    (tmp_path / "names.json").write_text(json.dumps(names))
+    assert info(convert(model, tmp_path / "out.onnx", "--names", tmp_path / "names.json"))["names"] == names
 
 
 REFUSED = {

@@ -3,6 +3,7 @@
 #include <yaml.h>
 
 #include <new>
+#include <nlohmann/json.hpp>
 #include <span>
 
 #include "base/fail.hpp"
@@ -134,8 +135,26 @@ class NamesDocument {
   yaml_document_t document_{};
 };
 
+/// JSON is YAML, except that it escapes a rare Chinese character or an emoji as two halves, such as \ud83d\ude00.
+std::string join_surrogates(std::string_view text) {
+  constexpr std::size_t pair_bytes = 12;
+  std::string joined;
+  while (!text.empty()) {
+    const bool may_be_pair = text.starts_with("\\ud") || text.starts_with("\\uD");
+    const auto pair = may_be_pair
+                          ? nlohmann::json::parse(fmt::format("\"{}\"", text.substr(0, pair_bytes)), nullptr, false)
+                          : nlohmann::json();
+    // In UTF-8, only a character beyond the first 65,536 starts with such a byte.
+    const bool is_pair = pair.is_string() && static_cast<unsigned char>(pair.get<std::string>().front()) >= 0xf0;
+    const std::string_view piece = text.substr(0, is_pair ? pair_bytes : 1 + static_cast<std::size_t>(text[0] == '\\'));
+    joined += is_pair ? pair.get<std::string>() : piece;
+    text.remove_prefix(piece.size());
+  }
+  return joined;
+}
+
 }  // namespace
 
-Strings parse_yaml_names(std::string_view text) { return NamesDocument(text).names(); }
+Strings parse_yaml_names(std::string_view text) { return NamesDocument(join_surrogates(text)).names(); }
 
 }  // namespace opgraft::conversion

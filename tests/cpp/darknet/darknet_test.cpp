@@ -67,6 +67,14 @@ TEST(Cfg, MistakesNameTheLineAndTheLayer) {
   EXPECT_TRUE(fails_with([] { parse_cfg("\x89PNG", "x.cfg"); }, "line 1: a Darknet cfg starts with [net]"));
 }
 
+TEST(Cfg, AMisspeltKeyIsRefusedAndAnUnknownOnePasses) {
+  for (const std::string key : {"activaton", "activattion", "acitvation", "activasion", "ctivation"}) {
+    EXPECT_TRUE(fails_with([&] { parse_cfg("[net]\n[conv]\n" + key + "=leaky", "x.cfg"); }, "write `activation`"))
+        << key;
+  }
+  EXPECT_EQ(parse_cfg("[net]\n[conv]\nactivation=leaky\nstride_x=2\nstopbackward=1", "x.cfg").size(), 2);
+}
+
 TEST(Cfg, SiluHasTwoMeaningsAndIsRefused) {
   const auto convert = [] { blueprint_of("[conv] filters=6 activation=silu [yolo] classes=1 anchors=1,1"); };
   EXPECT_TRUE(fails_with(convert, "line 7"));

@@ -1,5 +1,7 @@
 #include "vision/convert/darknet/cfg.hpp"
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -25,6 +27,23 @@ std::string without_blanks_and_comment(std::string_view line) {
   std::string kept(line.substr(0, line.find_first_of(comment_starts)));
   std::erase_if(kept, [](char letter) { return letter == ' ' || letter == '\t'; });
   return kept;
+}
+
+/// One letter is added, missing or wrong, or two have changed places.
+bool is_one_slip_from(std::string_view a, std::string_view b) {
+  for (; !a.empty() && b.starts_with(a.front()); b.remove_prefix(1)) a.remove_prefix(1);
+  for (; !a.empty() && b.ends_with(a.back()); b.remove_suffix(1)) a.remove_suffix(1);
+  return std::max(a.size(), b.size()) == 1 || (a.size() == 2 && b.size() == 2 && a[0] == b[1] && a[1] == b[0]);
+}
+
+/// A cfg has many keys that only training reads, so unknown ones pass. Without one of these the weights would still
+/// fit, and the detections would be wrong.
+std::string_view misspelt_key(std::string_view key) {
+  constexpr std::array keys{"activation", "dilation",  "group_id", "letter_box", "new_coords",
+                            "padding",    "scale_x_y", "softmax",  "stride"};
+  const auto* const meant =
+      std::ranges::find_if(keys, [&](std::string_view each) { return is_one_slip_from(key, each); });
+  return meant == keys.end() ? "" : *meant;
 }
 
 }  // namespace
@@ -111,7 +130,13 @@ std::vector<Section> parse_cfg(std::string_view text, const std::string& file) {
     } else if (equals == std::string::npos || equals == 0) {
       fail("{}, line {}: expected [section] or key=value, not '{}'", file, number, printable(trim(written)));
     } else {
-      sections.back().add(line.substr(0, equals), line.substr(equals + 1), number);
+      const std::string key = line.substr(0, equals);
+      sections.back().add(key, line.substr(equals + 1), number);
+      if (const std::string_view meant = misspelt_key(key); !meant.empty()) {
+        sections.back().reject(
+            key, fmt::format("there is no key `{}`: write `{}`, or remove the line if Darknet trained with it",
+                             printable(key), meant));
+      }
     }
   }
   if (sections.empty()) fail("{} is empty: a Darknet cfg starts with [net]", file);
