@@ -67,6 +67,10 @@ std::string count_of(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+bool has_body(const Node& node) {
+  return std::ranges::any_of(node.attributes, [](const Attribute& attribute) { return !attribute.graphs.empty(); });
+}
+
 std::vector<std::string_view> captures_of(const Node& node) {
   std::vector<std::string_view> captures;
   for (const Attribute& attribute : node.attributes) {

@@ -23,6 +23,8 @@ std::string describe(const Node& node);
 /// For messages: "1 node", "3 nodes".
 std::string count_of(std::size_t count, std::string_view noun);
 
+/// Whether it holds a subgraph, as If, Loop and Scan do.
+bool has_body(const Node& node);
 /// The outer values that a node's subgraphs read. These views, and those below, point into the node or graph.
 std::vector<std::string_view> captures_of(const Node& node);
 /// Its inputs and captures, each once.

@@ -18,10 +18,6 @@ namespace {
 /// Far above any chain of rules, so it is met only if two of them undo each other.
 constexpr int deepest_rewrite = 40;
 
-bool has_body(const Node& node) {
-  return std::ranges::any_of(node.attributes, [](const Attribute& attribute) { return !attribute.graphs.empty(); });
-}
-
 bool is_half(DataType type) { return type == DataType::float16 || type == DataType::bfloat16; }
 
 }  // namespace
@@ -134,7 +130,7 @@ Values Driver::lower_node(Node node, std::int64_t spelling, std::int64_t opset) 
   }
   const Site at(*this, node, opset);
   // A body is still in the source's spelling, so the node's rule infers its outputs.
-  if (!has_body(node)) infer(node);
+  if (!graph::has_body(node)) infer(node);
 
   std::optional<Constant> known = node.outputs.size() == 1 ? at.output().fact().constant : std::nullopt;
   const bool is_alias = known && node.is("Identity");

@@ -122,8 +122,7 @@ class Conversion {
 
   /// Asks the operator's own rule what it would give for float16. Subgraphs and functions hold float32 of their own.
   std::optional<HalfForm> half_form(const Node& node) const {
-    const auto has_body = [](const Attribute& attribute) { return !attribute.graphs.empty(); };
-    if (std::ranges::any_of(node.attributes, has_body) || rules_.schemas.has_function(node)) return {};
+    if (graph::has_body(node) || rules_.schemas.has_function(node)) return {};
     const bool is_standard = rules_.schemas.has_standard(node);
     HalfForm form;
     std::vector<Fact> facts;

@@ -226,9 +226,7 @@ Pattern::Pattern(Model model, Renames lift)
 void Pattern::order_steps() {
   const auto add = [&](const Node* node) {
     if (node == nullptr || std::ranges::count(steps_, node) != 0) return;
-    const auto has_body = [](const Attribute& attribute) { return !attribute.graphs.empty(); };
-    if (std::ranges::any_of(node->attributes, has_body))
-      fail("a pattern cannot hold a subgraph, as its {} does", describe(*node));
+    if (has_body(*node)) fail("a pattern cannot hold a subgraph, as its {} does", describe(*node));
     steps_.push_back(node);
   };
   add(index_.producer(model_.graph.outputs.front().name));

@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "runtime/tensorrt/label.hpp"
+#include "runtime/tensorrt/precompute.hpp"
 #include "tensorrt/abi/builder.hpp"
 
 namespace opgraft::trt {
@@ -45,6 +46,9 @@ PreparedModel prepare(const Model& model, const BuildOptions& options, Version t
       lowering::lower_for(model, {tensorrt.text(), options.fp16, options.plugins, options.stock_plugins}, builder);
   lowering::require_accepted(lowered.report);
   if (options.on_lowered) options.on_lowered(lowered.report);
+
+  // A range is given by a tensor's name, which has to stay.
+  if (!builder.has_int8_ranges) precompute_constants(lowered.model);
 
   const Graph& graph = lowered.model.graph;
   PreparedModel prepared{.network_name = place_label(lowered.model, tensorrt),
