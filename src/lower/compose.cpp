@@ -79,6 +79,16 @@ Value where(Value condition, Operand chosen, Operand otherwise) {
 }
 
 Value cast(Value x, DataType type) { return x.type() == type ? x : apply("Cast", {x}, {{"to", type}}); }
+
+Value exact_quotient(Operand dividend, Operand divisor) {
+  const Values given = values_of({dividend, divisor});
+  if (given[0].driver().is_in_body()) return given[0] / given[1];
+  const std::int64_t rank = std::max(given[0].rank(), given[1].rank());
+  const std::int64_t axes = std::max<std::int64_t>(rank, 1);
+  const Value quotient = graft("Divide", {with_rank(given[0], axes), with_rank(given[1], axes)});
+  return rank == 0 ? squeeze(quotient, {0}) : quotient;
+}
+
 Value round_within(Value x, double least, double most) { return apply("Clip", {apply("Round", {x}), least, most}); }
 
 Value shape_of(Value x, std::int64_t begin, std::int64_t end) {

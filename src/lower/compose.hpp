@@ -68,6 +68,8 @@ Value less(Operand left, Operand right);
 Value equal(Operand left, Operand right);
 Value where(Value condition, Operand chosen, Operand otherwise);
 Value cast(Value x, DataType type);
+/// Of float32 values, correctly rounded, except in a subgraph.
+Value exact_quotient(Operand dividend, Operand divisor);
 /// To the nearest even whole number, and then into [least, most].
 Value round_within(Value x, double least, double most);
 

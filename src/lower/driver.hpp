@@ -63,7 +63,9 @@ class Driver {
   void explain(const Finding& finding, Verdict verdict = Verdict::rewritten);
 
   /// A subgraph of the node in hand, lowered for inputs of these types and shapes.
-  Graph lower_body(const Graph& body, const std::vector<ValueInfo>& inputs);
+  /// `enter` may write the body's first nodes, and put their results in the inputs' place.
+  Graph lower_body(const Graph& body, const std::vector<ValueInfo>& inputs,
+                   const std::function<void(Values&)>& enter = {});
   /// The same, but written into the current graph. Its nodes get verdicts only if `is_first_pass`.
   Values inline_body(const Graph& body, const Values& inputs, bool is_first_pass);
   /// The same for a function body of ONNX's own.

@@ -167,7 +167,8 @@ void Driver::record_values(Graph& graph) {
   }
 }
 
-Graph Driver::lower_body(const Graph& body, const std::vector<ValueInfo>& inputs) {
+Graph Driver::lower_body(const Graph& body, const std::vector<ValueInfo>& inputs,
+                         const std::function<void(Values&)>& enter) {
   Graph lowered;
   lowered.name = body.name.empty() ? "body" : body.name;
   Scope scope{&lowered, scope_};
@@ -178,6 +179,7 @@ Graph Driver::lower_body(const Graph& body, const std::vector<ValueInfo>& inputs
     arguments.push_back(declare(input));
     lowered.inputs.push_back(std::move(input));
   }
+  if (enter) enter(arguments);
   Source source(body, source_, source_->opset, source_->is_judged);
   for (const Value result : walk(source, arguments)) {
     if (elements_of(result) != nullptr)

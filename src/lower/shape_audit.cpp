@@ -12,14 +12,15 @@ bool is_few(Value value) {
   return value.is_static() && element_count(value.dims()) <= most_in_a_shape;
 }
 
-bool decides_shape(const Site& at, std::size_t input) {
-  if (at.is("Range") || at.is("ConstantOfShape")) return true;
-  if (at.is("Slice")) return input >= 1;
-  if (at.is("Resize")) return input >= 2;
-  return input == 1 && (at.is("Expand") || at.is("Pad") || at.is("Reshape") || at.is("Split") || at.is("Tile"));
-}
-
 }  // namespace
+
+bool decides_shape(const Node& node, std::size_t input) {
+  if (node.is("Range") || node.is("ConstantOfShape")) return true;
+  if (node.is("Slice")) return input >= 1;
+  if (node.is("Resize")) return input >= 2;
+  return input == 1 &&
+         (node.is("Expand") || node.is("Pad") || node.is("Reshape") || node.is("Split") || node.is("Tile"));
+}
 
 ShapeAudit::Traits ShapeAudit::traits_of(Value value) const {
   const auto found = traits_.find(&value.fact());
@@ -37,12 +38,12 @@ void ShapeAudit::visit(const Site& at) {
   bool has_late_truths = false;
   for (std::size_t i = 0; i < at.node().inputs.size(); ++i) {
     const Traits input = traits_of(at[i]);
-    if (decides_shape(at, i) && input.origin == Origin::few_floats) {
+    if (decides_shape(at.node(), i) && input.origin == Origin::few_floats) {
       refuse("its shape follows from the values of a floating-point input, and TensorRT takes only integers for that",
              "give the model that size as an integer input, or as a constant");
     }
     given.origin = std::max(given.origin, input.origin);
-    given.has_late_shape |= input.has_late_shape || (decides_shape(at, i) && input.origin == Origin::device);
+    given.has_late_shape |= input.has_late_shape || (decides_shape(at.node(), i) && input.origin == Origin::device);
     has_late_truths |= input.has_late_shape && at[i].type() == DataType::boolean;
   }
   if (at.is("Shape") || at.is("Size")) given.origin = given.has_late_shape ? Origin::device : Origin::shapes;

@@ -9,6 +9,9 @@
 
 namespace opgraft::lowering {
 
+/// Whether the elements of that input, and not just its shape, decide the shape of an output.
+bool decides_shape(const Node& node, std::size_t input);
+
 class ShapeAudit {
  public:
   void add_input(Value input);

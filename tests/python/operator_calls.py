@@ -41,6 +41,7 @@ BUILT_IN = {
     "DeformablePoolPluginDynamic-offsets": ((_uniform(2, 3, 10, 10), _rois, _uniform(3, 2, 7, 7)), {"gamma": 0.2}),
     "Detect": (([_uniform(2, 8, 4, 4), _uniform(2, 8, 2, 2)],), _heads),
     "Determinant": ((_uniform(2, 3, 3),), {}),
+    "Divide": ((_uniform(2, 3), _uniform(1, 3) + 1), {}),
     "EfficientIdxNMS_TRT": ((_boxes, _scores), _efficient),
     "EfficientNMS_ONNX_TRT": ((_boxes, _scores), {"max_output_boxes_per_class": 9}),
     "EfficientNMS_TRT": ((_boxes, _scores), _efficient),

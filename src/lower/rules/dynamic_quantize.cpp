@@ -11,7 +11,7 @@ Values rewrite(const Site& at) {
   const Ints axes = axes_between(0, x.rank());
   const Value least = apply("Min", {reduce("ReduceMin", x, axes, false), 0.});
   const Value span = apply("Max", {reduce("ReduceMax", x, axes, false), 0.}) - least;
-  const Value scale = where(equal(span, 0.), 1., span / 255.);
+  const Value scale = where(equal(span, 0.), 1., exact_quotient(span, 255.));
   const Value zero = round_within(apply("Neg", {least}) / scale, 0, 255);
   const Value steps = apply("Clip", {apply("Round", {x / scale}) + zero, 0., 255.});
   return {narrow(steps, DataType::uint8), scale, narrow(zero, DataType::uint8)};

@@ -1,9 +1,8 @@
-// A comparison with an infinity is one with the greatest float. One that is chosen passes through a plugin, behind
-// which TensorRT's compiler cannot see it. Before a Softmax, 1e38 hides a score as well.
+// A comparison with an infinity is one with the greatest float. One that is chosen is made at run time, as ±1 / 0.
 #include <cmath>
 #include <limits>
 
-#include "lower/driver.hpp"
+#include "lower/rule.hpp"
 
 namespace opgraft::lowering::infinite_constant_rule {
 namespace {
@@ -13,21 +12,20 @@ bool is_infinity(Value value) {
   return is_number && std::isinf(value.floats().front());
 }
 
-Finding check(const Site& at) {
-  const bool may_choose = !at.driver().target().has_attention && !at.driver().is_in_body();
-  return at.gap("infinite_constant", (at.is("Equal") || may_choose) && (is_infinity(at[1]) || is_infinity(at[2])));
-}
+Finding check(const Site& at) { return at.gap("infinite_constant", is_infinity(at[1]) || is_infinity(at[2])); }
 
 Values rewrite(const Site& at) {
+  const std::int64_t rank = at.output().rank();
+  const Value infinity = is_infinity(at[1]) ? at[1] : at[2];
+  const double sign = infinity.floats().front() > 0 ? 1 : -1;
   if (at.is("Equal")) {
-    const Value x = with_rank(cast(at[0], DataType::float32), at.output().rank());
+    const Value x = with_rank(cast(at[0], DataType::float32), rank);
     const double greatest = std::numeric_limits<float>::max();
-    return {at[1].floats().front() > 0 ? less(greatest, x) : less(x, -greatest)};
+    return {sign > 0 ? less(greatest, x) : less(x, -greatest)};
   }
-  const auto hidden = [](Value x) {
-    return is_infinity(x) ? reshape(graft("Accumulate", {reshape(x, Ints{1})}, {{"axis", 0}}), x.dims()) : x;
-  };
-  return at.again({at[0], hidden(at[1]), hidden(at[2])});
+  const Value is_finite = is_infinity(at[1]) ? apply("Not", {at[0]}) : at[0];
+  const Value finite = is_infinity(at[1]) ? at[2] : at[1];
+  return {with_rank(where(is_finite, finite, sign) / cast(is_finite, infinity.type()), rank)};
 }
 
 const Registered rule({
@@ -36,7 +34,10 @@ const Registered rule({
     .check = check,
     .rewrite = rewrite,
     .examples = {{19, R"((float[N,4] x, bool[N,4] c) => (w, y) <float one = {`inf|-inf`}, float other = {`inf|-inf`}> {
-                    w = Where(c, `x, one|one, x`)  y = Equal(w, other) })"}},
+                    w = Where(c, `x, one|one, x|one, other`)  y = Equal(w, other) })"},
+                 {20, R"((bool[N,2] shown, float[N,2] x) => (y) <float hidden = {-inf}, float zero = {0}> {
+                    mask = Where(shown, zero, hidden)  scores = Add(x, mask)  p = Softmax(scores)
+                    is_empty = IsNaN(p)  y = Where(is_empty, zero, p) })"}},
 });
 
 }  // namespace

@@ -1,6 +1,7 @@
 // A Loop keeps its body, lowered. TensorRT needs its carried values to keep their shapes, and its scanned outputs to
 // have a length that is known before it starts. A short one that runs a constant number of times can be unrolled.
 #include <algorithm>
+#include <unordered_set>
 
 #include "graph/names.hpp"
 #include "lower/control_flow.hpp"
@@ -15,6 +16,8 @@ constexpr std::int64_t longest_unrolled = 256;
 bool is_true(const Constant* constant) {
   return constant != nullptr && constant->size() == 1 && constant->ints().front() != 0;
 }
+
+Value truth(const Site& at) { return at.constant(Tensor({}, Floats{1}).cast(DataType::boolean)); }
 
 bool never_breaks(const Site& at, const Graph& body) {
   if (!at[1]) return true;
@@ -36,7 +39,7 @@ Values unrolled(const Site& at, const Graph& body, bool is_first_pass, const std
   std::vector<Values> scans(body.outputs.size() - 1 - carried);
   for (std::int64_t i = 0; i < count; ++i) {
     state[0] = at.constant(Constant::scalar(i));
-    state[1] = at.constant(Tensor({}, Floats{1}).cast(DataType::boolean));
+    state[1] = truth(at);
     const Values results = at.driver().inline_body(body, state, is_first_pass && i == 0);
     std::copy_n(results.begin() + 1, carried, state.begin() + 2);
     for (std::size_t scan = 0; scan < scans.size(); ++scan)
@@ -47,6 +50,27 @@ Values unrolled(const Site& at, const Graph& body, bool is_first_pass, const std
   return outputs;
 }
 
+bool minds_the_rank_of_its_counter(const Graph& body) {
+  const GraphIndex index(body);
+  const std::string& counter = body.inputs.at(0).name;
+  return index.is_output(counter) ||
+         std::ranges::any_of(index.consumers(counter), [](const Node* node) { return !node->is("Reshape"); });
+}
+
+bool shapes_follow_the_iteration(const Graph& body) {
+  std::unordered_set<std::string_view> varying;
+  for (const ValueInfo& input : body.inputs) varying.insert(input.name);
+  for (const Node& node : body.nodes) {
+    if (node.is("Shape") || node.is("Size")) continue;
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (!varying.contains(node.inputs[i])) continue;
+      if (decides_shape(node, i)) return true;
+      varying.insert(node.outputs.begin(), node.outputs.end());
+    }
+  }
+  return false;
+}
+
 /// Why TensorRT could not run the lowered body, if it could not.
 std::string obstacle(const Site& at, const Graph& body, bool runs_to_count) {
   const std::size_t carried = body.inputs.size() - 2;
@@ -54,6 +78,8 @@ std::string obstacle(const Site& at, const Graph& body, bool runs_to_count) {
     if (graph::contradict(body.inputs[i + 2], body.outputs[i + 1]))
       return "TensorRT needs a loop's carried values to keep their shapes";
   }
+  if (shapes_follow_the_iteration(body))
+    return "TensorRT needs the shapes and slices in a loop to be the same each time";
   const bool has_count = at[0] && (at[0].constant() == nullptr || at[0].ints().at(0) < INT32_MAX);
   if (body.outputs.size() > carried + 1 && !(has_count && runs_to_count))
     return "TensorRT needs to know the length of a loop's scanned outputs";
@@ -75,7 +101,14 @@ Values rewrite(const Site& at) {
   }
   std::vector<ValueInfo> inputs{ValueInfo("", DataType::int64, {}), ValueInfo("", DataType::boolean, {})};
   for (std::size_t i = 2; i < given.size(); ++i) inputs.push_back(given[i].fact().info);
-  Graph lowered = driver.lower_body(body, inputs);
+  Graph lowered = driver.lower_body(body, inputs, [&](Values& arguments) {
+    if (const Finding finding = at.gap("loop_counter", minds_the_rank_of_its_counter(body))) {
+      driver.explain(finding);
+      arguments[0] = driver.keep(make_node("Reshape", values_of({arguments[0], Ints()}))).front();
+    }
+    // The parser defines the body's condition only where the node has one.
+    if (!at[1]) arguments[1] = truth(at);
+  });
   const bool runs_to_count = never_breaks(at, body);
   if (const std::string why = obstacle(at, lowered, runs_to_count); !why.empty()) return unrolled(at, body, false, why);
 
@@ -97,6 +130,12 @@ const Registered rule({
         {{20,
           R"((float[N,4] x) => (y, steps) <int64 n = {3}, bool go = {1}> { y, steps = Loop<body = step (int64 i, bool c, float[N,4] s) => (bool d, float[N,4] t, float[N,1] m) <int64[1] axes = {1}> {
            d = Identity(c)  f = Cast<to = 1>(i)  g = Gelu(s)  t = Add(g, f)  m = ReduceMax(t, axes) }>(n, go, x) })"},
+         {17,
+          R"((float[N,4] x) => (rows) <int64 n = {3}, bool go = {1}> { rows = Loop<body = step (int64 i, bool c) => (bool d, float[4] row) {
+           d = Identity(c)  row = Gather(x, i) }>(n, `go|""`) })"},
+         {17,
+          R"((float[N,4] x) => (rows) <int64 n = {3}, bool go = {1}, int64[1] zero = {0}, int64[1] two = {2}> { rows = Loop<body = step (int64 i, bool c) => (bool d, float[A,4] pair) {
+           d = Identity(c)  begin = Unsqueeze(i, zero)  end = Add(begin, two)  pair = Slice(x, begin, end, zero) }>(n, go) })"},
          {17,
           R"((float[2,4] x) => (y) <int64 n = {3}, bool go = {1}> { y = Loop<body = step (int64 i, bool c, float[A,4] s) => (bool d, float[B,4] t) {
            d = Identity(c)  t = Concat<axis = 0>(s, x) }>(n, go, x) })"},

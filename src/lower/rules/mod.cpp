@@ -12,7 +12,7 @@ Values rewrite(const Site& at) {
   const Value size = apply("Abs", {x});
   const Value step = apply("Abs", {y});
   const Value rough = size - apply("Floor", {size / step}) * step;
-  // The quotient may have been rounded up to a whole number. And an infinite y leaves a finite x as it is.
+  // Even an exact quotient may have been rounded up to a whole number. And an infinite y leaves a finite x as it is.
   const Value magnitude = where(less(size, step), size, where(less(rough, 0.), rough + step, rough));
   const Value remainder = where(less(x, 0.), apply("Neg", {magnitude}), magnitude);
   if (at.integer("fmod") != 0) return {remainder};

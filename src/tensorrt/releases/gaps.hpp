@@ -26,7 +26,6 @@ struct Gap {
 
 // clang-format off
 inline constexpr auto gaps = std::to_array<Gap>({
-    {"all_hidden", "Equal", "does not find that the greatest of a row of -inf equals -inf", before(10, 0), Effect::wrong, Evidence::run},
     {"arg_axis", "ArgMax, ArgMin", "takes only the last four axes of a tensor with two or more", every_release, Effect::refused},
     {"clip_crossed", "Clip", "gives the lower bound when it exceeds the upper", every_release, Effect::wrong, Evidence::run},
     {"constant_int", "Constant", "reads value_int and value_ints as 0 or nothing", before(10, 0), Effect::wrong},
@@ -55,6 +54,7 @@ inline constexpr auto gaps = std::to_array<Gap>({
     {"layer_norm_stash", "LayerNormalization, RMSNormalization", "ignores stash_type, so half-precision statistics may overflow", since(11, 0), Effect::wrong},
     {"log_softmax", "LogSoftmax", "takes the logarithm of Softmax, which underflows to -inf", every_release, Effect::wrong},
     {"log_sum_exp", "ReduceLogSumExp", "subtracts no maximum, so it overflows above 88", every_release, Effect::wrong, Evidence::run},
+    {"loop_counter", "Loop", "gives its body the iteration number as a vector of one element", before(8, 6), Effect::wrong, Evidence::run},
     {"lrn_rank", "LRN", "takes 4 axes", every_release, Effect::refused},
     {"masked_fill", "ScatterND", "cannot tell that a mask has as many true elements as NonZero finds", every_release, Effect::refused, Evidence::run},
     {"matmul_vector", "MatMul", "drops the wrong axis of a vector times a batch of matrices", every_release, Effect::wrong},
@@ -91,6 +91,7 @@ inline constexpr auto gaps = std::to_array<Gap>({
     {"top_k_limit", "TopK", "takes a K from 1 to 3840", every_release, Effect::refused, Evidence::run},
     {"trilu_default", "Trilu", "takes the lower triangle when upper is left out", every_release, Effect::wrong},
     {"trilu_infinite", "Trilu", "makes its zeros by multiplying, so infinities become NaN", before(10, 15), Effect::wrong, Evidence::run},
+    {"whole_quotient", "Div", "may miss the last bits of a quotient, and so the whole number that it is rounded to", every_release, Effect::wrong, Evidence::run},
 });
 // clang-format on
 
