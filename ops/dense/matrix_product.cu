@@ -14,7 +14,7 @@ namespace opgraft::ops::matrix_product {
 using namespace kit;
 
 template <class T>
-Products<T> products_of(const In<T>& a, const In<T>& b, const T* bias, bool applies_gelu, const Out<T>& y) {
+Products<T> products_of(const In<T>& a, const In<T>& b, const T* bias, Activation activation, const Out<T>& y) {
   indexable(a.size());
   const auto depth = static_cast<int>(a.dim(-1));
   const auto columns = static_cast<int>(y.dim(-1));
@@ -22,9 +22,9 @@ Products<T> products_of(const In<T>& a, const In<T>& b, const T* bias, bool appl
   const bool is_one = depth > 0 && indexable(b.size()) == depth * b.dim(-1);
   const int all_rows = indexable(y.size()) / columns;
   const int rows = is_one ? all_rows : static_cast<int>(y.dim(-2));
-  return {a.data(), b.data(),    y.data(), all_rows / rows,
-          rows,     depth,       columns,  Broadcast(a, b, y, is_one ? 0 : y.rank() - 2),
-          bias,     applies_gelu};
+  return {a.data(), b.data(),  y.data(), all_rows / rows,
+          rows,     depth,     columns,  Broadcast(a, b, y, is_one ? 0 : y.rank() - 2),
+          bias,     activation};
 }
 
 struct MatrixProduct {
@@ -33,10 +33,10 @@ struct MatrixProduct {
   static constexpr std::array output_names{"y"};
   static constexpr std::array examples{"B,2,N,24 B,1,24,9 9 N=1..100 activation=gelu"};
 
-  Attr<"activation", std::string_view> activation = "none";
-  bool applies_gelu = false;
+  Attr<"activation", std::string_view> activation_name = "none";
+  Activation activation = Activation::none;
 
-  void validate() { applies_gelu = choose<bool>("activation", *activation, {"none", "gelu"}); }
+  void validate() { activation = choose<Activation>("activation", *activation_name, {"none", "gelu", "relu"}); }
 
   static Shape<> shape(const Shape<>& a, const Shape<>& b, const std::optional<Shape<1>>& bias) {
     require(a.rank() >= 2 && b.rank() >= 2 && may_equal(a[-1], b[-2]), "a ", a, " and b ", b,
@@ -51,7 +51,7 @@ struct MatrixProduct {
   template <class T>
   void cpu(Cpu on, In<T> a, In<T> b, OptionalIn<T, 1> bias, Out<T> y) const {
     if (y.size() == 0) return;
-    const Products<T> products = products_of(a, b, bias.data(), applies_gelu, y);
+    const Products<T> products = products_of(a, b, bias.data(), activation, y);
     on.parallel_for(products.count * products.rows, [&](std::size_t line) {
       const Broadcast::Offsets offsets = products.offsets(static_cast<int>(line) / products.rows);
       const T* left = products.a + offsets.a + (line % products.rows * products.depth);
@@ -69,7 +69,7 @@ struct MatrixProduct {
 #ifdef __CUDACC__
   template <class T>
   void cuda(Cuda on, In<T> a, In<T> b, OptionalIn<T, 1> bias, Out<T> y) const {
-    if (y.size() != 0) multiply(products_of(a, b, bias.data(), applies_gelu, y), on.stream);
+    if (y.size() != 0) multiply(products_of(a, b, bias.data(), activation, y), on.stream);
   }
 #endif
 };

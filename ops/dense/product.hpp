@@ -8,6 +8,8 @@
 namespace opgraft::ops::matrix_product {
 
 /// `count` products of a matrix of rows x depth with one of depth x columns.
+enum class Activation : std::uint8_t { none, gelu, relu };
+
 template <class T>
 struct Products {
   const T* a;
@@ -19,12 +21,13 @@ struct Products {
   int columns;
   Broadcast offsets;
   const T* bias = nullptr;
-  bool applies_gelu = false;
+  Activation activation = Activation::none;
 
   /// `column` may be beyond the last, for an element that is then dropped.
   OPGRAFT_HD float finish(float sum, int column) const {
     if (bias != nullptr && column < columns) sum += static_cast<float>(bias[column]);
-    return applies_gelu ? sum * 0.5F * (1 + erff(sum / std::numbers::sqrt2_v<float>)) : sum;
+    if (activation == Activation::relu) return sum < 0 ? 0 : sum;
+    return activation == Activation::gelu ? sum * 0.5F * (1 + erff(sum / std::numbers::sqrt2_v<float>)) : sum;
   }
 };
 

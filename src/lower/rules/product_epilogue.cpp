@@ -1,4 +1,4 @@
-// The bias of a grafted product, and a Gelu after it, are computed before its sums leave their registers.
+// The bias of a grafted product, and an activation after it, are computed before its sums leave their registers.
 #include "lower/driver.hpp"
 
 namespace opgraft::lowering::product_epilogue_rule {
@@ -11,7 +11,7 @@ const Node* open_product(const Site& at, Value value) {
 
 /// The input that is a product, if the node can join it.
 std::optional<std::size_t> product_input(const Site& at) {
-  if (at.is("Gelu")) {
+  if (!at.is("Add")) {
     return open_product(at, at[0]) != nullptr && at.word("approximate", {"none", "tanh"}) == "none"
                ? std::optional<std::size_t>(0)
                : std::nullopt;
@@ -33,17 +33,17 @@ Values rewrite(const Site& at) {
   const std::size_t side = *product_input(at);
   const Values given = Site(at.driver(), *open_product(at, at[side]), at.opset()).inputs();
   if (at.is("Add")) return {graft("MatrixProduct", {given[0], given[1], at[1 - side]})};
-  return {
-      graft("MatrixProduct", {given[0], given[1], given.size() > 2 ? given[2] : Value()}, {{"activation", "gelu"}})};
+  return {graft("MatrixProduct", {given[0], given[1], given.size() > 2 ? given[2] : Value()},
+                {{"activation", at.is("Gelu") ? "gelu" : "relu"}})};
 }
 
 const Registered rule({
     .name = "product_epilogue",
-    .operators = "Add Gelu",
+    .operators = "Add Gelu Relu",
     .check = check,
     .rewrite = rewrite,
     .examples = {{20, R"((float[2,N,4] x, float[4,3] w) => (y, p) <float[`k:3|1`] b = {`k:1,-2,3|5`}> {
-                    p = MatMul(x, w)  s = `Add(p, b)|Add(b, p)|Identity(p)`  g = Gelu`|<approximate = "tanh">`(s)  y = Add(g, b) })"}},
+                    p = MatMul(x, w)  s = `Add(p, b)|Add(b, p)|Identity(p)`  g = `Gelu|Relu|Gelu<approximate = "tanh">`(s)  y = Add(g, b) })"}},
     .stage = Stage::own_types,
 });
 

@@ -45,6 +45,13 @@ TEST_P(Dense, ProductsLargeEnoughForTheLargeTiles) {
   }
 }
 
+TEST_P(Dense, AProductsReluCutsOffNegativeSums) {
+  const Array a = tabulate(Type::float32, {2, 1}, [](const Index& i) { return i[0] == 0 ? -2 : 3; });
+  const Array b = tabulate(Type::float32, {1, 1}, [](const Index& /*i*/) { return 2; });
+  const Array expected = tabulate(Type::float32, {2, 1}, [](const Index& i) { return i[0] == 0 ? 0 : 6; });
+  EXPECT_TRUE(matches(call("MatrixProduct", {{"activation", Strings{"relu"}}}, {a, b})[0], expected));
+}
+
 TEST_P(Dense, AProductAddsItsBiasBeforeItsActivation) {
   for (const Type type : real_types) {
     const Array a = chance.uniform(type, {1, 2, 70, 9}, -1, 1);
