@@ -32,7 +32,7 @@ opgraft_module(base HOT LINK ${json})
 opgraft_module(registry)
 opgraft_module(graph LINK ONNX::onnx ${json})
 opgraft_module(lower)
-opgraft_module(runtime LINK onnxruntime_headers ${cudart} ${json})
+opgraft_module(runtime LINK ZLIB::ZLIB onnxruntime_headers ${cudart} ${json})
 opgraft_module(verify LINK ${json})
 opgraft_module(media HOT LINK JPEG::JPEG PNG::PNG provided::font provided::tiff provided::webp provided::wuffs)
 # By itself, since a compiler cache keeps no unit that embeds a file.

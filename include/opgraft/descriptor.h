@@ -173,7 +173,17 @@ typedef struct opgraft_alias {
 
 enum {
   OPGRAFT_TRAIT_INDEPENDENT_ROWS = 1, /* row i of each output depends on row i of the inputs alone */
-  OPGRAFT_TRAIT_NO_CUDA_SOURCE = 2    /* no build of this source has a CUDA kernel */
+  OPGRAFT_TRAIT_NO_CUDA_SOURCE = 2,   /* no build of this source has a CUDA kernel */
+  OPGRAFT_TRAIT_SELECTS = 4           /* the outputs list what was kept of many candidates, as an NMS's do */
+};
+
+/* How an operator fares when the graph around it is put in half precision. */
+enum {
+  OPGRAFT_HALF_NEUTRAL = 0,        /* it follows its neighbours */
+  OPGRAFT_HALF_SUITED = 1,         /* it is what half precision is for, as a matrix product is */
+  OPGRAFT_HALF_EXACT_INPUTS = 2,   /* it reads positions, so what computes them stays in float32 */
+  OPGRAFT_HALF_LARGE_OUTPUTS = 3,  /* its results may overflow, so it and what follows stay in float32 */
+  OPGRAFT_HALF_BOUNDED_OUTPUTS = 4 /* its results are small again, whatever it is given */
 };
 
 typedef struct opgraft_instance opgraft_instance; /* attributes bound; immutable, so threads may share it */
@@ -217,6 +227,8 @@ typedef struct opgraft_operator {
   int32_t (*run)(opgraft_context* context, const opgraft_run_call* call, const opgraft_log* log);
 
   int64_t traits; /* OPGRAFT_TRAIT_* bits; a descriptor of release 0.1.0 ends before them */
+  /* One of OPGRAFT_HALF_*. Null, or a descriptor that ends before it, is neutral. */
+  int32_t (*half_precision)(const opgraft_instance* instance);
 } opgraft_operator;
 
 typedef struct opgraft_library {

@@ -24,6 +24,8 @@
 //   static constexpr int tactics                      alternative CUDA kernels, told apart by Cuda::tactic
 //   static constexpr bool launches_kernels            run() calls launchers in other files, so it needs no nvcc itself
 //   static constexpr bool independent_rows            no row of the first axis affects another, so servers may batch it
+//   static constexpr bool selects                     the outputs list what an NMS kept, so they are compared as a set
+//   InHalf in_half() const                            what must stay in float32 around it when a graph is halved
 //   static constexpr int ignored_inputs               further inputs that an elementwise operator does not read
 //   static constexpr std::array aliases{Alias{...}}, examples{"..."}, input_names{"..."}, output_names{"..."}
 #pragma once

@@ -8,6 +8,7 @@ using namespace kit;
 struct MmdeployNms {
   static constexpr Id id{"opgraft", "TRTBatchedNMS", 1};
   static constexpr bool independent_rows = true;
+  static constexpr bool selects = true;
   static constexpr std::array aliases{Alias{id.name, "mmdeploy"}, Alias{id.name}};
   static constexpr bool launches_kernels = true;
   static constexpr std::array input_names{"boxes", "scores"};

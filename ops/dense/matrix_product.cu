@@ -29,6 +29,7 @@ Products<T> products_of(const In<T>& a, const In<T>& b, const T* bias, Activatio
 
 struct MatrixProduct {
   static constexpr Id id{"opgraft", "MatrixProduct", 1};
+  static InHalf in_half() { return InHalf::suited; }
   static constexpr std::array input_names{"a", "b", "bias"};
   static constexpr std::array output_names{"y"};
   static constexpr std::array examples{"B,2,N,24 B,1,24,9 9 N=1..100 activation=gelu"};

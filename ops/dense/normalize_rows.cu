@@ -84,6 +84,7 @@ __global__ void normalize_by_blocks(Rows<T> rows) {
 
 struct NormalizeRows {
   static constexpr Id id{"opgraft", "NormalizeRows", 1};
+  static InHalf in_half() { return InHalf::bounded_outputs; }
   static constexpr std::array input_names{"x", "scale", "bias"};
   static constexpr std::array output_names{"y"};
   static constexpr std::array examples{"B,3,N N N N=2..1500"};

@@ -177,6 +177,7 @@ void scan(Device on, Pass<T> pass) {
 
 struct Accumulate {
   static constexpr Id id{"opgraft", "Accumulate", 1};
+  static InHalf in_half() { return InHalf::large_outputs; }
   static constexpr std::array input_names{"x"};
   static constexpr std::array output_names{"y"};
   static constexpr std::array examples{"B,N@0..3 N=1..1500 axis=1 exclusive=1 reverse=1"};

@@ -105,6 +105,7 @@ __global__ void __launch_bounds__(1024) eliminate_by_blocks(const T* x, T* y, in
 
 struct Determinant {
   static constexpr Id id{"opgraft", "Determinant", 1};
+  static InHalf in_half() { return InHalf::large_outputs; }
   static constexpr std::array input_names{"x"};
   static constexpr std::array output_names{"y"};
   static constexpr std::array examples{"B,N,N@-0.3..0.3 N=1..9"};

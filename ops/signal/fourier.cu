@@ -136,6 +136,7 @@ void transform_in_batches(Device on, Signals<const T> x, Signals<T> y) {
 
 struct Fourier {
   static constexpr Id id{"opgraft", "Fourier", 1};
+  static InHalf in_half() { return InHalf::large_outputs; }
   static constexpr std::array input_names{"x"};
   static constexpr std::array output_names{"y"};
   static constexpr std::array examples{"B,N,1@-1..1 N=1..134 axis=1 onesided=1"};

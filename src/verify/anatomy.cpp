@@ -4,6 +4,8 @@
 
 #include "graph/facts.hpp"
 #include "graph/names.hpp"
+#include "graph/onnx/schemas.hpp"
+#include "graph/plugins.hpp"
 
 namespace opgraft::verify {
 namespace {
@@ -20,18 +22,14 @@ bool draws_at_random(const Node& node, const GraphIndex& index) {
       }
     }
   }
-  return is_any_of(
+  return is_one_of(
       node, {"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial"});
 }
 
 }  // namespace
 
-bool is_any_of(const Node& node, std::initializer_list<std::string_view> op_types) {
-  return std::ranges::any_of(op_types, [&](std::string_view op_type) { return node.is(op_type); });
-}
-
 bool only_moves(const Node& node) {
-  return is_any_of(
+  return is_one_of(
       node, {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Expand", "Tile", "Slice", "Split",
              "Concat", "Gather", "GatherElements", "GatherND", "DepthToSpace", "SpaceToDepth"});
 }
@@ -45,10 +43,13 @@ std::size_t axis_of(const Node& node, std::size_t rank, std::int64_t by_default)
   return axis < 0 ? axis + rank : axis;
 }
 
-Anatomy::Anatomy(Model model) : model_(std::move(model)), index_(model_.graph) {
+Anatomy::Anatomy(Model model, const PluginPaths& plugins) : model_(std::move(model)), index_(model_.graph) {
+  const graph::Plugins operators(plugins);
   for (const ValueInfo& input : model_.graph.required_inputs()) varying_.insert(input.name);
   for (const Node& node : model_.graph.nodes) {
-    if (is_any_of(node, {"Shape", "Size"})) continue;
+    const auto op = graph::is_standard_operator(node.op_type) ? std::nullopt : operators.find(node);
+    if (is_called_nms(node) || (op && op->has_trait(OPGRAFT_TRAIT_SELECTS))) selecting_.insert(&node);
+    if (is_one_of(node, {"Shape", "Size"})) continue;
     const auto reads = [&](const NameSet& names) {
       return std::ranges::any_of(graph::reads_of(node), [&](auto name) { return names.contains(std::string(name)); });
     };
@@ -69,10 +70,8 @@ Tie Anatomy::tie_of(const Node& node) const {
   if (node.outputs.empty() || !std::ranges::any_of(node.outputs, [&](const auto& name) { return varies(name); })) {
     return Tie::none;
   }
-  if (node.is("NonMaxSuppression") || node.op_type == "Detect" || node.op_type.find("NMS") != std::string::npos) {
-    return Tie::detections;
-  }
-  if (is_any_of(node, {"Scatter", "ScatterElements", "ScatterND", "MaxUnpool"})) {
+  if (selecting_.contains(&node)) return Tie::detections;
+  if (is_one_of(node, {"Scatter", "ScatterElements", "ScatterND", "MaxUnpool"})) {
     return node.get<std::string>("reduction").value_or("none") == "none" ? Tie::collision : Tie::none;
   }
   if (node.is("TopK")) return Tie::choice;
@@ -80,12 +79,12 @@ Tie Anatomy::tie_of(const Node& node) const {
 
   const auto is_real = [&](const std::string& name) { return graph::is_floating(index_.info(name).type); };
   if (std::ranges::none_of(node.inputs, is_real)) return Tie::none;
-  if (is_any_of(node, {"ArgMax", "ArgMin"})) return Tie::choice;
+  if (is_one_of(node, {"ArgMax", "ArgMin"})) return Tie::choice;
   if (node.is("MaxPool")) return node.outputs.size() > 1 && is_used(node.outputs[1]) ? Tie::choice : Tie::none;
-  const bool steps = is_any_of(node, {"Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Equal", "Floor", "Ceil",
+  const bool steps = is_one_of(node, {"Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Equal", "Floor", "Ceil",
                                       "Round", "Sign", "Mod", "NonZero", "Unique", "Hardmax", "ThresholdedRelu",
                                       "Shrink", "RoiAlign", "MaxRoiPool", "QuantizeLinear"}) ||
-                     (is_any_of(node, {"Cast", "CastLike"}) && !is_real(node.outputs[0])) ||
+                     (is_one_of(node, {"Cast", "CastLike"}) && !is_real(node.outputs[0])) ||
                      (node.is("GridSample") && node.get<std::string>("mode") == "nearest");
   return steps ? Tie::step : Tie::none;
 }

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <string>
-#include <string_view>
 #include <unordered_set>
 
+#include "graph/nodes.hpp"
 #include "opgraft/graph.hpp"
 
 namespace opgraft::verify {
@@ -22,7 +21,6 @@ enum class Tie : std::uint8_t {
   detections,  ///< It is an NMS.
 };
 
-bool is_any_of(const Node& node, std::initializer_list<std::string_view> op_types);
 /// Whether the node's outputs hold elements of its first input, or of all for a Concat, and nothing else.
 bool only_moves(const Node& node);
 bool has_subgraph(const Node& node);
@@ -32,7 +30,7 @@ std::size_t axis_of(const Node& node, std::size_t rank, std::int64_t by_default)
 class Anatomy {
  public:
   /// `model` is tidy.
-  explicit Anatomy(Model model);
+  explicit Anatomy(Model model, const PluginPaths& plugins = {});
   Anatomy(const Anatomy&) = delete;
   Anatomy& operator=(const Anatomy&) = delete;
 
@@ -50,6 +48,7 @@ class Anatomy {
   GraphIndex index_;
   NameSet varying_;
   NameSet random_;
+  std::unordered_set<const Node*> selecting_;
 };
 
 }  // namespace opgraft::verify

@@ -8,7 +8,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "graph/facts.hpp"
-#include "opgraft/detector_info.hpp"
+#include "graph/metadata.hpp"
 #include "verify/envelope.hpp"
 
 namespace opgraft::verify {
@@ -36,7 +36,7 @@ struct Uses {
 /// The number of places that the node's indices can point at, if it is known.
 std::optional<std::int64_t> places_of(const Node& node, const GraphIndex& index) {
   Dims dims = index.info(node.input(0)).dims();
-  if (is_any_of(node, {"GatherND", "ScatterND"})) {
+  if (is_one_of(node, {"GatherND", "ScatterND"})) {
     const Dims indices = index.info(node.input(1)).dims();
     const std::int64_t first = node.get<std::int64_t>("batch_dims").value_or(0);
     if (indices.empty() || indices.back() < 1 || first < 0 || first + indices.back() > std::ssize(dims)) return {};
@@ -56,12 +56,12 @@ Uses uses_of(const std::string& input, const GraphIndex& index) {
       const bool is_second = node->input(1) == tensor;
       const DataType type = node->outputs.empty() ? DataType::undefined : index.info(node->outputs[0]).type;
       if (is_second &&
-          is_any_of(*node, {"Gather", "GatherElements", "GatherND", "Scatter", "ScatterElements", "ScatterND"})) {
+          is_one_of(*node, {"Gather", "GatherElements", "GatherND", "Scatter", "ScatterElements", "ScatterND"})) {
         const auto places = places_of(*node, index);
         if (places) uses.index_bound = std::min(*places, uses.index_bound.value_or(*places));
-      } else if (is_second && is_any_of(*node, {"Div", "Mod"})) {
+      } else if (is_second && is_one_of(*node, {"Div", "Mod"})) {
         uses.divides = true;
-      } else if (is_second && is_any_of(*node, {"Pow", "BitShift"})) {
+      } else if (is_second && is_one_of(*node, {"Pow", "BitShift"})) {
         uses.is_exponent = true;
       } else if (node->is("Cast") && (graph::is_floating(type) || type == DataType::boolean)) {
         uses.leaves_integers = true;
@@ -83,9 +83,8 @@ class Seeder {
   Tensor reals(const ValueInfo& input, const Dims& dims, std::size_t attempt) {
     Interval interval = real_intervals.at(attempt);
     int terms = attempt == 0 ? 5 : 1;
-    if (const auto detector = detector_info(anatomy_->model()); detector && attempt == 0) {
-      const Preprocessing& pixels = detector->preprocessing;
-      interval = {-pixels.mean[0] / pixels.deviation[0], (255 - pixels.mean[0]) / pixels.deviation[0]};
+    if (const auto range = graph::input_range(anatomy_->model()); range && attempt == 0) {
+      interval = {range->first, range->second};
       terms = 1;
     }
     std::vector<double> values(element_count(dims));

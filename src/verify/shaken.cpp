@@ -21,13 +21,13 @@ constexpr float float16_product_error = 5;
 constexpr float bfloat16_error = 16;
 
 bool is_product(const Node& node) {
-  return is_any_of(
+  return is_one_of(
       node, {"Conv", "ConvTranspose", "DeformConv", "Gemm", "MatMul", "Einsum", "Attention", "LSTM", "GRU", "RNN"});
 }
 
 /// Any node but these may become a product, and so use TF32.
 bool keeps_float32(const Node& node) {
-  return is_any_of(node, {"Add",         "Sub",        "Mul",     "Div",   "Pow",     "Sqrt",
+  return is_one_of(node, {"Add",         "Sub",        "Mul",     "Div",   "Pow",     "Sqrt",
                           "Exp",         "Log",        "Neg",     "Abs",   "Relu",    "Clip",
                           "Min",         "Max",        "Cast",    "Where", "Floor",   "Ceil",
                           "Round",       "Reciprocal", "Greater", "Less",  "Equal",   "GreaterOrEqual",
@@ -36,10 +36,10 @@ bool keeps_float32(const Node& node) {
 
 float error_in(const Node& node, std::string_view input, DataType type, Precision precision) {
   const bool is_data = input == node.input(0);
-  if (only_moves(node) || is_any_of(node, {"Shape", "Size", "Range", "OneHot"})) return 0;
-  if (!is_data && is_any_of(node, {"Resize", "Upsample"})) return 0;
+  if (only_moves(node) || is_one_of(node, {"Shape", "Size", "Range", "OneHot"})) return 0;
+  if (!is_data && is_one_of(node, {"Resize", "Upsample"})) return 0;
   // Lowering keeps sampling coordinates in float32.
-  const bool is_coordinate = !is_data && is_any_of(node, {"GridSample", "RoiAlign"});
+  const bool is_coordinate = !is_data && is_one_of(node, {"GridSample", "RoiAlign"});
   if (is_coordinate && size_of(type) > 2) return float32_error;
   if (precision == Precision::float32) return keeps_float32(node) ? float32_error : float16_error;
   if (precision == Precision::bfloat16) return bfloat16_error;

@@ -37,7 +37,7 @@ class Steps {
       claims.push_back(std::move(claim));
     }
     if (claims.empty()) return std::nullopt;
-    ShakenModel shaken(Anatomy(model_), {reads.begin(), reads.end()}, terms.precision, plugins);
+    ShakenModel shaken(Anatomy(model_, plugins), {reads.begin(), reads.end()}, terms.precision, plugins);
     settle(claims, [&] { return shaken.run(feeds_, 1); });
     if (claims.empty()) return std::nullopt;
     return Fault{claims.front()->tensor, claims.front()->misfit};

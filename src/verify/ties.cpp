@@ -137,7 +137,7 @@ Tensor forgive_ties(const Node& node, std::size_t output, std::span<const Tensor
                     const Tensor& actual, Precision precision) {
   if (expected.dims() != actual.dims() || expected.size() == 0 || operands.front().size() == 0) return actual;
   Forgiveness forgiveness(expected, actual, graph::is_floating(operands[0].type()) ? relative_slack(precision) : 0);
-  if (is_any_of(node, {"TopK", "ArgMax", "ArgMin"})) {
+  if (is_one_of(node, {"TopK", "ArgMax", "ArgMin"})) {
     forgiveness.picks(node, operands[0], !node.is("TopK") || output == 1);
   } else if (node.is("MaxPool")) {
     if (output == 1) forgiveness.pooled_indices(node, operands[0]);

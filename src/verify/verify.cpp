@@ -61,7 +61,7 @@ class Verifier {
   Verifier(const Model& model, const Candidate& candidate, const BuildOptions& options)
       : candidate_(&candidate),
         plugins_(options.plugins),
-        anatomy_(reference_form(model, plugins_)),
+        anatomy_(reference_form(model, plugins_), plugins_),
         precision_(precision_of(anatomy_.model(), options)),
         reference_(open_reference(anatomy_.model(), plugins_)),
         ties_(tie_boundaries(anatomy_)) {}

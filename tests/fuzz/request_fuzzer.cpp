@@ -2,6 +2,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/base64.hpp"
 #include "opgraft/error.hpp"
 #include "serve/server/request_check.hpp"
 #include "serve/server/strings.hpp"
@@ -9,7 +10,7 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace opgraft;
   const std::string_view text(reinterpret_cast<const char*>(data), size);
-  serve::decode_base64(text);
+  decode_base64(text);
   try {
     serve::check_request_json(text, size);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a refusal is a right answer

@@ -6,10 +6,24 @@
 #include <opgraft/op/diagnose.hpp>
 #include <opgraft/op/reflect.hpp>
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
 #include <utility>
+
+namespace opgraft::kit {
+
+/// How an operator fares when the graph around it is put in half precision. descriptor.h says what each means.
+enum class InHalf : std::uint8_t {
+  neutral = OPGRAFT_HALF_NEUTRAL,
+  suited = OPGRAFT_HALF_SUITED,
+  exact_inputs = OPGRAFT_HALF_EXACT_INPUTS,
+  large_outputs = OPGRAFT_HALF_LARGE_OUTPUTS,
+  bounded_outputs = OPGRAFT_HALF_BOUNDED_OUTPUTS,
+};
+
+}  // namespace opgraft::kit
 
 namespace opgraft::kit::detail {
 
@@ -33,6 +47,7 @@ struct Declaration {
   Id id = {};
   int tactics = 1;
   bool independent_rows = false;
+  bool selects = false;
   /// Whether a CUDA kernel that `variants` lacks would be missing with nvcc too.
   bool shows_every_kernel = false;
   std::size_t object_size = 0;
@@ -45,6 +60,7 @@ struct Declaration {
   std::shared_ptr<void> (*make)(const void* original) = nullptr;
   void (*validate)(void* op) = nullptr;
   int (*output_count)(const void* op) = nullptr;
+  InHalf (*in_half)(const void* op) = nullptr;
   Shapes (*shapes)(const void* op, RawShapes inputs) = nullptr;
   DeviceHooks cpu;
   DeviceHooks cuda;
@@ -192,6 +208,10 @@ constexpr bool is_only_elementwise(Mix<T...> /*types*/) {
 template <class Op, class... Alternatives>
 void erase_traits(Declaration& declaration, Types<Alternatives...> /*alternatives*/) {
   declaration.shows_every_kernel = (shows_every_kernel<Op>(Alternatives{}) || ...);
+  if constexpr (requires { requires Op::selects; }) declaration.selects = true;
+  if constexpr (requires(const Op& op) { InHalf{op.in_half()}; }) {
+    declaration.in_half = [](const void* op) { return static_cast<const Op*>(op)->in_half(); };
+  }
   if constexpr (requires { Op::independent_rows; }) {
     declaration.independent_rows = Op::independent_rows;
   } else if constexpr (IsElementwise<Op>) {

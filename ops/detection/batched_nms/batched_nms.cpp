@@ -8,6 +8,7 @@ using namespace kit;
 template <int CountRank>
 struct BatchedNmsBase {
   static constexpr bool independent_rows = true;
+  static constexpr bool selects = true;
   static constexpr bool launches_kernels = true;
   static constexpr std::array input_names{"boxes", "scores"};
   static constexpr std::array output_names{"num_detections", "nmsed_boxes", "nmsed_scores", "nmsed_classes"};
@@ -28,6 +29,7 @@ struct BatchedNmsBase {
   Attr<"clipBoxes", bool> clip_boxes = true;
   Attr<"scoreBits", int> score_bits = 16;  // Unused: the order is always exact.
   Attr<"caffeSemantics", bool> caffe_semantics = true;
+  Attr<"note", std::string_view> note = "";
 
   void validate() const {
     if (clip_boxes && !is_normalized) warn("clipBoxes=1 clamps pixel coordinates to [0,1]; set it to 0 to keep them");

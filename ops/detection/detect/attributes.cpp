@@ -1,8 +1,8 @@
 #include "attributes.hpp"
 
 #include <algorithm>
-#include <initializer_list>
 #include <string>
+#include <vector>
 
 namespace opgraft::ops {
 namespace {
@@ -15,10 +15,10 @@ enum class ScoreActivation : std::uint8_t { none, sigmoid, softmax, objectness_o
 
 /// `names` are in the order of the enumerators.
 template <class Enum>
-Enum parse(const char* attribute, std::string_view value, std::initializer_list<std::string_view> names) {
+Enum parse(const char* attribute, std::string_view value, const std::vector<std::string_view>& names) {
   std::string known;
   for (const std::string_view name : names) known.append(known.empty() ? "" : ", ").append(name);
-  const auto* found = std::ranges::find(names, value);
+  const auto found = std::ranges::find(names, value);
   require(found != names.end(), attribute, " is '", value, "'; expected one of ", known);
   return static_cast<Enum>(found - names.begin());
 }
@@ -28,7 +28,7 @@ Enum parse(const char* attribute, std::string_view value, std::initializer_list<
 void DetectAttributes::validate() {
   layout = parse<DetectLayout>("layout", *layout_name, {"heads", "split_heads", "rows", "columns", "labelled_rows"});
   const auto coding =
-      parse<BoxCoding>("box_coding", *box_coding, {"center", "corners", "darknet", "yolov5", "yolox", "distances"});
+      parse<BoxCoding>("box_coding", *box_coding, {nms::box_coding_names.begin(), nms::box_coding_names.end()});
   require(has_grids() || coding == BoxCoding::center || coding == BoxCoding::corners, "box_coding '", box_coding,
           "' needs heads, but the layout is '", layout_name, "'");
   require(distance_bins == 1 || coding == BoxCoding::distances, "distance_bins needs box_coding 'distances'");
@@ -99,7 +99,7 @@ void DetectAttributes::read_heads() {
           HeadSource::max_anchors);
   require(layout == DetectLayout::heads || anchor_total == source.head_count, "split_heads have one anchor each");
 
-  if (source.decoder.coding != BoxCoding::darknet && source.decoder.coding != BoxCoding::yolov5) return;
+  if (!nms::needs_anchors(source.decoder.coding)) return;
   require(std::cmp_equal(anchors.size(), 2 * anchor_total), "anchors has ", anchors.size(),
           " values; expected a width, height pair for each of ", anchor_total, " anchors");
   for (int i = 0; i < anchor_total; ++i) source.anchors[i] = {anchors[2 * i], anchors[2 * i + 1]};

@@ -8,6 +8,7 @@ namespace opgraft::ops {
 struct Detect : DetectAttributes {
   static constexpr Id id{"opgraft", "Detect", 1};
   static constexpr bool independent_rows = true;
+  static constexpr bool selects = true;
   static constexpr std::array input_names{"heads"};
   static constexpr std::array output_names{"num_detections", "boxes", "scores", "classes", "indices"};
   static constexpr std::array examples{
@@ -19,6 +20,9 @@ struct Detect : DetectAttributes {
 
   template <class T>
   using Heads = Inputs<T, any_rank, Layout::linear_or_hwc8>;
+
+  /// Heads are decoded here, in float32. Rows come decoded, in pixels.
+  InHalf in_half() const { return has_grids() ? InHalf::neutral : InHalf::exact_inputs; }
 
   Shapes shape(const Shapes& inputs) const {
     const int expected = source.head_count * inputs_per_head();

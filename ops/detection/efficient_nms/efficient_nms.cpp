@@ -7,6 +7,7 @@ using namespace kit;
 /// What EfficientNMS_TRT and its variant with a fifth output, the boxes' indices, have in common.
 struct EfficientNmsBase {
   static constexpr bool independent_rows = true;
+  static constexpr bool selects = true;
   static constexpr bool launches_kernels = true;
   static constexpr std::array input_names{"boxes", "scores", "anchors"};
   static constexpr std::array examples{
@@ -26,6 +27,7 @@ struct EfficientNmsBase {
   Attr<"max_candidates", int, AtLeast<0>> max_candidates = efficient_nms_cap;
   Attr<"multi_label", bool> multi_label = true;
   Attr<"clip_boxes", bool> clip_boxes = false;
+  Attr<"note", std::string_view> note = "";
 
   void validate() const { warn_if_capped(max_output_boxes, max_candidates); }
 

@@ -7,6 +7,7 @@ using namespace kit;
 /// The EfficientNMS that gives rows of (image, class, box), as ONNX's NonMaxSuppression does.
 struct EfficientNmsOnnx {
   static constexpr Id id{"opgraft", "EfficientNMS_ONNX_TRT", 1};
+  static constexpr bool selects = true;
   static constexpr std::array aliases{Alias{id.name, "", 11}, Alias{id.name, "TRT", 11}};
   static constexpr std::array input_names{"boxes", "scores"};
   static constexpr std::array output_names{"selected_indices"};

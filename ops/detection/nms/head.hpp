@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <string_view>
 
 #include "overlap.hpp"
 #include "values.hpp"
@@ -8,6 +10,11 @@
 namespace opgraft::nms {
 
 enum class BoxCoding : std::uint8_t { center, corners, darknet, yolov5, yolox, distances };
+/// Detect's `box_coding`, in the same order.
+inline constexpr auto box_coding_names =
+    std::to_array<std::string_view>({"center", "corners", "darknet", "yolov5", "yolox", "distances"});
+
+inline bool needs_anchors(BoxCoding coding) { return coding == BoxCoding::darknet || coding == BoxCoding::yolov5; }
 
 /// One part of every record of a head: its boxes, its objectness or its class scores. Strides cover every layout.
 struct Field {

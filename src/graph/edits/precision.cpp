@@ -6,9 +6,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <initializer_list>
 #include <ranges>
+#include <unordered_map>
 
+#include "graph/nodes.hpp"
 #include "graph/onnx/schemas.hpp"
 
 namespace opgraft::graph {
@@ -21,44 +22,53 @@ constexpr float largest_half = 65504;
 /// What operators call the inputs that hold positions.
 constexpr std::array position_ports{"rois", "boxes", "grid", "offset", "offsets", "locations", "coordinates", "points"};
 
-bool is_one_of(const Node& node, std::initializer_list<std::string_view> op_types) {
-  return std::ranges::any_of(op_types, [&](std::string_view op_type) { return node.is(op_type); });
-}
+/// What the plugins of a graph say of themselves.
+class Declared {
+ public:
+  Declared(const Graph& graph, const Plugins& plugins) {
+    for (const Node& node : graph.nodes) {
+      const auto op = is_standard_operator(node.op_type) ? std::nullopt : plugins.find(node);
+      if (op && op->declares_half_precision()) said_[&node] = instantiate(*op, node).half_precision();
+    }
+  }
 
-bool is_own(const Node& node, std::string_view name) { return node.domain == own_domain && node.op_type == name; }
+  /// `what` is one of OPGRAFT_HALF_*.
+  bool says(const Node& node, int what) const {
+    const auto found = said_.find(&node);
+    return found != said_.end() && found->second == what;
+  }
 
-bool is_heavy(const Node& node) {
-  if (is_own(node, "MatrixProduct")) return true;
+ private:
+  std::unordered_map<const Node*, int> said_;
+};
+
+bool is_heavy(const Node& node, const Declared& declared) {
+  if (declared.says(node, OPGRAFT_HALF_SUITED)) return true;
   return is_one_of(node, {"Conv", "ConvTranspose", "DeformConv", "Gemm", "MatMul", "Einsum", "Attention"});
 }
 
-bool makes_large_numbers(const Node& node, const GraphIndex& index) {
+bool makes_large_numbers(const Node& node, const GraphIndex& index, const Declared& declared) {
   if (node.is("Mul")) return node.input(0) == node.input(1);
   if (node.is("Cast")) {
     const DataType from = index.info(node.input(0)).type;
     return !is_floating(from) && size_of(from) > 1;
   }
-  if (node.domain == own_domain)
-    return node.op_type == "Accumulate" || node.op_type == "Determinant" || node.op_type == "Fourier";
+  if (declared.says(node, OPGRAFT_HALF_LARGE_OUTPUTS)) return true;
   return is_one_of(node, {"Exp", "Pow", "Range", "CumSum", "CumProd", "ReduceSum", "ReduceSumSquare", "ReduceProd",
                           "ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "Det", "DFT", "STFT"});
 }
 
-bool restores_range(const Node& node) {
-  if (is_own(node, "NormalizeRows")) return true;
+bool restores_range(const Node& node, const Declared& declared) {
+  if (declared.says(node, OPGRAFT_HALF_BOUNDED_OUTPUTS)) return true;
   return is_one_of(node, {"Div", "Sqrt", "Log", "Tanh", "Sigmoid", "Softmax", "LogSoftmax", "Erf", "Sin", "Cos",
                           "LayerNormalization", "InstanceNormalization", "BatchNormalization", "GroupNormalization"});
 }
 
-bool selects_boxes(const Node& node, const GraphIndex& index) {
-  if (node.is("NonMaxSuppression") || node.op_type.find("NMS") != std::string::npos) return true;
-  // Detect decodes raw heads in float32 itself; rows come decoded, in pixels.
-  return node.op_type == "Detect" && index.info(node.input(0)).dims().size() == 3;
-}
-
 /// The first input from which on the node reads positions or sizes, or the number of inputs.
-std::size_t first_exact_input(const Node& node, const GraphIndex& index, const Plugins& plugins) {
-  if (selects_boxes(node, index) || is_one_of(node, {"Range", "Floor", "Ceil", "Round"})) return 0;
+std::size_t first_exact_input(const Node& node, const GraphIndex& index, const Plugins& plugins,
+                              const Declared& declared) {
+  if (declared.says(node, OPGRAFT_HALF_EXACT_INPUTS) || is_called_nms(node)) return 0;
+  if (is_one_of(node, {"Range", "Floor", "Ceil", "Round"})) return 0;
   if (node.is("Cast") && !node.outputs.empty() && !is_floating(index.info(node.outputs[0]).type)) return 0;
   if (is_one_of(node, {"Resize", "Upsample", "RoiAlign", "MaxRoiPool", "GridSample"})) return 1;
   if (node.is("DeformConv")) return 2;
@@ -110,7 +120,7 @@ ValueSet constants_out_of_range(const Graph& graph, const GraphIndex& index) {
   return unfit;
 }
 
-void spread_forward(const Graph& graph, const GraphIndex& index, NodeSet& full) {
+void spread_forward(const Graph& graph, const GraphIndex& index, const Declared& declared, NodeSet& full) {
   const ValueSet unfit = constants_out_of_range(graph, index);
   ValueSet large;
   for (const Node& node : graph.nodes) {
@@ -118,23 +128,25 @@ void spread_forward(const Graph& graph, const GraphIndex& index, NodeSet& full) 
       return std::ranges::any_of(node.inputs, [&](const std::string& input) { return values.contains(input); });
     };
     const auto filler = node.is("ConstantOfShape") ? node.get<Constant>("value") : std::nullopt;
-    const bool is_source = makes_large_numbers(node, index) || reads(unfit) || (filler && !fits_half(*filler));
-    if (!is_source && (is_heavy(node) || !reads(large))) continue;
+    const bool is_source =
+        makes_large_numbers(node, index, declared) || reads(unfit) || (filler && !fits_half(*filler));
+    if (!is_source && (is_heavy(node, declared) || !reads(large))) continue;
     full.insert(&node);
-    if (restores_range(node)) continue;
+    if (restores_range(node, declared)) continue;
     for (const std::string& output : node.outputs) {
       if (index.info(output).type == DataType::float32) large.insert(output);
     }
   }
 }
 
-void spread_backward(const Graph& graph, const GraphIndex& index, const Plugins& plugins, NodeSet& full) {
+void spread_backward(const Graph& graph, const GraphIndex& index, const Plugins& plugins, const Declared& declared,
+                     NodeSet& full) {
   ValueSet exact;
   for (const Node& node : std::views::reverse(graph.nodes)) {
-    const bool feeds_exact = !is_heavy(node) && std::ranges::any_of(node.outputs, [&](const std::string& output) {
-      return exact.contains(output);
-    });
-    const std::size_t first = feeds_exact ? 0 : first_exact_input(node, index, plugins);
+    const bool feeds_exact =
+        !is_heavy(node, declared) &&
+        std::ranges::any_of(node.outputs, [&](const std::string& output) { return exact.contains(output); });
+    const std::size_t first = feeds_exact ? 0 : first_exact_input(node, index, plugins, declared);
     // Resize takes its pixels and its scales in different types; the others have one type for all.
     if (first == 0 || (first < node.inputs.size() && !is_one_of(node, {"Resize", "Upsample"}))) full.insert(&node);
     for (std::size_t i = first; i < node.inputs.size(); ++i) {
@@ -161,8 +173,9 @@ NodeSet needs_full_precision(const Graph& graph, const GraphIndex& index, const 
     if (takes_statistics(node, index) || (!node.outputs.empty() && given.contains(node.outputs.front())))
       full.insert(&node);
   }
-  spread_forward(graph, index, full);
-  spread_backward(graph, index, plugins, full);
+  const Declared declared(graph, plugins);
+  spread_forward(graph, index, declared, full);
+  spread_backward(graph, index, plugins, declared, full);
   std::erase_if(full, [&](const Node* node) { return is_quantized(*node, index); });
   return full;
 }

@@ -1,24 +1,9 @@
 #include "base/fail.hpp"
 #include "graph/edits/edit.hpp"
+#include "graph/metadata.hpp"
 #include "graph/names.hpp"
-#include "opgraft/detector_info.hpp"
 
 namespace opgraft {
-namespace {
-
-/// A converted detector's metadata names its input and outputs.
-void rename_in_metadata(Model& model, const Renames& renames) {
-  const std::optional<DetectorInfo> before = detector_info(model);
-  if (!before) return;
-  DetectorInfo info = *before;
-  DetectorOutputs& outputs = info.outputs;
-  for (std::string* name : {&info.input, &outputs.count, &outputs.boxes, &outputs.scores, &outputs.classes}) {
-    if (const auto renamed = renames.find(*name); renamed != renames.end()) *name = renamed->second;
-  }
-  if (info != *before) model.set_metadata(DetectorInfo::metadata_key, info.to_json());
-}
-
-}  // namespace
 
 EditReport rename_tensors(Model& model, const Renames& renames, const PluginPaths& plugins) {
   return graph::apply_edit(model, plugins, [&](Model& edited, EditReport& report) {
@@ -35,7 +20,7 @@ EditReport rename_tensors(Model& model, const Renames& renames, const PluginPath
     // A declaration that outlived its tensor must not pass to the one that takes the name.
     std::erase_if(edited.graph.values, [&](const ValueInfo& value) { return !in_use.contains(value.name); });
     graph::rename_values(edited.graph, renames);
-    rename_in_metadata(edited, renames);
+    graph::rename_in_metadata(edited, renames);
   });
 }
 

@@ -71,6 +71,10 @@ const Attributes& Instance::attributes() const { return bound_->attributes; }
 
 std::size_t Instance::output_count() const { return op().descriptor().count_outputs(bound_->handle.get()); }
 
+int Instance::half_precision() const {
+  return op().declares_half_precision() ? op().descriptor().half_precision(bound_->handle.get()) : OPGRAFT_HALF_NEUTRAL;
+}
+
 std::span<const int> Instance::signatures() const { return bound_->signatures; }
 
 std::vector<Type> Instance::output_types(std::span<const Type> inputs) const {

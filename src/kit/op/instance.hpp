@@ -38,6 +38,8 @@ class Instance {
   /// Every declared attribute, in its declared type.
   const Attributes& attributes() const;
   std::size_t output_count() const;
+  /// One of OPGRAFT_HALF_*.
+  int half_precision() const;
 
   /// The indices in op().signatures() that these attributes allow, in order of preference.
   std::span<const int> signatures() const;

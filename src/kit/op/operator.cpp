@@ -63,6 +63,11 @@ bool Operator::has_trait(std::int64_t trait) const {
   return descriptor_->size >= offsetof(opgraft_operator, traits) + sizeof trait && (descriptor_->traits & trait) != 0;
 }
 
+bool Operator::declares_half_precision() const {
+  constexpr std::size_t end = offsetof(opgraft_operator, half_precision) + sizeof(opgraft_operator::half_precision);
+  return descriptor_->size >= end && descriptor_->half_precision != nullptr;
+}
+
 std::string Operator::describe(const opgraft_signature& signature) const {
   return describe_ports(inputs(), signature.inputs) + " -> " + describe_ports(outputs(), signature.outputs);
 }

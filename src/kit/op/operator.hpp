@@ -29,6 +29,7 @@ class Operator {
   int version() const { return descriptor_->version; }
   bool runs_on(Device device) const { return (descriptor_->devices & static_cast<int>(device)) != 0; }
   bool has_trait(std::int64_t trait) const;
+  bool declares_half_precision() const;
   /// At least 1. Only CUDA kernels have alternatives.
   int tactic_count() const { return static_cast<int>(descriptor_->tactic_count); }
 

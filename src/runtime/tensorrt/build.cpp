@@ -166,8 +166,7 @@ std::vector<std::byte> build_engine(const Model& model, const BuildOptions& opti
   lowering::BuilderFacts builder{trt::plugin_finder(options.plugins)};
   const auto build = [&](const BuildOptions& given) {
     trt::PreparedModel prepared = trt::prepare(model, given, tensorrt.version(), builder);
-    const std::string marked = prepared.network_name + std::string(trt::Label::independent_rows_mark);
-    if (has_independent_rows && marked.size() < trt::max_name_bytes) prepared.network_name = marked;
+    if (has_independent_rows) prepared.network_name += trt::Label::independent_rows_mark;
     return trt::build_plan(prepared, given);
   };
   builder.own_products = tensorrt.major() == trt::Major::v8 && !tensorrt.has_cublas_lt();

@@ -96,7 +96,7 @@ Engine::Impl::Impl(std::span<const std::byte> plan, const EngineOptions& options
   }
   // In case a release stores its names in another form.
   if (!label) label = trt::Label::find(engine.call(engine_method::name));
-  if (label && !label->detector.empty()) detector_info = DetectorInfo::from_json(label->detector);
+  if (label) interface = std::move(label->interface);
 }
 
 Engine::Impl::Copy& Engine::Impl::add_copy(std::span<const std::byte> plan) {
@@ -192,6 +192,5 @@ const std::vector<TensorInfo>& Engine::inputs() const { return impl_->inputs; }
 const std::vector<TensorInfo>& Engine::outputs() const { return impl_->outputs; }
 const std::vector<Profile>& Engine::profiles() const { return impl_->profiles; }
 const std::vector<ValueRanges>& Engine::value_ranges() const { return impl_->value_ranges; }
-const std::optional<DetectorInfo>& Engine::detector_info() const { return impl_->detector_info; }
 
 }  // namespace opgraft

@@ -11,8 +11,8 @@ namespace opgraft::trt {
 struct Label {
   /// The release that built the plan, such as "8.5.3".
   std::string tensorrt;
-  /// DetectorInfo's JSON, or nothing.
-  std::string detector;
+  /// The model's graph::portable_interface().
+  std::string interface;
   /// Whether the model's graph showed that the items of a batch cannot affect each other.
   bool independent_rows = false;
 
@@ -21,6 +21,8 @@ struct Label {
 
   /// "opgraft-engine:1:8.5.3:2:{}": the format's version, the release, and the JSON after its length.
   std::string text() const;
+  /// The same in version 2, whose JSON is compressed by zlib and written in base64.
+  std::string packed() const;
   /// The fullest label in `bytes`. Fails for one that a newer opgraft wrote.
   static std::optional<Label> find(std::string_view bytes);
 

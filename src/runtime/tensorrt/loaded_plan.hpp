@@ -1,6 +1,7 @@
 // A deserialized plan, which Engine and its execution contexts share.
 #pragma once
 
+#include <any>
 #include <cstddef>
 #include <deque>
 #include <mutex>
@@ -50,7 +51,10 @@ struct Engine::Impl {
   std::vector<ValueRanges> value_ranges;
   /// The inputs whose values decide a shape, and any output that TensorRT writes from the CPU.
   std::set<std::string, std::less<>> host_tensors;
-  std::optional<DetectorInfo> detector_info;
+  /// From the label. The layer that understands it keeps what it read beside it.
+  std::string interface;
+  std::once_flag interface_was_read;
+  std::any read_interface;
   /// Why host tensors cannot be bound to this engine; empty if they can.
   std::string unusual_tensor;
 

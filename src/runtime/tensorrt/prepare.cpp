@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "graph/metadata.hpp"
+#include "graph/plugins.hpp"
 #include "runtime/tensorrt/label.hpp"
 #include "runtime/tensorrt/precompute.hpp"
 #include "tensorrt/abi/builder.hpp"
@@ -17,21 +19,34 @@ bool holds(const Graph& graph, DataType type) {
   return std::ranges::any_of(graph.initializers, [&](const Initializer& each) { return each.value.type() == type; });
 }
 
-/// A label that is too long for a name goes into Detect's `note`, which the plan stores as it is.
-std::string place_label(Model& model, Version tensorrt) {
-  std::optional<DetectorInfo> info = detector_info(model);
-  const auto label = [&] { return Label{tensorrt.text(), info ? info->to_json() : ""}.text(); };
-  if (label().size() < max_name_bytes) return label();
-
-  const auto is_detect = [](const Node& node) { return node.domain == "opgraft" && node.op_type == "Detect"; };
-  const auto detect = std::find_if(model.graph.nodes.begin(), model.graph.nodes.end(), is_detect);
-  if (detect != model.graph.nodes.end()) {
-    detect->set("note", label());
-  } else {
-    warn("only an engine with the fused NMS has room for {} class names; this one numbers them", info->names.size());
+/// A plan stores a plugin's attributes as they are, and some built-in operators have a `note` that they never read.
+Node* find_note_taker(Graph& graph) {
+  const graph::Plugins builtin({});
+  for (Node& node : graph.nodes) {
+    if (node.get<std::string>("plugin_namespace") != graph::own_domain) continue;
+    if (const auto op = builtin.find(node); op && op->find_attribute("note") != nullptr) return &node;
   }
-  info->names.clear();
-  return label();
+  return nullptr;
+}
+
+/// Returns the network's name. A label that is too long for it goes into a note, or else is packed.
+std::string place_label(Model& lowered, const Label& label) {
+  const auto fits = [](const std::string& name) {
+    return name.size() + Label::independent_rows_mark.size() < max_name_bytes;
+  };
+  if (fits(label.text())) return label.text();
+  if (Node* node = find_note_taker(lowered.graph)) {
+    node->set("note", label.text());
+    return Label{.tensorrt = label.tensorrt, .interface = {}}.text();
+  }
+  std::string packed = label.packed();
+  if (!fits(packed)) {
+    fail(
+        "the model's class names take {} bytes even when compressed, and an engine without opgraft's NMS has room for "
+        "{}: convert it with --nms fused, batched or efficient, and build without --stock-plugins",
+        packed.size(), max_name_bytes);
+  }
+  return packed;
 }
 
 }  // namespace
@@ -50,8 +65,10 @@ PreparedModel prepare(const Model& model, const BuildOptions& options, Version t
   // A range is given by a tensor's name, which has to stay.
   if (!builder.has_int8_ranges) precompute_constants(lowered.model);
 
+  const Label label{tensorrt.text(), graph::portable_interface(model)};
+  const std::string network_name = place_label(lowered.model, label);
   const Graph& graph = lowered.model.graph;
-  PreparedModel prepared{.network_name = place_label(lowered.model, tensorrt),
+  PreparedModel prepared{.network_name = network_name,
                          .fp16 = options.fp16 || holds(graph, DataType::float16),
                          .bf16 = holds(graph, DataType::bfloat16),
                          .int8 = !options.int8_ranges.empty() || lowered.is_quantized,

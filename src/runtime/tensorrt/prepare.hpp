@@ -13,7 +13,7 @@ namespace opgraft::trt {
 
 struct PreparedModel {
   Model model;
-  /// The plan's label.
+  /// The plan's label, with room for its mark of independent rows.
   std::string network_name;
   /// The precisions that the builder must be allowed, because the options ask for them or the model uses them.
   bool fp16 = false;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/base64.hpp"
 #include "base/fail.hpp"
 #include "serve/server/service.hpp"
 #include "serve/server/strings.hpp"

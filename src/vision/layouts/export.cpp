@@ -189,10 +189,6 @@ void Export::refuse(std::string_view reason) {
   fail("the model turns a {}x{} image into {}: {}", width(), height(), list_values(outputs), options::spelled(reason));
 }
 
-bool is_one_of(const Node& node, std::initializer_list<std::string_view> op_types) {
-  return std::ranges::any_of(op_types, [&](std::string_view type) { return node.is(type); });
-}
-
 const Node* producer_behind(const GraphIndex& index, const std::string& value,
                             std::initializer_list<std::string_view> skipped) {
   const Node* node = index.producer(value);

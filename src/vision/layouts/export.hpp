@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "graph/nodes.hpp"
 #include "opgraft/convert.hpp"
 #include "vision/convert/network.hpp"
 #include "vision/layouts/families.hpp"
@@ -68,7 +69,5 @@ class Export {
 /// Follows a value back through first inputs, for as long as its producer has one of these types.
 const Node* producer_behind(const GraphIndex& index, const std::string& value,
                             std::initializer_list<std::string_view> skipped);
-
-bool is_one_of(const Node& node, std::initializer_list<std::string_view> op_types);
 
 }  // namespace opgraft::conversion

@@ -36,12 +36,6 @@ void to_json(nlohmann::json& json, const DetectorInfo& info) {
   if (info.thresholds) json["thresholds"] = *info.thresholds;
 }
 
-void from_json(const nlohmann::json& json, DetectorInfo& info) {
-  info = {json.value("family", ""), json.value("input", ""), json.value("names", Strings()),
-          json.value("preprocessing", Preprocessing()), json.value("outputs", DetectorOutputs())};
-  if (json.contains("thresholds")) info.thresholds = json["thresholds"].get<Thresholds>();
-}
-
 namespace {
 
 struct ThresholdAttributes {
@@ -73,7 +67,26 @@ void take_thresholds_from(const Node& node, std::optional<Thresholds>& stored) {
   thresholds.by_class |= node.find("class_thresholds") != nullptr || node.find("class_filter") != nullptr;
 }
 
+/// From an entry of the `plugins` that graph::portable_interface() adds.
+Node plugin_node(const nlohmann::json& json) {
+  Node node(json.at("type"), {}, {});
+  for (const auto& [name, value] : json.at("attributes").items()) {
+    node.set(name, value.is_number_float() ? AttributeValue(value.get<float>())
+                   : value.is_number()     ? AttributeValue(value.get<std::int64_t>())
+                                           : AttributeValue());
+  }
+  return node;
+}
+
 }  // namespace
+
+void from_json(const nlohmann::json& json, DetectorInfo& info) {
+  info = {json.value("family", ""), json.value("input", ""), json.value("names", Strings()),
+          json.value("preprocessing", Preprocessing()), json.value("outputs", DetectorOutputs())};
+  if (json.contains("thresholds")) info.thresholds = json["thresholds"].get<Thresholds>();
+  for (const auto& plugin : json.value("plugins", nlohmann::json::array()))
+    take_thresholds_from(plugin_node(plugin), info.thresholds);
+}
 
 std::string DetectorInfo::to_json() const { return stored::write(*this); }
 

@@ -58,8 +58,8 @@ TEST(Descriptor, TheGrowingStructsKeepTheirFirstMembers) {
               &O::outputs, &O::output_count, &O::signatures, &O::signature_count, &O::examples, &O::example_count),
       (Offsets{40, 48, 56, 64, 72, 80, 88, 96, 104, 112, 120, 128}));
   EXPECT_EQ(offsets(&O::create, &O::destroy, &O::count_outputs, &O::offers_signature, &O::infer_shapes,
-                    &O::workspace_size, &O::attach, &O::detach, &O::run, &O::traits),
-            (Offsets{136, 144, 152, 160, 168, 176, 184, 192, 200, 208}));
+                    &O::workspace_size, &O::attach, &O::detach, &O::run, &O::traits, &O::half_precision),
+            (Offsets{136, 144, 152, 160, 168, 176, 184, 192, 200, 208, 216}));
   EXPECT_EQ(offsets(&L::size, &L::abi_version, &L::error, &L::operators, &L::operator_count),
             (Offsets{0, 8, 16, 24, 32}));
 }
@@ -84,6 +84,15 @@ TEST(Descriptor, OneOfTheFirstReleaseHasNoTraits) {
   EXPECT_FALSE(find_operator("Zoom").has_trait(OPGRAFT_TRAIT_INDEPENDENT_ROWS));
   descriptor.size = 208;
   EXPECT_FALSE(Operator(descriptor).has_trait(OPGRAFT_TRAIT_INDEPENDENT_ROWS));
+}
+
+TEST(Descriptor, OneThatEndsBeforeHalfPrecisionDeclaresNone) {
+  opgraft_operator descriptor = find_operator("Zoom").descriptor();
+  EXPECT_FALSE(Operator(descriptor).declares_half_precision());
+  descriptor.half_precision = [](const opgraft_instance*) -> std::int32_t { return OPGRAFT_HALF_SUITED; };
+  EXPECT_TRUE(Operator(descriptor).declares_half_precision());
+  descriptor.size = 216;
+  EXPECT_FALSE(Operator(descriptor).declares_half_precision());
 }
 
 TEST(Descriptor, ALongerOneIsReadAndANewerAbiIsRefused) {

@@ -1,5 +1,6 @@
 #include "serve/server/service.hpp"
 
+#include "base/base64.hpp"
 #include "base/files.hpp"
 #include "serve/server/process.hpp"
 #include "serve/server/request_check.hpp"

@@ -27,6 +27,18 @@ TEST(Label, IsFoundAmongOtherBytes) {
   }
 }
 
+TEST(Label, APackedOneIsReadWhole) {
+  for (const std::size_t size : {1, 2, 3, 4, 5, 1000, 100'000}) {
+    std::string json;
+    for (std::size_t i = 0; i < size; ++i) json += static_cast<char>(i * i);
+    const Label label{"8.5.3", json, size % 2 == 0};
+    EXPECT_EQ(Label::find("before" + label.packed() + "after"), label);
+  }
+  // As Python's zlib and base64 write it.
+  EXPECT_EQ(Label::find("opgraft-engine:2:8.5.3:14:eJyrrgUAAXUA+Q"), (Label{"8.5.3", "{}"}));
+  EXPECT_TRUE(fails_with([] { Label::find("opgraft-engine:2:8.5.3:4:eJyr"); }, "damaged"));
+}
+
 TEST(Label, TheFullestWins) {
   const Label brief{"8.5.3", "{}"};
   const Label full{"8.5.3", R"({"names":["opgraft-engine:9:"]})"};
@@ -42,7 +54,7 @@ TEST(Label, IndependentRowsAreRecordedAfterTheDetector) {
 TEST(Label, ACutOneIsIgnoredAndANewerOneRefused) {
   const std::string text = Label{"8.5.3", "{}"}.text();
   for (std::size_t size = 0; size < text.size(); ++size) EXPECT_EQ(Label::find(text.substr(0, size)), std::nullopt);
-  EXPECT_TRUE(fails_with([] { Label::find("opgraft-engine:2:anything"); }, "a newer opgraft"));
+  EXPECT_TRUE(fails_with([] { Label::find("opgraft-engine:3:anything"); }, "a newer opgraft"));
 }
 
 }  // namespace

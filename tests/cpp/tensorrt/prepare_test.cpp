@@ -1,7 +1,6 @@
 #include "runtime/tensorrt/prepare.hpp"
 
 #include "runtime/tensorrt/label.hpp"
-#include "support/warnings.hpp"
 #include "tensorrt/models.hpp"
 
 namespace opgraft::test {
@@ -27,8 +26,18 @@ Model detector_with(std::size_t classes, Node last) {
   return model;
 }
 
+Model batched_nms() {
+  Node nms("BatchedNMSDynamic_TRT", {"boxes", "scores"}, {"count", "b", "s", "c"},
+           {{"scoreThreshold", 0.5F}, {"iouThreshold", 0.5F}});
+  for (const char* name : {"shareLocation", "backgroundLabelId", "numClasses", "topK", "keepTopK"})
+    nms.set(name, std::int64_t{1});
+  return model_of(
+      nms, {ValueInfo("boxes", DataType::float32, {1, 9, 1, 4}), ValueInfo("scores", DataType::float32, {1, 9, 1})},
+      {ValueInfo("count", DataType::int32)});
+}
+
 std::size_t names_in(const std::string& bytes) {
-  return DetectorInfo::from_json(trt::Label::find(bytes).value().detector).names.size();
+  return DetectorInfo::from_json(trt::Label::find(bytes).value().interface).names.size();
 }
 
 TEST(Prepare, PointsAnAliasAtItsOperator) {
@@ -41,13 +50,7 @@ TEST(Prepare, PointsAnAliasAtItsOperator) {
 }
 
 TEST(Prepare, ChoosesWhoseNmsRuns) {
-  Node nms("BatchedNMSDynamic_TRT", {"boxes", "scores"}, {"count", "b", "s", "c"},
-           {{"scoreThreshold", 0.5F}, {"iouThreshold", 0.5F}});
-  for (const char* name : {"shareLocation", "backgroundLabelId", "numClasses", "topK", "keepTopK"})
-    nms.set(name, std::int64_t{1});
-  const Model model = model_of(
-      nms, {ValueInfo("boxes", DataType::float32, {1, 9, 1, 4}), ValueInfo("scores", DataType::float32, {1, 9, 1})},
-      {ValueInfo("count", DataType::int32)});
+  const Model model = batched_nms();
   const auto provider = [&](bool stock, trt::Version version) {
     return trt::prepare(model, {.stock_plugins = stock}, version)
         .model.graph.nodes.front()
@@ -126,11 +129,28 @@ TEST(Prepare, LabelsTheNetwork) {
   EXPECT_EQ(names_in(many.network_name + many.model.graph.nodes.front().get<std::string>("note").value()), 1000);
 }
 
-TEST(Prepare, WarnsWhenClassNamesDoNotFit) {
-  const Warnings warnings;
-  const trt::PreparedModel prepared = trt::prepare(detector_with(1000, Node("Relu", {"x"}, {"y"})), {}, v8);
-  EXPECT_EQ(names_in(prepared.network_name), 0);
-  EXPECT_NE(warnings.last().find("1000 class names"), std::string::npos);
+TEST(Prepare, KeepsEveryClassNameOrRefuses) {
+  EXPECT_EQ(names_in(trt::prepare(detector_with(1000, Node("Relu", {"x"}, {"y"})), {}, v8).network_name), 1000);
+
+  Model model = batched_nms();
+  model.metadata = detector_with(5000, Node("Relu", {"x"}, {"y"})).metadata;
+  const trt::PreparedModel ours = trt::prepare(model, {}, v8);
+  EXPECT_EQ(names_in(ours.network_name + ours.model.graph.nodes.front().get<std::string>("note").value()), 5000);
+  EXPECT_TRUE(fails_with([&] { trt::prepare(model, {.stock_plugins = true}, v8); }, "class names take"));
+}
+
+TEST(Prepare, LabelsWithTheThresholdsThatThePluginHasNow) {
+  const Node detect("Detect", {"x"}, {"count", "boxes", "scores", "classes", "indices"},
+                    {{"layout", "rows"},
+                     {"num_classes", std::int64_t{1}},
+                     {"score_threshold", 0.7F},
+                     {"iou_threshold", 0.F},
+                     {"class_filter", Ints{0}}});
+  const Model model = detector_with(1, node_in("opgraft", detect));
+  const auto info =
+      DetectorInfo::from_json(trt::Label::find(trt::prepare(model, {}, v8).network_name).value().interface);
+  EXPECT_EQ(info.thresholds, (Thresholds{0.7F, 0.F, 300, true}));
+  EXPECT_EQ(info, detector_info(model));
 }
 
 }  // namespace

@@ -71,7 +71,7 @@ inline void round_to_tf32(Model& model) {
   const std::string splitter = graph.constant(Constant::scalar(8193.F));
   for (std::size_t i = 0; i < anatomy.model().graph.nodes.size(); ++i) {
     Node& node = model.graph.nodes[i];
-    if (!verify::is_any_of(node, {"Conv", "ConvTranspose", "Gemm", "MatMul", "Einsum"})) continue;
+    if (!is_one_of(node, {"Conv", "ConvTranspose", "Gemm", "MatMul", "Einsum"})) continue;
     for (std::string& factor : node.inputs | std::views::take(2)) {
       if (anatomy.index().info(factor).type != DataType::float32) continue;
       const std::string large = graph.add("Mul", {factor, splitter});

@@ -55,6 +55,7 @@ Descriptor::Descriptor(const Declaration& declaration) : opgraft_operator{}, dec
   if (std::ranges::all_of(declaration.variants, &Variant::cpu)) devices |= OPGRAFT_DEVICE_CPU;
   if (std::ranges::all_of(declaration.variants, &Variant::cuda)) devices |= OPGRAFT_DEVICE_CUDA;
   if (declaration.independent_rows) traits |= OPGRAFT_TRAIT_INDEPENDENT_ROWS;
+  if (declaration.selects) traits |= OPGRAFT_TRAIT_SELECTS;
   if (declaration.shows_every_kernel && (devices & OPGRAFT_DEVICE_CUDA) == 0) traits |= OPGRAFT_TRAIT_NO_CUDA_SOURCE;
   tactic_count = declaration.tactics;
   const auto publish = [](const auto& table, auto& first, std::size_t& count) {

@@ -11,6 +11,7 @@ struct opgraft_instance {
   detail::Storage storage;
   std::shared_ptr<void> op;
   int output_count;
+  opgraft::kit::InHalf in_half = {};
 };
 
 struct opgraft_context {
@@ -54,6 +55,7 @@ opgraft_instance* create(const opgraft_operator* self, const opgraft_value* valu
     }
     if (declaration.validate != nullptr) declaration.validate(instance->op.get());
     instance->output_count = count_outputs_of(descriptor, instance->op.get());
+    if (declaration.in_half != nullptr) instance->in_half = declaration.in_half(instance->op.get());
   });
   return status == 0 ? instance.release() : nullptr;
 }
@@ -123,6 +125,10 @@ void set_entry_points(opgraft_operator& descriptor) {
   descriptor.attach = attach;
   descriptor.detach = [](opgraft_context* context) { delete context; };
   descriptor.run = run;
+  if (static_cast<const Descriptor&>(descriptor).declaration().in_half == nullptr) return;
+  descriptor.half_precision = [](const opgraft_instance* instance) -> std::int32_t {
+    return static_cast<std::int32_t>(instance->in_half);
+  };
 }
 
 }  // namespace opgraft::kit::detail
