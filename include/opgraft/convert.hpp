@@ -63,6 +63,9 @@ struct ConvertOptions {
 
   /// Libraries with operators that the model uses. A Detector or a Server adds those of its SessionOptions.
   PluginPaths plugins;
+
+  /// A JSON file that says what an export's outputs hold; default: recognised.
+  std::filesystem::path layout = {};
 };
 
 /// Turns a Darknet cfg or a detector's ONNX export into a model that gives detections and carries its DetectorInfo.

@@ -77,6 +77,7 @@ class Detector {
   void detect_files(std::span<const std::filesystem::path> files,
                     const std::function<void(FileDetections&)>& consume) const;
 
+  const DetectorInfo& info() const;
   const std::vector<std::string>& class_names() const;
   Runtime runtime() const;
   int max_batch() const;

@@ -31,6 +31,22 @@ struct Preprocessing {
   friend bool operator==(const Preprocessing&, const Preprocessing&) = default;
 };
 
+/// What the coordinates in a tensor are measured in.
+enum class Space {
+  none,       ///< It holds no coordinates.
+  pixels,     ///< Pixels of the network's input.
+  fractions,  ///< Fractions of the network's input.
+};
+
+/// A tensor and what it holds.
+struct RoleTensor {
+  std::string role;  ///< Such as "boxes".
+  std::string tensor;
+  Space space = Space::none;
+
+  friend bool operator==(const RoleTensor&, const RoleTensor&) = default;
+};
+
 /// The names of a detector's outputs. Their element types vary with the NMS form, so readers take those from the model.
 struct DetectorOutputs {
   std::string count = "num_detections";  ///< [B,1] or [B]. Empty for a model that stops after decoding.
@@ -38,6 +54,11 @@ struct DetectorOutputs {
   std::string scores = "scores";         ///< [B,K].
   std::string classes = "classes";       ///< [B,K], integers or floats.
   bool normalized = false;               ///< Boxes are fractions of the network's input rather than its pixels.
+  std::vector<RoleTensor> further = {};  ///< The outputs of tasks beyond boxes.
+
+  /// Every output that exists: the four above, whose roles are their members' names, then the further ones.
+  [[nodiscard]] std::vector<RoleTensor> all() const;
+  [[nodiscard]] std::optional<RoleTensor> find(std::string_view role) const;
 
   friend bool operator==(const DetectorOutputs&, const DetectorOutputs&) = default;
 };

@@ -19,6 +19,7 @@ struct ConvertCommand {
   void run() {
     refuse_overwriting(model, output);
     refuse_overwriting(options.names, output);
+    refuse_overwriting(options.layout, output);
     if (extension_of(model) == ".cfg") refuse_overwriting(darknet::weights_path(model, options), output);
     check_output(output, graph::model_files());
     if (has_engine_extension(output)) {

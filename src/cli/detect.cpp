@@ -66,7 +66,7 @@ std::vector<fs::path> list_images(const DetectArguments& arguments) {
   if (!arguments.json.empty()) {
     const ConvertOptions& convert = arguments.options.convert;
     const fs::path weights = fs::path(arguments.model).replace_extension(".weights");
-    for (const fs::path& input : {arguments.model, weights, convert.weights, convert.names}) {
+    for (const fs::path& input : {arguments.model, weights, convert.weights, convert.names, convert.layout}) {
       refuse_overwriting(input, arguments.json);
     }
     for (const fs::path& image : images) refuse_overwriting(image, arguments.json);

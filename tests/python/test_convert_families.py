@@ -21,6 +21,7 @@ from toy_detectors import (
 
 NAMES = {"names": "{0: 'a', 1: 'b', 2: 'c'}"}
 ANCHORS = ["--anchors", ",".join(map(str, OWN_ANCHORS))]
+LITE = ["--family", "yolov5-lite"]
 FINAL = {"iou": 1, "multi_label": True}
 
 
@@ -33,6 +34,10 @@ def capped(output):
     return output.clamp(max=1e4)
 
 
+def in_fractions(output):
+    return output / torch.tensor([96, 64, 96, 64, 1, 1, 1])[:, None]
+
+
 CASES = {
     "v5": case(AnchorToy(), "yolov5", "heads"),
     "v5_opset_11_in_place": case(AnchorToy("in_place"), "yolov5", "heads", opset=11),
@@ -41,9 +46,9 @@ CASES = {
     "v5_dynamic": case(AnchorToy(), "yolov5", "heads", ["--size", "96x64"], dynamic=True),
     "v5_unprovable": case(AnchorToy(after=capped), "yolov5", "rows"),
     "v5_kept_decode": case(AnchorToy(), "yolov5", "rows", ["--keep-decode"]),
-    "v5_lite": case(AnchorToy("lite", YOLOV5_ANCHORS), "yolov5-lite", "heads"),
+    "v5_lite": case(AnchorToy("lite", YOLOV5_ANCHORS), "yolov5-lite", "heads", LITE),
     "v5_lite_own_anchors": case(AnchorToy("lite"), "yolov5-lite", "heads", ANCHORS),
-    "v5_lite_unprovable": case(AnchorToy("lite", YOLOV5_ANCHORS, after=capped), "yolov5-lite", "heads"),
+    "v5_lite_unprovable": case(AnchorToy("lite", YOLOV5_ANCHORS, after=capped), "yolov5-lite", "heads", LITE),
     "v5_raw": case(AnchorToy("raw", YOLOV5_ANCHORS), "yolov5", "heads", ["--family", "yolov5"]),
     "v7_raw": case(AnchorToy("raw"), "yolov7", "heads", ["--family", "YOLOv7", *ANCHORS]),
     "raw_after_sigmoid": case(AnchorToy("raw_sigmoid"), "yolov5", "heads", ANCHORS),
@@ -58,6 +63,7 @@ CASES = {
     "v8_corners": case(DistanceToy("corners"), "yolov8", "split_heads"),
     "v8_corners_unprovable": case(DistanceToy("corners", after=capped), "yolov8", "columns"),
     "v8_unprovable": case(DistanceToy(after=capped), "yolov8", "columns"),
+    "v8_in_fractions": case(DistanceToy(after=in_fractions), "yolov8", "columns"),
     "v9_dual": case(DistanceToy("dual"), "yolov8", "split_heads"),
     "v11_dynamic": case(
         DistanceToy(), "yolo11", "split_heads", dynamic=True, metadata={"imgsz": "[64, 96]", "description": "YOLO11n"}
@@ -71,6 +77,7 @@ CASES = {
     "v10": case(DistanceToy("ranked"), "yolov10", "split_heads", ["--max-det", "50"], {**FINAL, "keep": 50}),
     "v10_unprovable": case(DistanceToy("ranked", after=capped), "yolov10", "labelled_rows", [], {**FINAL, "keep": 50}),
     "own_nms": case(DistanceToy("nms"), "yolov8", "labelled_rows", batch=2, metadata={"task": "detect", **NAMES}),
+    "own_nms_without_metadata": case(DistanceToy("nms"), "yolov8", "labelled_rows", batch=2),
     "v7_flat_nms": case(DistanceToy("flat_nms"), "yolov7", "labelled_rows", batch=2, metadata=NAMES),
     "rtdetr_scores": case(DetrToy("scores"), "rtdetr", "rows", [], {"iou": 1}),
     "rtdetr_ranked": case(DetrToy("ranked"), "rtdetr", "labelled_rows", [], FINAL),
@@ -169,10 +176,6 @@ def test_quantisation_nodes_are_preserved(quantised, layout, tmp_path):
         assert op_types(model).count(op_type) == op_types(qdq).count(op_type) > 0
 
 
-def in_fractions(output):
-    return output / torch.tensor([96, 64, 96, 64, 1, 1, 1])[:, None]
-
-
 def with_keypoints(output):
     return torch.cat([output, output[:, :2]], 1)
 
@@ -192,11 +195,9 @@ REFUSALS = {
     "angles": (DistanceToy(extra=1), {}, [], ["16 + 3 + 1", "--family"]),
     "keypoints": (DistanceToy(after=with_keypoints), {}, [], ["keypoints", "--family"]),
     "more_columns_than_names": (AnchorToy(extra=2), {"metadata": NAMES}, [], ["5 classes", "names 3"]),
-    "normalised_boxes": (DistanceToy(after=in_fractions), {}, [], ["not in pixels"]),
     "other_offsets": (YoloxToy(after=lambda rows: rows * 0.5), {}, [], ["not in pixels", "--family yolox"]),
     "rows_that_match_no_grid": (DistanceToy(after=lambda y: y[..., :100]), {}, [], ["[1,7,100]", "--family"]),
     "six_normalised_columns": (DetrToy("ranked", sampling=False), {}, [], ["[1,60,6]", "--family rtdetr"]),
-    "own_nms_without_metadata": (DistanceToy("nms"), {"batch": 2}, [], ["own NMS", "--family"]),
     "a_vector": (DistanceToy(after=lambda y: y.mean(2)), {}, [], ["[1,7]", "no detector"]),
 }
 

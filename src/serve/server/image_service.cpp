@@ -6,6 +6,7 @@
 #include "serve/server/service.hpp"
 #include "serve/server/strings.hpp"
 #include "serve/server/waiting_images.hpp"
+#include "vision/tasks/task.hpp"
 
 namespace opgraft::serve {
 namespace {
@@ -19,33 +20,44 @@ std::vector<std::string_view> files_of(const Exchange& exchange) {
   return elements;
 }
 
-template <class... Values>
-void append(Payload& payload, Values... values) {
-  (payload.bytes.append(reinterpret_cast<const char*>(&values), sizeof values), ...);
+std::vector<tasks::Field> fields_of(const DetectorOutputs& outputs) {
+  std::vector<tasks::Field> fields;
+  for (const tasks::Task* task : tasks::tasks_of(outputs)) {
+    fields.insert(fields.end(), task->served.begin(), task->served.end());
+  }
+  return fields;
+}
+
+Dims dims_of(const tasks::Field& field, std::int64_t images, std::int64_t detections) {
+  Dims dims{images, detections};
+  dims.insert(dims.end(), field.dims.begin(), field.dims.end());
+  return dims;
 }
 
 /// Rows are as long as the longest of this request, and never empty.
-Payloads to_payloads(std::span<const Detections> images) {
-  std::size_t longest = 1;
-  for (const Detections& detections : images) longest = std::max(longest, detections.size());
-  const Dims table{static_cast<std::int64_t>(images.size()), static_cast<std::int64_t>(longest)};
-  Payload counts{DataType::int32, {table[0], 1}};
-  Payload boxes{DataType::float32, {table[0], table[1], 4}};
-  Payload scores{DataType::float32, table};
-  Payload classes{DataType::int32, table};
-  Payload names{DataType::string, table};
-  const Detection unused{.class_id = -1};
+Payloads to_payloads(std::span<const Detections> images, std::span<const tasks::Field> fields) {
+  std::int64_t longest = 1;
+  Payload counts{DataType::int32, {std::ssize(images), 1}};
   for (const Detections& detections : images) {
-    append(counts, static_cast<std::int32_t>(detections.size()));
-    for (std::size_t i = 0; i < longest; ++i) {
-      const Detection& detection = i < detections.size() ? detections[i] : unused;
-      append(boxes, detection.box.x1, detection.box.y1, detection.box.x2, detection.box.y2);
-      append(scores, detection.score);
-      append(classes, std::int32_t{detection.class_id});
-      append_string(names.bytes, detection.name);
+    longest = std::max(longest, std::ssize(detections));
+    counts.bytes += tasks::bytes_of(static_cast<std::int32_t>(detections.size()));
+  }
+  Payloads payloads{{"num_detections", counts}};
+  const Detection unused{.class_id = -1};
+  for (const tasks::Field& field : fields) {
+    Payload& payload = payloads[std::string(field.name)] = {field.type, dims_of(field, std::ssize(images), longest)};
+    for (const Detections& detections : images) {
+      for (std::int64_t i = 0; i < longest; ++i) {
+        const std::string bytes = field.bytes(i < std::ssize(detections) ? detections[i] : unused);
+        if (field.type == DataType::string) {
+          append_string(payload.bytes, bytes);
+        } else {
+          payload.bytes += bytes;
+        }
+      }
     }
   }
-  return {{"num_detections", counts}, {"boxes", boxes}, {"scores", scores}, {"classes", classes}, {"names", names}};
+  return payloads;
 }
 
 template <class Action>
@@ -57,7 +69,8 @@ void blaming(Exchange& exchange, const Action& action) try {
 
 class ImageService final : public Service {
  public:
-  explicit ImageService(Detector detector) : detector_(std::move(detector)) {}
+  explicit ImageService(Detector detector)
+      : detector_(std::move(detector)), fields_(fields_of(detector_.info().outputs)) {}
 
  private:
   void run(std::span<Exchange* const> batch) const override {
@@ -78,24 +91,25 @@ class ImageService final : public Service {
     }
     waiting.run();
     for (std::size_t i = 0; i < batch.size(); ++i) {
-      if (batch[i]->error.empty()) batch[i]->outputs = to_payloads(results[i]);
+      if (batch[i]->error.empty()) batch[i]->outputs = to_payloads(results[i], fields_);
       batch[i]->batch = results[i].size();
     }
   }
 
   Detector detector_;
+  std::vector<tasks::Field> fields_;
   mutable MemoryBudget budget_{WaitingImages::budget_bytes};
 };
 
 }  // namespace
 
-Signature image_signature(std::string why_rows_may_mix) {
+Signature image_signature(const DetectorOutputs& detector, std::string why_rows_may_mix) {
+  std::vector<TensorInfo> outputs{{"num_detections", DataType::int32, {-1, 1}}};
+  for (const tasks::Field& field : fields_of(detector)) {
+    outputs.push_back({std::string(field.name), field.type, dims_of(field, -1, -1)});
+  }
   return {.inputs = {{"image", DataType::string, {-1, 1}}},
-          .outputs = {{"num_detections", DataType::int32, {-1, 1}},
-                      {"boxes", DataType::float32, {-1, -1, 4}},
-                      {"scores", DataType::float32, {-1, -1}},
-                      {"classes", DataType::int32, {-1, -1}},
-                      {"names", DataType::string, {-1, -1}}},
+          .outputs = std::move(outputs),
           .batch_limit = std::numeric_limits<int>::max(),
           .default_batch = usual_batch,
           .always_batched = true,

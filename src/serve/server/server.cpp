@@ -29,11 +29,14 @@ Served from_engine(const fs::path& path, const ServerOptions& options) {
   if (options.input == ServedInput::images) {
     // This refuses an engine that is no detector, and settings that would need another build.
     const Detector trial(path, {.convert = options.convert, .session = options.session});
-    return {fs::absolute(path), true, serve::image_signature(serve::why_engine_may_mix_rows(path))};
+    return {fs::absolute(path), true,
+            serve::image_signature(trial.info().outputs, serve::why_engine_may_mix_rows(path))};
   }
   const Engine engine(path, {.plugins = options.session.plugins});
   const bool images = options.input == ServedInput::automatic && gives_detections(engine.detector_info());
-  if (images) return {fs::absolute(path), true, serve::image_signature(serve::why_engine_may_mix_rows(path))};
+  if (images)
+    return {fs::absolute(path), true,
+            serve::image_signature(engine.detector_info()->outputs, serve::why_engine_may_mix_rows(path))};
   return {fs::absolute(path), false, serve::signature_of(engine, path)};
 }
 
@@ -75,8 +78,9 @@ Served from_model(const fs::path& path, const fs::path& folder, const ServerOpti
     infer_shapes(*model, options.session.plugins);
   }
   const PluginPaths& plugins = options.session.plugins;
-  served.signature = served.images ? serve::image_signature(rows::why_not_independent(*model, plugins))
-                                   : serve::signature_of(*model, plugins);
+  served.signature =
+      served.images ? serve::image_signature(detector_info(*model)->outputs, rows::why_not_independent(*model, plugins))
+                    : serve::signature_of(*model, plugins);
   return served;
 }
 

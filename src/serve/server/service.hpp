@@ -50,7 +50,7 @@ class Service {
 
 /// Encoded images in, detections out, with the tensors of image_signature().
 std::unique_ptr<Service> make_image_service(Detector detector);
-Signature image_signature(std::string why_rows_may_mix);
+Signature image_signature(const DetectorOutputs& detector, std::string why_rows_may_mix);
 
 /// With `batched`, requests are joined along their first axis.
 std::unique_ptr<Service> make_tensor_service(Session session, bool batched);

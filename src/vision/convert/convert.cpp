@@ -6,17 +6,18 @@
 #include "base/files.hpp"
 #include "base/options/spelling.hpp"
 #include "base/text.hpp"
+#include "graph/names.hpp"
 #include "graph/plugin_nodes.hpp"
 #include "opgraft/edits.hpp"
 #include "opgraft/limits.hpp"
 #include "vision/convert/checkpoint.hpp"
 #include "vision/convert/darknet/darknet.hpp"
-#include "vision/convert/forms/forms.hpp"
 #include "vision/convert/names.hpp"
 #include "vision/convert/own_nms.hpp"
 #include "vision/convert/user_outputs.hpp"
-#include "vision/layouts/exports.hpp"
+#include "vision/layouts/recognise.hpp"
 #include "vision/metadata/metadata.hpp"
+#include "vision/tasks/task.hpp"
 
 namespace opgraft {
 namespace conversion {
@@ -100,12 +101,17 @@ void change_batch(Model& model, int batch, const PluginPaths& plugins) {
 
 /// Ultralytics' `nms=True` unrolls a loop over the batch it was exported with, one NMS an image, even if the input is
 /// dynamic. Any further image would get no detections.
-std::optional<int> choose_batch(const Model& model, std::optional<int> wanted) {
+std::optional<int> choose_batch(Model& model, std::optional<int> wanted) {
   const GraphIndex index(model.graph);
   const auto leading = [](const Dims& dims) { return dims.empty() ? std::int64_t{-1} : dims.front(); };
-  const auto images = static_cast<int>(std::ranges::count_if(model.graph.nodes, [&](const Node& node) {
+  auto images = static_cast<int>(std::ranges::count_if(model.graph.nodes, [&](const Node& node) {
     return node.is("NonMaxSuppression") && leading(index.info(node.input(0)).dims()) == 1;
   }));
+  // Nothing shows that one in a subgraph takes any batch.
+  graph::for_each_graph(model.graph, [&](const Graph& each) {
+    if (&each != &model.graph && std::ranges::count(each.nodes, "NonMaxSuppression", &Node::op_type) != 0)
+      images = std::max(images, 1);
+  });
   const std::vector<ValueInfo> inputs = model.graph.required_inputs();
   if (images == 0 || inputs.empty()) return wanted;
   const std::int64_t own = leading(inputs.front().dims());
@@ -119,7 +125,7 @@ std::optional<int> choose_batch(const Model& model, std::optional<int> wanted) {
 /// Halves the network, up to and including its heads. The input keeps its type, so that callers need not change.
 void halve(Network& network, const PluginPaths& plugins) {
   to_fp16(network.model, {}, plugins);
-  if (network.decoding.coding == Coding::rows) return;
+  if (network.decoding.is_rows()) return;
   const GraphIndex index(network.model.graph);
   Decoding halved = network.decoding;
   for (Head& head : halved.heads) {
@@ -153,15 +159,16 @@ Model finish(Network network, const Settings& before, const ConvertOptions& opti
   if (const auto batch = choose_batch(network.model, options.batch))
     change_batch(network.model, *batch, options.plugins);
   if (options.fp16) halve(network, options.plugins);
-  append_form(network, settings, options.plugins);
+  tasks::append_tasks(network, settings, options.plugins);
   store_info(network);
-  store_recipe(network.model, {network.decoding, network.diou_beta, settings});
+  store_recipe(network.model, {network.decoding, network.diou_beta, settings, network.carried});
   return std::move(network.model);
 }
 
 /// Takes off what an earlier conversion appended, if the options change it.
 Model convert_again(Model model, DetectorInfo info, const Recipe& recipe, const ConvertOptions& options) {
-  Network network{std::move(model), recipe.decoding, std::move(info), recipe.diou_beta};
+  Network network{std::move(model), recipe.decoding, std::move(info), recipe.diou_beta, recipe.carried};
+  if (!options.layout.empty()) fail("--layout does not apply: this model is converted already");
   note(options, fmt::format("{}, converted before", printable(network.info.family)));
   check_description(network, options);
   choose_names(network, options, {});
@@ -176,7 +183,7 @@ Model convert_again(Model model, DetectorInfo info, const Recipe& recipe, const 
   }
 
   const GraphIndex index(network.model.graph);
-  for (const std::string& tensor : network.decoding.tensors()) {
+  for (const std::string& tensor : network.tensors()) {
     if (index.defines(tensor)) continue;
     fail("the model has lost its head '{}' since it was converted: convert the original", printable(tensor));
   }
@@ -215,6 +222,7 @@ Model convert_onnx(Model model, const ConvertOptions& options, const std::filesy
 }
 
 Model convert_darknet(const std::filesystem::path& cfg, ConvertOptions options) {
+  if (!options.layout.empty()) fail("--layout applies to an ONNX export only");
   Network network = darknet::read_network(cfg, options);
   note(options, describe(network));
   options.batch = options.batch.value_or(1);

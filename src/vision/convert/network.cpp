@@ -1,8 +1,19 @@
 #include "vision/convert/network.hpp"
 
 #include "opgraft/edits.hpp"
+#include "vision/codings/coding.hpp"
 
 namespace opgraft::conversion {
+
+const Coding& Decoding::formula() const { return coding_named(coding); }
+
+bool Decoding::has_objectness() const { return is_rows() ? rows.objectness : formula().has_objectness; }
+
+Strings Network::tensors() const {
+  Strings all = decoding.tensors();
+  for (const RoleTensor& other : carried) all.push_back(other.tensor);
+  return all;
+}
 
 Strings Decoding::tensors() const {
   Strings all;
@@ -13,7 +24,7 @@ Strings Decoding::tensors() const {
 RowGeometry row_geometry(const Decoding& decoding) {
   RowGeometry rows;
   for (const Head& head : decoding.heads) {
-    const float shift = decoding.coding == Coding::distances ? 0.5F : (1 - head.scale_xy) / 2;
+    const float shift = decoding.formula().origin + (1 - head.scale_xy) / 2;
     const Floats sizes = head.anchors.empty() ? Floats{head.stride_x, head.stride_y} : head.anchors;
     for (std::size_t pair = 0; pair + 1 < sizes.size(); pair += 2) {
       for (int y = 0; y < head.height; ++y) {
@@ -29,7 +40,7 @@ RowGeometry row_geometry(const Decoding& decoding) {
 }
 
 void cut_at_heads(Network& network, const PluginPaths& plugins) {
-  extract(network.model, {.outputs = network.decoding.tensors()}, plugins);
+  extract(network.model, {.outputs = network.tensors()}, plugins);
 }
 
 }  // namespace opgraft::conversion

@@ -10,18 +10,7 @@
 // What every reader of a detector produces and every NMS form consumes.
 namespace opgraft::conversion {
 
-/// How a head's values become boxes. Below, t is a value in the tensor and s is `Head::scale_xy`.
-enum class Coding {
-  // [B, A*(5+C), H, W], grouped by anchor: x, y, w, h, objectness, classes.
-  // centre = (cell + s*sigmoid(t) - (s-1)/2) * stride.
-  anchor_exp,     ///< size = exp(t) * anchor: Darknet's [yolo] and [region].
-  anchor_square,  ///< size = (2*sigmoid(t))^2 * anchor: YOLOv5, YOLOv7 and Darknet's new_coords.
-  // One prediction per cell, with a tensor for each part.
-  grid_exp,   ///< Boxes, objectness, classes. centre = (cell + t) * stride, size = exp(t) * stride: YOLOX.
-  distances,  ///< Boxes, classes. The distance from the cell's centre to each side, in strides: YOLOv6, v8 and later.
-  // One tensor of boxes that are decoded already: see RowLayout.
-  rows,
-};
+struct Coding;
 
 enum class Activation { none, sigmoid, softmax };
 
@@ -50,7 +39,10 @@ struct RowLayout {
 
 /// The heads of a network, which all decode alike.
 struct Decoding {
-  Coding coding = Coding::anchor_exp;
+  /// In place of a coding: one tensor of boxes that are decoded already, as `rows` describes.
+  static constexpr std::string_view decoded = "rows";
+
+  std::string coding = "anchor_exp";  ///< The name of a Coding, or `decoded`.
   std::vector<Head> heads;
   int classes = 0;
   /// The graph has applied every sigmoid that the coding names, to scores too (Darknet's new_coords).
@@ -63,22 +55,28 @@ struct Decoding {
   bool needs_nms = true;     ///< False for end-to-end models, whose boxes are final.
   bool multi_label = false;  ///< The model is defined to report every passing class of a box.
 
+  [[nodiscard]] bool is_rows() const { return coding == decoded; }
+  /// Not for rows.
+  [[nodiscard]] const Coding& formula() const;
   /// Whether a head's record has objectness between its box and its classes.
-  [[nodiscard]] bool has_objectness() const {
-    return coding == Coding::rows ? rows.objectness : coding != Coding::distances;
-  }
+  [[nodiscard]] bool has_objectness() const;
   /// The channels of one box in a head.
   [[nodiscard]] int record_size() const { return 4 * bins + (has_objectness() ? 1 : 0) + classes; }
   [[nodiscard]] Strings tensors() const;
 };
 
 struct Network {
-  Model model;  ///< One image input; the outputs are the heads' tensors.
+  Model model;  ///< One image input; the outputs are tensors().
   Decoding decoding;
   /// A reader sets family, input and preprocessing, and names if the file has them. Options are applied afterwards.
   DetectorInfo info;
   /// The power of the centre-distance penalty if DIoU is asked for: 0.6 for Darknet's greedynms, else its beta_nms.
   float diou_beta = 0.6F;
+  /// What tasks beyond boxes read. Those that were columns of the export's rows are [B,N,columns], in float32.
+  std::vector<RoleTensor> carried = {};
+
+  /// The heads' tensors and the carried ones.
+  [[nodiscard]] Strings tensors() const;
 };
 
 /// Each row's place in the picture, as x, y pairs: centre = offset + gain * value, and sizes are multiples of `size`.

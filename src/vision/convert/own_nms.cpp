@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/fail.hpp"
+#include "graph/names.hpp"
 #include "vision/layouts/export.hpp"
 
 namespace opgraft::conversion {
@@ -72,6 +73,10 @@ std::vector<Gate> find_gates(Graph& graph, const GraphIndex& index, const std::v
     if (const auto score = scalar_behind(index, nms->input(nms_least_score)))
       gates.push_back({nms, nms_least_score, *score});
   }
+  // An NMS in a branch, as torchvision's is, gets its scores from outside.
+  for (const Node& node : graph.nodes) {
+    for (const std::string_view captured : graph::captures_of(node)) inputs.emplace_back(captured);
+  }
   const std::set<std::string> scores = score_tensors(index, std::move(inputs));
   for (Node& node : graph.nodes) {
     if (!is_one_of(node, {"Greater", "GreaterOrEqual", "Less", "LessOrEqual"})) continue;
@@ -112,9 +117,11 @@ std::optional<float> adjust_own_nms(Model& model, const ConvertOptions& options,
     fail("--agnostic and --diou do not apply: this model's boxes are final, so export it without NMS");
   }
   std::vector<Node*> nms_nodes;
-  for (Node& node : model.graph.nodes) {
-    if (node.is("NonMaxSuppression")) nms_nodes.push_back(&node);
-  }
+  graph::for_each_graph(model.graph, [&](Graph& each) {
+    for (Node& node : each.nodes) {
+      if (node.is("NonMaxSuppression")) nms_nodes.push_back(&node);
+    }
+  });
   if (nms_nodes.empty()) {
     if (options.iou) warn("this model needs no NMS, so --iou has no effect");
     return std::nullopt;

@@ -28,6 +28,11 @@ std::string TailBuilder::reshape(const std::string& value, Ints shape) {
   return add("Reshape", {value, ints(std::move(shape))});
 }
 
+std::string TailBuilder::unsqueeze(const std::string& value, std::int64_t axis) {
+  return model().opset() >= 13 ? add("Unsqueeze", {value, ints({axis})})
+                               : add("Unsqueeze", {value}, {{"axes", Ints{axis}}});
+}
+
 std::string TailBuilder::transpose(const std::string& value, Ints order) {
   return add("Transpose", {value}, {{"perm", std::move(order)}});
 }

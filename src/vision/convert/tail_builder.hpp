@@ -19,6 +19,7 @@ class TailBuilder : public GraphBuilder {
   std::string cast(const std::string& value, DataType type);
   /// A 0 keeps that axis, which is how the batch passes through.
   std::string reshape(const std::string& value, Ints shape);
+  std::string unsqueeze(const std::string& value, std::int64_t axis);
   std::string transpose(const std::string& value, Ints order);
   std::string slice(const std::string& value, std::int64_t axis, std::int64_t begin, std::int64_t end);
   std::string concat(Strings values, std::int64_t axis);

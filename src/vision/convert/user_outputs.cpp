@@ -22,9 +22,9 @@ bool holds_indices(const GraphIndex& index, std::string value) {
 UserOutputs::UserOutputs(const Model& model, const DetectorOutputs& names, const Settings& settings)
     : written_(output_names(settings)), current_(names) {
   const GraphIndex index(model.graph);
-  const Strings known{names.count, names.boxes, names.scores, names.classes};
+  const std::vector<RoleTensor> known = names.all();
   for (const ValueInfo& output : model.graph.outputs) {
-    if (std::ranges::count(known, output.name) != 0) continue;
+    if (std::ranges::count(known, output.name, &RoleTensor::tensor) != 0) continue;
     if (!holds_indices(index, output.name)) {
       fail(
           "the model has gained the output '{}' since it was converted, which these flags would drop: convert the "
@@ -36,12 +36,12 @@ UserOutputs::UserOutputs(const Model& model, const DetectorOutputs& names, const
 }
 
 void UserOutputs::restore(Model& model, const PluginPaths& plugins) const {
-  const DetectorOutputs fresh = detector_info(model).value().outputs;
   Renames renames;
-  for (const auto role :
-       {&DetectorOutputs::count, &DetectorOutputs::boxes, &DetectorOutputs::scores, &DetectorOutputs::classes}) {
-    const bool chosen = current_.*role != written_.*role && !(fresh.*role).empty();
-    if (chosen && current_.*role != fresh.*role) renames[fresh.*role] = current_.*role;
+  for (const RoleTensor& fresh : detector_info(model).value().outputs.all()) {
+    const std::optional<RoleTensor> current = current_.find(fresh.role);
+    const std::optional<RoleTensor> written = written_.find(fresh.role);
+    const bool chosen = current && (!written || current->tensor != written->tensor);
+    if (chosen && current->tensor != fresh.tensor) renames[fresh.tensor] = current->tensor;
   }
   if (indices_ != "indices" && GraphIndex(model.graph).is_output("indices")) renames["indices"] = indices_;
   if (!renames.empty()) rename_tensors(model, renames, plugins);

@@ -107,7 +107,7 @@ struct Detector::Impl {
   }
 
   void start(const Engine& engine, int wanted_batch) {
-    detector::check_interface(info, engine.inputs(), engine.outputs());
+    reader.emplace(info, engine.inputs(), engine.outputs());
     const ShapeRange& shapes = engine.profiles().front().at(info.input);
     const auto batches =
         choose_batches({static_cast<int>(shapes.min.front()), static_cast<int>(shapes.max.front())}, wanted_batch);
@@ -117,7 +117,7 @@ struct Detector::Impl {
   }
 
   void start(Session opened, int wanted_batch) {
-    detector::check_interface(info, opened.inputs(), opened.outputs());
+    reader.emplace(info, opened.inputs(), opened.outputs());
     const int fixed = static_cast<int>(opened.inputs().front().dims.front());
     const int largest = wanted_batch == 0 ? default_dynamic_batch : wanted_batch;
     const auto batches = choose_batches({fixed > 0 ? fixed : 1, fixed > 0 ? fixed : largest}, wanted_batch);
@@ -131,6 +131,7 @@ struct Detector::Impl {
   int max_batch = 1;
   std::optional<int> device;
   std::optional<Session> session;
+  std::optional<detector::OutputReader> reader;
   std::optional<detector::LanePool> lanes;
 };
 
@@ -154,7 +155,7 @@ std::vector<Detections> Detector::detect(std::span<const ImageView> images, cuda
     const auto batch = rest.first(std::min<std::size_t>(rest.size(), max_batch()));
     const Tensors& outputs = lane->run(batch, stream);
     for (std::size_t i = 0; i < batch.size(); ++i) {
-      results.push_back(detector::read_detections(impl_->info, outputs, i, batch[i]));
+      results.push_back(impl_->reader->read(outputs, i, batch[i]));
     }
   }
   return results;
@@ -174,6 +175,7 @@ void Detector::detect_files(std::span<const std::filesystem::path> files,
   detector::run_pipeline(files, shape, detect_batch, consume);
 }
 
+const DetectorInfo& Detector::info() const { return impl_->info; }
 const std::vector<std::string>& Detector::class_names() const { return impl_->info.names; }
 Runtime Detector::runtime() const { return impl_->runtime; }
 int Detector::max_batch() const { return impl_->max_batch; }

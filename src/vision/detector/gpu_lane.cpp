@@ -60,9 +60,7 @@ class GpuLane : public Lane {
 
  private:
   bool is_fetched(const TensorInfo& output) const {
-    const DetectorOutputs& names = info_.outputs;
-    return output.name == names.count || output.name == names.boxes || output.name == names.scores ||
-           output.name == names.classes;
+    return std::ranges::count(info_.outputs.all(), output.name, &RoleTensor::tensor) != 0;
   }
 
   std::size_t padded_bytes(const TensorInfo& output) const {

@@ -2,15 +2,23 @@
 
 #include <span>
 
-#include "opgraft/detector.hpp"
+#include "vision/tasks/task.hpp"
 
 namespace opgraft::detector {
 
-/// Refuses a model whose inputs and outputs are not those that `info` describes.
-void check_interface(const DetectorInfo& info, std::span<const TensorInfo> inputs, std::span<const TensorInfo> outputs);
+/// Turns a batch's outputs into detections, by each task that the model has.
+class OutputReader {
+ public:
+  /// Refuses a model whose inputs and outputs are not those that `info` describes. `info` must outlive the reader.
+  OutputReader(const DetectorInfo& info, std::span<const TensorInfo> inputs, std::span<const TensorInfo> outputs);
 
-/// The detections in row `index` of a batch's outputs, whichever NMS form wrote them, in the pixels of `picture`.
-Detections read_detections(const DetectorInfo& info, const Tensors& outputs, std::size_t index,
-                           const ImageView& picture);
+  /// The detections in row `index`, whichever NMS form wrote them, in the pixels of `picture`.
+  Detections read(const Tensors& outputs, std::size_t index, const ImageView& picture) const;
+
+ private:
+  const DetectorInfo& info_;
+  std::vector<RoleTensor> roles_;
+  std::vector<const tasks::Task*> tasks_;
+};
 
 }  // namespace opgraft::detector

@@ -61,15 +61,14 @@ void Preprocessor::run(const ImageView& picture, std::byte* slot, cuda::StreamHa
   context(from_bgr).run(inputs, outputs, {.stream = stream});
 }
 
-Box to_picture(const Box& box, const Preprocessing& settings, const ImageView& picture) {
+PictureMap::PictureMap(const Preprocessing& settings, const ImageView& picture, Space space) {
   const letterbox::Placement at =
       letterbox::place({picture.width, picture.height}, {settings.width, settings.height}, name_of(settings.fit));
-  // fmin and fmax also turn NaN into a number.
-  const auto back = [](float value, float offset, float placed, float extent) {
-    return std::fmin(std::fmax((value - offset) * extent / placed, 0.F), extent);
+  const auto axis = [&](int input, float offset, float placed, float extent) {
+    return Axis{space == Space::fractions ? static_cast<float>(input) : 1, offset, placed, extent};
   };
-  return {back(box.x1, at.left, at.width, picture.width), back(box.y1, at.top, at.height, picture.height),
-          back(box.x2, at.left, at.width, picture.width), back(box.y2, at.top, at.height, picture.height)};
+  x = axis(settings.width, at.left, at.width, picture.width);
+  y = axis(settings.height, at.top, at.height, picture.height);
 }
 
 }  // namespace opgraft::detector

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <map>
 
 #include "kit/op/instance.hpp"
@@ -29,7 +30,25 @@ class Preprocessor {
   std::map<bool, op::Context> contexts_;
 };
 
-/// Takes a box from the pixels of the network's input to those of `picture`, and clips it.
-Box to_picture(const Box& box, const Preprocessing& settings, const ImageView& picture);
+/// The way back: from coordinates in the network's input to the pixels of a picture.
+struct PictureMap {
+  struct Axis {
+    float unit = 1;
+    float offset = 0;
+    float placed = 1;
+    float extent = 1;
+
+    /// Within the picture. fmin and fmax also turn NaN into a number.
+    float operator()(float value) const {
+      const float pixels = value * unit;
+      return std::fmin(std::fmax((pixels - offset) * extent / placed, 0.F), extent);
+    }
+  };
+
+  PictureMap(const Preprocessing& settings, const ImageView& picture, Space space);
+
+  Axis x;
+  Axis y;
+};
 
 }  // namespace opgraft::detector

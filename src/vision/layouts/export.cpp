@@ -8,9 +8,13 @@
 #include "base/fail.hpp"
 #include "base/options/spelling.hpp"
 #include "base/text.hpp"
+#include "graph/names.hpp"
 #include "opgraft/limits.hpp"
 #include "opgraft/session.hpp"
 #include "vision/convert/names.hpp"
+#include "vision/convert/tail_builder.hpp"
+#include "vision/layouts/detection_output.hpp"
+#include "vision/layouts/input.hpp"
 
 namespace opgraft::conversion {
 namespace {
@@ -37,6 +41,24 @@ bool is_image(const ValueInfo& input) {
          (dims[1] == 1 || dims[1] == 3 || dims[1] < 0);
 }
 
+/// A head's class is held at certainty, which keeps it a head that Detect reads. Rows just end at the objectness.
+void score_by_objectness(Network& network) {
+  Decoding& decoding = network.decoding;
+  decoding.rows.objectness = false;
+  if (decoding.is_rows()) return;
+  TailBuilder graph(network.model);
+  constexpr float unbounded = -6e4F;
+  constexpr float certain_logit = 30;
+  for (Head& head : decoding.heads) {
+    Floats least(static_cast<std::size_t>(head.boxes_per_cell()) * decoding.record_size(), unbounded);
+    for (int anchor = 1; anchor <= head.boxes_per_cell(); ++anchor) {
+      least[anchor * decoding.record_size() - 1] = decoding.activated ? 1 : certain_logit;
+    }
+    const std::string floor = graph.floats({std::ssize(least), 1, 1}, least);
+    head.tensors = {graph.add("Max", {graph.cast(head.tensors.front(), DataType::float32), floor})};
+  }
+}
+
 Strings own_names(const std::string& literal) try {
   require_utf8(literal);
   return parse_names_literal(literal);
@@ -50,8 +72,13 @@ Export::Export(Model model, const ConvertOptions& options) : model_(std::move(mo
   if (!options.family.empty()) given_family_ = &find_family(options.family);
   names_ = options.names.empty() ? own_names(metadata("names")) : read_names(options.names);
   find_input();
+  replace_detection_output(model_);
   tidy(model_, options.plugins);
   index_.emplace(model_.graph);
+  if (!own_range_) own_range_ = range_taken(*index_, input());
+  graph::for_each_graph(model_.graph, [&](const Graph& each) {
+    for (const Node& node : each.nodes) op_types_.insert(node.op_type);
+  });
   for (const ValueInfo& output : model_.graph.outputs) outputs_.push_back(output.name);
 }
 
@@ -59,9 +86,14 @@ void Export::find_input() {
   Graph& graph = model_.graph;
   std::vector<ValueInfo> inputs = graph.required_inputs();
   std::erase_if(inputs, [](const ValueInfo& input) { return input.name == target_sizes; });
+  if (inputs.size() == 1 && inputs.front().type == DataType::uint8) own_range_ = 255;
+  if (inputs.size() == 1 && make_planar_float(model_, inputs.front()) && options_.on_note) {
+    options_.on_note("the converted model takes a float image [B,3,H,W], whatever its original took");
+  }
   if (inputs.size() != 1 || !is_image(inputs.front())) {
     fail(
-        "the model is no detector that opgraft can read: it must take one float image [B,3,H,W], but its inputs are {}",
+        "the model is no detector that opgraft can read: it must take one image, [B,3,H,W] or [B,H,W,3], but its "
+        "inputs are {}",
         list_values(graph.required_inputs()));
   }
 
@@ -103,11 +135,6 @@ void Export::fix_size(Dimensions& shape) {
   }
 }
 
-const Node* Export::find_node(std::string_view op_type) const {
-  const auto found = std::ranges::find(model_.graph.nodes, op_type, &Node::op_type);
-  return found == model_.graph.nodes.end() ? nullptr : &*found;
-}
-
 Tensor Export::picture() const {
   Tensor pixels(DataType::float32, input_.dims);
   std::minstd_rand random;
@@ -124,9 +151,9 @@ void Export::run(const Strings& tensors) {
   samples_.merge(Session(observed, {.plugins = options_.plugins}).run({{input(), picture()}}));
 }
 
-const Tensor& Export::sample(const std::string& tensor) {
-  if (!samples_.contains(tensor)) run({tensor});
-  return samples_.at(tensor);
+const Tensors& Export::sample(const Strings& tensors) {
+  if (!std::ranges::all_of(tensors, [&](const std::string& tensor) { return samples_.contains(tensor); })) run(tensors);
+  return samples_;
 }
 
 std::vector<TensorInfo> Export::measure(const Strings& tensors) {
@@ -153,9 +180,9 @@ Head Export::head(Strings tensors, std::int64_t rows, std::int64_t columns) cons
           .anchors = {}};
 }
 
-const Family& Export::family(Kind kind) const {
-  const Family& seen = family_of(kind, metadata("description"));
-  if (given_family_ != nullptr && given_family_->kind != kind) {
+const Family& Export::family(const Family& usual) const {
+  const Family& seen = family_of(usual, metadata("description"));
+  if (given_family_ != nullptr && given_family_->kind != usual.kind) {
     fail("--family {} does not apply: the graph computes the outputs of {}", given_family_->name, seen.name);
   }
   return given_family_ != nullptr ? *given_family_ : seen;
@@ -166,15 +193,29 @@ DetectorInfo Export::info(const Family& family) const {
   info.preprocessing.channels = static_cast<int>(input_.dims[1]);
   info.preprocessing.width = width();
   info.preprocessing.height = height();
+  if (own_range_) {
+    info.preprocessing.mean.fill(0);
+    info.preprocessing.deviation.fill(255 / *own_range_);
+  }
   return info;
 }
 
-Network Export::cut(Decoding decoding, const Family& family) {
+void Export::require_preprocessing() {
+  if (options_.fit && (own_range_ || !options_.deviation.empty())) return;
+  refuse(fmt::format(
+      "its exporter serves many families, so nothing shows how pictures are prepared; give --fit{}, or "
+      "--family",
+      own_range_ ? " and perhaps --bgr" : " and --std (255 for pixels of 0 to 1), and perhaps --mean and --bgr"));
+}
+
+Network Export::cut(Decoding decoding, const Family& family, std::vector<RoleTensor> carried) {
   if (decoding.classes < 1 || decoding.classes > limits::detector_classes) {
     refuse(fmt::format("they would mean {} classes, and there must be 1 to {}", decoding.classes,
                        limits::detector_classes));
   }
   Network network{std::move(model_), std::move(decoding), info(family)};
+  network.carried = std::move(carried);
+  if (family.ignores_lone_class && network.decoding.classes == 1) score_by_objectness(network);
   cut_at_heads(network, options_.plugins);
   return network;
 }

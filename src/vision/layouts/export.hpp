@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "graph/nodes.hpp"
 #include "opgraft/convert.hpp"
@@ -29,24 +30,28 @@ class Export {
   int width() const { return static_cast<int>(input_.dims[3]); }
   int height() const { return static_cast<int>(input_.dims[2]); }
   const Strings& outputs() const { return outputs_; }
-  /// Any node of this type, or null.
-  const Node* find_node(std::string_view op_type) const;
+  std::int64_t batch() const { return input_.dims[0]; }
+  /// Whether a node has this type, in a subgraph too.
+  bool has_node(std::string_view op_type) const { return op_types_.contains(op_type); }
 
   /// A noisy picture, in every slot of the batch.
   Tensor picture() const;
-  /// What the model computes from picture(). It is run at most once for any one tensor.
-  const Tensor& sample(const std::string& tensor);
+  /// What the model computes from picture(): these tensors, among others. It is run at most once for any one.
+  const Tensors& sample(const Strings& tensors);
   /// The types and extents of tensors, for that batch. Runs the model if the graph does not record them all.
   std::vector<TensorInfo> measure(const Strings& tensors);
   Dims dims(const std::string& tensor) { return measure({tensor}).front().dims; }
 
   /// A head over a grid of this size.
   Head head(Strings tensors, std::int64_t rows, std::int64_t columns) const;
-  /// The given family, which must be of this kind, or else the one that the model seems to be.
-  const Family& family(Kind kind) const;
+  /// The given family, which must be of the same kind as `usual`, or else the one that the model seems to be.
+  const Family& family(const Family& usual) const;
+  /// With the family's pre-processing, less what the graph does itself.
   DetectorInfo info(const Family& family) const;
+  /// Refuses unless the options, with the graph, say how pictures are prepared.
+  void require_preprocessing();
   /// Gives up the model, cut at the decoding's tensors.
-  Network cut(Decoding decoding, const Family& family);
+  Network cut(Decoding decoding, const Family& family, std::vector<RoleTensor> carried = {});
 
   /// Fails with the model's outputs, then the reason why they cannot be read.
   [[noreturn]] void refuse(std::string_view reason);
@@ -63,6 +68,9 @@ class Export {
   TensorInfo input_;
   Strings outputs_;
   std::optional<GraphIndex> index_;
+  std::set<std::string, std::less<>> op_types_;
+  /// The highest value of the input, if the graph normalises it itself.
+  std::optional<float> own_range_;
   Tensors samples_;
 };
 

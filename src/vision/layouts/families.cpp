@@ -13,26 +13,30 @@ namespace conversion {
 namespace {
 
 const std::vector<Family>& families() {
-  static const Floats yolov5_anchors{10, 13, 16, 30, 33, 23, 30, 61, 62, 45, 59, 119, 116, 90, 156, 198, 373, 326};
-  static const Floats yolov7_anchors{12, 16, 19, 36, 40, 28, 36, 75, 76, 55, 72, 146, 142, 110, 192, 243, 459, 401};
+  static const Floats yolov5{10, 13, 16, 30, 33, 23, 30, 61, 62, 45, 59, 119, 116, 90, 156, 198, 373, 326};
+  static const Floats yolov7{12, 16, 19, 36, 40, 28, 36, 75, 76, 55, 72, 146, 142, 110, 192, 243, 459, 401};
+  static const Floats p6{19,  27,  44,  40,  38,  94,  96,  68,  86,  152, 180, 137,
+                         140, 301, 303, 264, 238, 542, 436, 615, 739, 380, 925, 792};
+  constexpr Preprocessing imagenet{
+      .fit = Fit::stretch, .mean = {123.675F, 116.28F, 103.53F}, .deviation = {58.395F, 57.12F, 57.375F}};
   static const std::vector<Family> all{
-      {"yolov3", Kind::darknet, {.fit = Fit::stretch}},
-      {"yolov5", Kind::yolov5, {}, yolov5_anchors},
-      {"yolov5-lite", Kind::yolov5, {}, yolov5_anchors},
-      {"yolov6", Kind::yolov6},
-      {"yolov7", Kind::yolov5, {}, yolov7_anchors},
-      {"yolov7-tiny", Kind::yolov5, {}, yolov5_anchors},
-      {"yolov8", Kind::yolov8},
-      {"yolov9", Kind::yolov8},
-      {"yolov10", Kind::end_to_end},
-      {"yolo11", Kind::yolov8},
-      {"yolo12", Kind::yolov8},
-      {"yolo26", Kind::end_to_end},
-      {"yolox", Kind::yolox, {.fit = Fit::corner, .bgr = true, .deviation = {1, 1, 1}}},
-      {"rtdetr", Kind::detr, {.fit = Fit::stretch}},
-      {"rfdetr",
-       Kind::detr,
-       {.fit = Fit::stretch, .mean = {123.675F, 116.28F, 103.53F}, .deviation = {58.395F, 57.12F, 57.375F}}},
+      {"yolov3", "yolov3", {.fit = Fit::stretch}},
+      {"yolov5", "yolov5", {}, {yolov5, p6}},
+      {"yolov5-lite", "yolov5", {}, {yolov5}},
+      {"yolov6", "yolov6"},
+      {"yolov7", "yolov5", {}, {yolov7, p6}, true},
+      {"yolov7-tiny", "yolov5", {}, {yolov5}, true},
+      {"yolov8", "yolov8"},
+      {"yolov9", "yolov8"},
+      {"yolov10", "yolov10"},
+      {"yolo11", "yolov8"},
+      {"yolo12", "yolov8"},
+      {"yolo26", "yolov10"},
+      {"yolo-nas", "yolov8"},
+      {"yolox", "yolox", {.fit = Fit::corner, .bgr = true, .deviation = {1, 1, 1}}},
+      {"detr", "detr", imagenet},
+      {"rtdetr", "rtdetr", {.fit = Fit::stretch}},
+      {"rfdetr", "rtdetr", imagenet},
   };
   return all;
 }
@@ -53,12 +57,19 @@ const Family& find_family(std::string_view name) {
   fail("unknown family '{}': the families are {}", printable(name), fmt::join(detector_families(), ", "));
 }
 
-const Family& family_of(Kind kind, std::string_view description) {
+const Family& unknown_family() {
+  static const Family unknown{"other", "other"};
+  return unknown;
+}
+
+const Family& family_of(const Family& usual, std::string_view description) {
   const std::string text = simplified(description);
-  for (const Family& family : families()) {
-    if (family.kind == kind && text.find(simplified(family.name)) != std::string::npos) return family;
-  }
-  return *std::ranges::find(families(), kind, &Family::kind);
+  const auto is_mentioned = [&](const Family& family) {
+    return family.kind == usual.kind && text.find(simplified(family.name)) != std::string::npos;
+  };
+  const auto mentioned = std::ranges::find_if(families(), is_mentioned);
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): families are static.
+  return is_mentioned(usual) || mentioned == families().end() ? usual : *mentioned;
 }
 
 }  // namespace conversion

@@ -7,20 +7,24 @@
 
 namespace opgraft::conversion {
 
-/// Families of one kind have the same outputs.
-enum class Kind { darknet, yolov5, yolov6, yolov8, yolox, end_to_end, detr };
-
 struct Family {
   std::string_view name;
-  Kind kind;
+  /// The first family with the same outputs.
+  std::string_view kind;
   Preprocessing preprocessing = {};  ///< Without a size.
-  Floats anchors = {};               ///< Those of the published COCO models.
+  /// Those of the published COCO models: a list for each number of heads.
+  std::vector<Floats> anchors = {};
+  /// With one class, its training leaves the class's logit alone, and its score is the objectness.
+  bool ignores_lone_class = false;
 };
+
+/// For a model whose family nothing shows. Its pre-processing is only what the options start from.
+const Family& unknown_family();
 
 /// Fails with the list of names.
 const Family& find_family(std::string_view name);
 
-/// The family of this kind that `description` mentions, or else the kind's first.
-const Family& family_of(Kind kind, std::string_view description);
+/// The family of the same kind that `description` mentions, or else `usual`.
+const Family& family_of(const Family& usual, std::string_view description);
 
 }  // namespace opgraft::conversion

@@ -61,7 +61,9 @@ Strings walk_to_convolutions(const Export& original, Tail& tail) {
   Strings convolutions;
   std::string ranking;
   Names visited;
-  for (std::vector<const std::string*> pending{&tail.output}; !pending.empty();) {
+  std::vector<const std::string*> pending;
+  for (const std::string& output : std::views::reverse(tail.outputs)) pending.push_back(&output);
+  while (!pending.empty()) {
     const std::string& value = *pending.back();
     pending.pop_back();
     if (!content.contains(value) || !visited.insert(value).second) continue;
@@ -77,7 +79,8 @@ Strings walk_to_convolutions(const Export& original, Tail& tail) {
     if (const Constant* weights = original.index().constant(node->input(1)); weights != nullptr && node->is("Conv")) {
       tail.projection = weights->floats();
     }
-    tail.has_top_k |= node->is("TopK");
+    tail.op_types.insert(node->op_type);
+    if (node->is("Softmax") && tail.softmax.empty()) tail.softmax = value;
     if (is_ranking(*node)) {
       ranking = node->op_type;
     } else if (!is_smooth(*node) && tail.obstacle.empty()) {
@@ -85,21 +88,21 @@ Strings walk_to_convolutions(const Export& original, Tail& tail) {
     }
     for (const std::string& input : std::views::reverse(node->inputs)) pending.push_back(&input);
   }
-  if (!tail.has_top_k && tail.obstacle.empty()) tail.obstacle = ranking;
+  if (!tail.has("TopK") && tail.obstacle.empty()) tail.obstacle = ranking;
   return convolutions;
 }
 
 }  // namespace
 
-std::int64_t Tail::cells() const {
+std::int64_t count_cells(std::span<const Head> grids) {
   std::int64_t total = 0;
-  for (const Head& head : heads) total += std::int64_t{head.width} * head.height;
+  for (const Head& head : grids) total += std::int64_t{head.width} * head.height;
   return total;
 }
 
-Tail find_tail(Export& original, const std::string& output) {
+Tail find_tail(Export& original, const Strings& outputs) {
   Tail tail;
-  tail.output = output;
+  tail.outputs = outputs;
   std::vector<Head> heads;
   std::vector<Ints> channels;
   for (const auto& [name, type, dims] : original.measure(walk_to_convolutions(original, tail))) {
@@ -122,33 +125,43 @@ Tail find_tail(Export& original, const std::string& output) {
   return tail;
 }
 
-std::optional<Decoding> propose_decoding(const Tail& tail, int boxes_per_cell) {
-  const Ints& channels = tail.channels;
-  Decoding decoding;
-  decoding.heads = tail.heads;
-  if (channels.size() == 1 && channels[0] % boxes_per_cell == 0 && channels[0] / boxes_per_cell > 5) {
-    decoding.coding = Coding::anchor_square;
-    decoding.classes = static_cast<int>(channels[0] / boxes_per_cell - 5);
-    for (Head& head : decoding.heads) {
-      head.anchors.assign(2 * boxes_per_cell, 1);
-      head.scale_xy = 2;
-    }
-    return decoding;
+Model tail_alone(const Export& original, const Tail& tail, const std::vector<TensorInfo>& heads) {
+  Model model = original.model();
+  Graph& graph = model.graph;
+  for (const TensorInfo& head : heads) {
+    std::erase_if(graph.nodes, [&](const Node& node) { return std::ranges::count(node.outputs, head.name) != 0; });
+    graph.inputs.emplace_back(head.name, head.type, Dimensions(head.dims.begin(), head.dims.end()));
   }
-  if (boxes_per_cell != 1) return std::nullopt;
-  if (channels.size() == 2 && channels[0] % 4 == 0 && channels[0] <= 4 * most_bins) {
-    decoding.coding = Coding::distances;
-    decoding.bins = static_cast<int>(channels[0] / 4);
-    if (std::ssize(tail.projection) == decoding.bins &&
-        !std::ranges::equal(tail.projection, std::views::iota(0, decoding.bins))) {
-      decoding.bin_values = tail.projection;
-    }
-  } else if (channels.size() == 3 && channels[0] == 4 && channels[1] == 1) {
-    decoding.coding = Coding::grid_exp;
-  } else {
+  std::erase_if(graph.outputs,
+                [&](const ValueInfo& output) { return std::ranges::count(tail.outputs, output.name) == 0; });
+  graph.values.clear();
+  clean_up(model);
+  return model;
+}
+
+std::optional<Decoding> propose_decoding(const Tail& tail, const Coding& coding, int boxes_per_cell) {
+  const Ints& channels = tail.channels;
+  const int before_classes = coding.has_objectness ? 5 : 4;
+  Decoding decoding{.coding = std::string(coding.name), .heads = tail.heads};
+  for (Head& head : decoding.heads) head.scale_xy = coding.scale_xy;
+  if (coding.has_anchors) {
+    if (channels.size() != 1 || channels[0] % boxes_per_cell != 0) return std::nullopt;
+    decoding.classes = static_cast<int>(channels[0] / boxes_per_cell - before_classes);
+    for (Head& head : decoding.heads) head.anchors.assign(2 * boxes_per_cell, 1);
+    return decoding.classes > 0 ? std::optional(decoding) : std::nullopt;
+  }
+
+  const bool has_parts = coding.has_objectness ? channels.size() == 3 && channels[1] == 1 : channels.size() == 2;
+  if (boxes_per_cell != 1 || !has_parts || channels[0] % 4 != 0 ||
+      channels[0] > 4 * (coding.has_bins ? most_bins : 1)) {
     return std::nullopt;
   }
   decoding.classes = static_cast<int>(channels.back());
+  decoding.bins = static_cast<int>(channels[0] / 4);
+  if (std::ssize(tail.projection) == decoding.bins &&
+      !std::ranges::equal(tail.projection, std::views::iota(0, decoding.bins))) {
+    decoding.bin_values = tail.projection;
+  }
   return decoding;
 }
 

@@ -2,32 +2,42 @@
 #pragma once
 
 #include <optional>
+#include <set>
+#include <span>
 
+#include "vision/codings/coding.hpp"
 #include "vision/layouts/export.hpp"
 
 namespace opgraft::conversion {
 
-/// The part of a graph between its last convolutions and one output.
+/// The part of a graph between its last convolutions and some of its outputs.
 struct Tail {
-  std::string output;
+  Strings outputs;
   /// The convolutions' results, grouped by grid, in the order that the output joins them.
   std::vector<Head> heads;
   /// The channels of each tensor of a head. Empty unless all heads agree.
   Ints channels;
   /// The first operator that does more than move values and apply smooth arithmetic; empty if there is none.
   std::string obstacle;
-  bool has_top_k = false;
+  std::set<std::string, std::less<>> op_types;
+  /// What the last Softmax gives, if there is one.
+  std::string softmax;
   /// The weights of the convolution that follows a softmax, if there is one.
   Floats projection;
 
-  /// The cells of all grids together.
-  [[nodiscard]] std::int64_t cells() const;
+  [[nodiscard]] bool has(std::string_view op_type) const { return op_types.contains(op_type); }
 };
 
-Tail find_tail(Export& original, const std::string& output);
+/// The cells of all grids together.
+std::int64_t count_cells(std::span<const Head> grids);
 
-/// What heads with these channels would mean, given the boxes per cell. Anchors are left at 1.
-std::optional<Decoding> propose_decoding(const Tail& tail, int boxes_per_cell);
+Tail find_tail(Export& original, const Strings& outputs);
+
+/// The tail with the heads as its inputs. The image stays an input, since a tail may ask for its shape.
+Model tail_alone(const Export& original, const Tail& tail, const std::vector<TensorInfo>& heads);
+
+/// What heads with these channels would mean in this coding, given the boxes per cell. Anchors are left at 1.
+std::optional<Decoding> propose_decoding(const Tail& tail, const Coding& coding, int boxes_per_cell);
 
 /// What the tail was proved to compute.
 enum class Proof {

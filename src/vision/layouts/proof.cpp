@@ -18,42 +18,19 @@ constexpr float largest_logit = 6;
 constexpr float float32_tolerance = 2e-5F;
 constexpr float float16_tolerance = 2e-3F;
 
-float sigmoid(float logit) { return 1 / (1 + std::exp(-logit)); }
-
-float softmax_mean(Values logits, Values worth) {
-  float total = 0;
-  float weighted = 0;
-  for (std::size_t bin = 0; bin < logits.size(); ++bin) {
-    total += std::exp(logits[bin]);
-    weighted += std::exp(logits[bin]) * (worth.empty() ? static_cast<float>(bin) : worth[bin]);
-  }
-  return weighted / total;
-}
-
 Box to_corners(const Box& box) {
   const auto [x, y, width, height] = box;
   return {x - width / 2, y - height / 2, x + width / 2, y + height / 2};
-}
-
-/// The tail with the heads as its inputs. The image stays an input, since a tail may ask for its shape.
-Model tail_alone(const Export& original, const Tail& tail, const std::vector<TensorInfo>& heads) {
-  Model model = original.model();
-  Graph& graph = model.graph;
-  for (const TensorInfo& head : heads) {
-    std::erase_if(graph.nodes, [&](const Node& node) { return std::ranges::count(node.outputs, head.name) != 0; });
-    graph.inputs.emplace_back(head.name, head.type, Dimensions(head.dims.begin(), head.dims.end()));
-  }
-  std::erase_if(graph.outputs, [&](const ValueInfo& output) { return output.name != tail.output; });
-  graph.values.clear();
-  clean_up(model);
-  return model;
 }
 
 /// One run of the tail on random heads.
 class Trial {
  public:
   Trial(Export& original, const Tail& tail, const RowLayout& layout, Decoding& decoding)
-      : layout_(layout), decoding_(decoding), side_(static_cast<float>(std::max(original.width(), original.height()))) {
+      : layout_(layout),
+        decoding_(decoding),
+        coding_(decoding.formula()),
+        side_(static_cast<float>(std::max(original.width(), original.height()))) {
     const std::vector<TensorInfo> heads = original.measure(decoding.tensors());
     images_ = heads.front().dims[0];
     for (const Head& head : decoding.heads) rows_ += head.boxes();
@@ -62,7 +39,7 @@ class Trial {
     Tensors inputs = spread_over_heads(heads);
     inputs[original.input()] = original.picture();
     const Session session(tail_alone(original, tail, heads), {.plugins = original.options().plugins});
-    const Tensor output = session.run(inputs).at(tail.output);
+    const Tensor output = session.run(inputs).at(tail.outputs.front());
     if (output.type() == DataType::float16 || heads.front().type == DataType::float16) tolerance_ = float16_tolerance;
     output_ = output.to_vector<float>();
     columns_ = std::ssize(output_) / (images_ * layout.count);
@@ -76,7 +53,7 @@ class Trial {
     if (layout_.count != rows_ || columns_ != 4 + (layout_.objectness ? 1 : 0) + decoding_.classes) return Proof::none;
     if (decoding_.has_objectness() && !layout_.objectness) return Proof::none;
     if (!scores_agree()) return Proof::none;
-    if (decoding_.coding != Coding::distances && boxes_agree(1, std::bind_front(&Trial::undecoded, this))) {
+    if (decoding_.bins == 1 && boxes_agree(1, std::bind_front(&Trial::undecoded, this))) {
       return Proof::undecoded;
     }
     read_anchors();
@@ -157,27 +134,16 @@ class Trial {
 
   Box undecoded(std::int64_t row) const {
     const Values t = record(row);
-    if (decoding_.coding == Coding::grid_exp) return {t[0], t[1], t[2], t[3]};
-    return {sigmoid(t[0]), sigmoid(t[1]), sigmoid(t[2]), sigmoid(t[3])};
-  }
-
-  float distance(std::int64_t row, int side) const {
-    const int bins = decoding_.bins;
-    return bins == 1 ? record(row)[side] : softmax_mean(record(row).subspan(side * bins, bins), decoding_.bin_values);
+    if (!coding_.squashes) return {t[0], t[1], t[2], t[3]};
+    return {sigmoid_of(t[0]), sigmoid_of(t[1]), sigmoid_of(t[2]), sigmoid_of(t[3])};
   }
 
   /// Centre and size, in pixels.
   Box decoded(std::int64_t row) const {
-    Box box = undecoded(row);
+    Box box = coding_.reference(record(row), decoding_);
     for (int axis = 0; axis < 2; ++axis) {
       float& centre = box.at(axis);
       float& size = box.at(axis + 2);
-      if (decoding_.coding == Coding::distances) {
-        centre = (distance(row, axis + 2) - distance(row, axis)) / 2;
-        size = distance(row, axis + 2) + distance(row, axis);
-      } else {
-        size = decoding_.coding == Coding::grid_exp ? std::exp(size) : 4 * size * size;
-      }
       const std::int64_t at = row % rows_ * 2 + axis;
       centre = geometry_.offset[at] + geometry_.gain[at] * centre;
       size *= geometry_.size[at];
@@ -206,7 +172,7 @@ class Trial {
       if (ones && output(row, 4) != 1) return false;
       const Values logits = record(row).subspan(4 * decoding_.bins);
       for (std::int64_t i = 0; i < std::ssize(logits); ++i) {
-        if (!near(output(row, columns_ - std::ssize(logits) + i), sigmoid(logits[i]), 1)) return false;
+        if (!near(output(row, columns_ - std::ssize(logits) + i), sigmoid_of(logits[i]), 1)) return false;
       }
     }
     return true;
@@ -224,7 +190,7 @@ class Trial {
       std::ranges::partial_sort(best, best.begin() + layout_.count, std::greater());
       for (std::int64_t rank = 0; rank < layout_.count; ++rank) {
         const std::int64_t listed = image * layout_.count + rank;
-        if (!near(output(listed, 4), sigmoid(best[rank]), 1) || !has_source(image, listed)) return false;
+        if (!near(output(listed, 4), sigmoid_of(best[rank]), 1) || !has_source(image, listed)) return false;
       }
     }
     return true;
@@ -234,7 +200,7 @@ class Trial {
     const float label = output(listed, 5);
     if (label < 0 || label >= decoding_.classes || label != std::floor(label)) return false;
     for (std::int64_t row = image * rows_; row < (image + 1) * rows_; ++row) {
-      const float score = sigmoid(record(row).last(decoding_.classes)[static_cast<std::size_t>(label)]);
+      const float score = sigmoid_of(record(row).last(decoding_.classes)[static_cast<std::size_t>(label)]);
       if (near(output(listed, 4), score, 1) && box_agrees(listed, to_corners(decoded(row)), side_)) return true;
     }
     return false;
@@ -242,6 +208,7 @@ class Trial {
 
   const RowLayout& layout_;
   Decoding& decoding_;
+  const Coding& coding_;
   float side_;
   float tolerance_ = float32_tolerance;
   std::int64_t images_ = 0;
@@ -255,7 +222,8 @@ class Trial {
 }  // namespace
 
 Proof prove_decoding(Export& original, const Tail& tail, const RowLayout& layout, Decoding& decoding) {
-  if (!original.options().fuse_heads || !tail.obstacle.empty() || tail.has_top_k != layout.labelled) return Proof::none;
+  if (!original.options().fuse_heads || !tail.obstacle.empty() || tail.has("TopK") != layout.labelled)
+    return Proof::none;
   return Trial(original, tail, layout, decoding).judge();
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/stored_json.hpp"
 #include "opgraft/graph.hpp"
+#include "vision/metadata/roles.hpp"
 
 namespace opgraft {
 
@@ -33,6 +34,7 @@ void to_json(nlohmann::json& json, const DetectorInfo& info) {
           {"names", info.names},
           {"preprocessing", info.preprocessing},
           {"outputs", info.outputs}};
+  if (!info.outputs.further.empty()) json["further_outputs"] = info.outputs.further;
   if (info.thresholds) json["thresholds"] = *info.thresholds;
 }
 
@@ -83,15 +85,16 @@ Node plugin_node(const nlohmann::json& json) {
 void from_json(const nlohmann::json& json, DetectorInfo& info) {
   info = {json.value("family", ""), json.value("input", ""), json.value("names", Strings()),
           json.value("preprocessing", Preprocessing()), json.value("outputs", DetectorOutputs())};
+  info.outputs.further = json.value("further_outputs", info.outputs.further);
   if (json.contains("thresholds")) info.thresholds = json["thresholds"].get<Thresholds>();
   for (const auto& plugin : json.value("plugins", nlohmann::json::array()))
     take_thresholds_from(plugin_node(plugin), info.thresholds);
 }
 
-std::string DetectorInfo::to_json() const { return stored::write(*this); }
+std::string DetectorInfo::to_json() const { return stored::write(*this, outputs.further.empty() ? 1 : roles_version); }
 
 DetectorInfo DetectorInfo::from_json(std::string_view json) {
-  auto info = stored::read<DetectorInfo>(json, metadata_key, {"/input"});
+  auto info = stored::read<DetectorInfo>(json, metadata_key, {"/input"}, roles_version);
   const Preprocessing& input = info.preprocessing;
   if (!stored::is_side(input.width) || !stored::is_side(input.height) || (input.channels != 1 && input.channels != 3)) {
     fail("the metadata '{}' is damaged: it describes an input of {}x{} with {} channels", metadata_key, input.width,

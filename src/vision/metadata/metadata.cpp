@@ -6,13 +6,13 @@
 #include "base/options/storage.hpp"
 #include "base/stored_json.hpp"
 #include "opgraft/limits.hpp"
+#include "vision/codings/coding.hpp"
+#include "vision/metadata/roles.hpp"
 
 // The member names below are the stored format: renaming one needs a new format version. A new one needs a default
 // that keeps the meaning of older files. A new word gives the version that it needs, as in {value, "word", 2}.
 namespace opgraft::conversion {
 
-OPGRAFT_STORED_ENUM(Coding, "coding", {Coding::anchor_exp, "anchor_exp"}, {Coding::anchor_square, "anchor_square"},
-                    {Coding::grid_exp, "grid_exp"}, {Coding::distances, "distances"}, {Coding::rows, "rows"})
 OPGRAFT_STORED_ENUM(Activation, "class_activation", {Activation::none, "none"}, {Activation::sigmoid, "sigmoid"},
                     {Activation::softmax, "softmax"})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Head, tensors, width, height, stride_x, stride_y, anchors, scale_xy)
@@ -32,7 +32,16 @@ void from_json(const nlohmann::json& json, Settings& settings) {
   options::read_stored(option_table(), json, &settings.stored);
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Recipe, decoding, diou_beta, settings)
+void to_json(nlohmann::json& json, const Recipe& recipe) {
+  json = {{"decoding", recipe.decoding}, {"diou_beta", recipe.diou_beta}, {"settings", recipe.settings}};
+  if (!recipe.carried.empty()) json["carried"] = recipe.carried;
+}
+
+void from_json(const nlohmann::json& json, Recipe& recipe) {
+  recipe = {json.at("decoding"), json.value("diou_beta", 0.F), json.value("settings", Settings()),
+            json.value("carried", recipe.carried)};
+  if (!recipe.decoding.is_rows()) coding_named(recipe.decoding.coding);
+}
 
 namespace {
 
@@ -41,12 +50,12 @@ using stored::is_side;
 constexpr std::string_view recipe_key = "opgraft.recipe";
 
 bool is_sound(const Recipe& recipe) {
-  const auto& [decoding, diou_beta, settings] = recipe;
+  const auto& [decoding, diou_beta, settings, carried] = recipe;
   const auto is_class = [&](int number) { return number >= 0 && number < recipe.decoding.classes; };
   const auto is_head = [&](const Head& head) {
     const bool gridded = is_side(head.width) && is_side(head.height) && head.stride_x > 0 && head.stride_y > 0 &&
                          head.boxes() <= limits::detector_boxes;
-    return !head.tensors.empty() && (gridded || recipe.decoding.coding == Coding::rows);
+    return !head.tensors.empty() && (gridded || recipe.decoding.is_rows());
   };
   return !decoding.heads.empty() && std::ranges::all_of(decoding.heads, is_head) && is_side(decoding.bins) &&
          (decoding.bin_values.empty() || std::ssize(decoding.bin_values) == decoding.bins) && decoding.classes >= 1 &&
@@ -57,12 +66,13 @@ bool is_sound(const Recipe& recipe) {
 int version_needed(const Recipe& recipe) {
   const Decoding& decoding = recipe.decoding;
   return std::max({options::version_needed(option_table(), &recipe.settings.stored),
-                   words_of(Coding{}).entry_for(decoding.coding).since,
+                   decoding.is_rows() ? 1 : decoding.formula().since, recipe.carried.empty() ? 1 : roles_version,
                    words_of(Activation{}).entry_for(decoding.class_activation).since});
 }
 
 int newest_recipe_version() {
-  return std::max({options::newest_version(option_table()), words_of(Coding{}).newest_version(),
+  return std::max({options::newest_version(option_table()), roles_version,
+                   std::ranges::max(Enrolled<Coding>::all(), {}, &Coding::since)->since,
                    words_of(Activation{}).newest_version()});
 }
 

@@ -3,24 +3,18 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "media/image/drawings.hpp"
+#include "vision/tasks/task.hpp"
 
 namespace opgraft::detector {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// A path need not be UTF-8, which JSON must be.
-std::string json_string(const std::string& text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
 
 fs::path drawing_name(std::span<const fs::path> folders, const fs::path& image) {
   fs::path name = image.filename();
@@ -50,14 +44,14 @@ std::string to_table(const FileDetections& file) {
 }
 
 std::string to_json(const FileDetections& file) {
-  std::vector<std::string> objects;
+  const std::vector<const tasks::Task*> all = tasks::all_tasks();
+  Strings objects;
   for (const Detection& detection : file.detections) {
-    const auto [x1, y1, x2, y2] = detection.box;
-    const float score = std::isfinite(detection.score) ? detection.score : 0;  // JSON has no other numbers.
-    objects.push_back(fmt::format(R"({{"class": {}, "name": {}, "score": {}, "box": [{}, {}, {}, {}]}})",
-                                  detection.class_id, json_string(detection.name), score, x1, y1, x2, y2));
+    Strings members;
+    for (const tasks::Task* task : all) task->write_json(detection, members);
+    objects.push_back(fmt::format("{{{}}}", fmt::join(members, ", ")));
   }
-  return fmt::format(R"({{"image": {}, "detections": [{}]}})", json_string(file.path.string()),
+  return fmt::format(R"({{"image": {}, "detections": [{}]}})", tasks::json_string(file.path.string()),
                      fmt::join(objects, ", "));
 }
 

@@ -1,7 +1,10 @@
 #include "opgraft/convert.hpp"
 
+#include "opgraft/edits.hpp"
 #include "opgraft/session.hpp"
 #include "support/support.hpp"
+#include "vision/layouts/layout.hpp"
+#include "vision/tasks/task.hpp"
 
 namespace opgraft {
 namespace {
@@ -110,6 +113,43 @@ TEST(ConvertedModel, ThatUsesNothingNewHasTheRecipeOfVersion1) {
       R"("max_detections":7,"multi_label":true,"nms":"fused","outputs":"efficient","score":0.5},"version":1})";
   EXPECT_EQ(changed.find_metadata("opgraft.recipe"), expected);
   EXPECT_EQ(convert(changed, {.batch = 1}).find_metadata("opgraft.recipe"), expected);
+}
+
+TEST(ConvertedModel, OfFormatVersion1FollowsItsRenamedTensors) {
+  Model model = Model::load(test::source_dir() / "tests/fixtures/converted_v1.onnx");
+  const std::string head = std::ranges::find(model.graph.nodes, "Detect", &Node::op_type)->input(0);
+  // "detect" is also a word in the recipe.
+  rename_tensors(model, {{"boxes", "detect"}, {"scores", "boxes"}, {head, "head"}});
+  rename_tensors(model, {{"detect", "corners"}, {"images", "pixels"}});
+  EXPECT_EQ(detector_info(model).value().input, "pixels");
+  rename_tensors(model, {{"pixels", "images"}});
+
+  const Model again = convert(model, {.score = 0.5F});
+  EXPECT_EQ(detector_info(again).value().outputs, (DetectorOutputs{"num_detections", "corners", "boxes", "classes"}));
+  expect_the_corner(again);
+}
+
+TEST(ConvertedModel, NeedsVersion2OnlyForOutputsBeyondBoxes) {
+  Model model = convert(tiny_yolox());
+  DetectorInfo info = detector_info(model).value();
+  EXPECT_TRUE(info.to_json().ends_with(R"("version":1})"));
+  info.outputs.further = {{"rows", "indices", Space::fractions}};
+  EXPECT_TRUE(info.to_json().ends_with(R"("version":2})"));
+  EXPECT_NE(info.to_json().find(R"("further_outputs":[{"role":"rows","space":"fractions","tensor":"indices"}])"),
+            std::string::npos);
+
+  model.set_metadata(DetectorInfo::metadata_key, info.to_json());
+  rename_tensors(model, {{"indices", "kept"}});
+  const DetectorOutputs outputs = detector_info(model).value().outputs;
+  EXPECT_EQ(outputs.all().size(), 5);
+  EXPECT_EQ(outputs.find("rows"), (RoleTensor{"rows", "kept", Space::fractions}));
+  EXPECT_TRUE(fails_with([&] { return tasks::tasks_of(outputs); }, "role 'rows' is unknown"));
+}
+
+TEST(Layouts, EveryRowOfTheTableIsSound) {
+  for (const conversion::Layout& layout : conversion::known_layouts()) {
+    EXPECT_NO_THROW(conversion::check_layout(layout)) << layout.name;
+  }
 }
 
 TEST(ConvertedModel, OfANewerReleaseOrDamagedIsRefused) {

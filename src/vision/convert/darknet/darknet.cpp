@@ -11,7 +11,6 @@
 namespace opgraft::darknet {
 namespace fs = std::filesystem;
 using conversion::Activation;
-using conversion::Coding;
 namespace {
 
 constexpr const char* input_name = "input";
@@ -38,7 +37,7 @@ conversion::Decoding read_decoding(const Section& head) {
   if (head.flag("background")) head.reject("background", "`background` is not supported");
   if (head.integer("coords", 4) != 4) head.reject("coords", "`coords` other than 4 is not supported");
   const bool region = head.name() == "region";
-  return {.coding = !region && head.flag("new_coords") ? Coding::anchor_square : Coding::anchor_exp,
+  return {.coding = !region && head.flag("new_coords") ? "anchor_square" : "anchor_exp",
           .classes = head.integer("classes", 20),
           .class_activation = region && head.flag("softmax") ? Activation::softmax : Activation::sigmoid};
 }
@@ -82,7 +81,7 @@ void describe_heads(const std::vector<HeadLayer>& heads, conversion::Network& ne
   conversion::Decoding& decoding = network.decoding = read_decoding(*heads.front().section);
   // With new_coords the layer before a head applies the logistic. Cutting before it leaves that to the few boxes that
   // pass.
-  const bool new_coords = decoding.coding == Coding::anchor_square;
+  const bool new_coords = decoding.coding == "anchor_square";
   decoding.activated =
       new_coords && std::ranges::any_of(heads, [](const HeadLayer& head) { return head.input.logits.empty(); });
 

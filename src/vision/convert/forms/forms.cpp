@@ -29,17 +29,11 @@ DetectorOutputs append_outputs(TailBuilder& graph, const Network& network, const
 
 }  // namespace
 
-void append_form(Network& network, const Settings& settings, const PluginPaths& plugins) {
+DetectorOutputs append_form(TailBuilder& graph, const Network& network, const Settings& settings) {
   Settings effective = settings;
   if (network.decoding.multi_label) effective.stored.multi_label = true;
   if (!network.decoding.needs_nms) effective.stored.agnostic = false;
-
-  TailBuilder graph(network.model);
-  std::vector<ValueInfo>& outputs = network.model.graph.outputs;
-  const std::ptrdiff_t heads = std::ssize(outputs);
-  network.info.outputs = append_outputs(graph, network, effective);
-  outputs.erase(outputs.begin(), outputs.begin() + heads);
-  tidy(network.model, plugins);
+  return append_outputs(graph, network, effective);
 }
 
 DetectorOutputs output_names(OutputStyle style) {

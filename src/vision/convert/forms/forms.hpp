@@ -7,8 +7,8 @@
 
 namespace opgraft::conversion {
 
-/// Gives the model the outputs of the form that the settings choose, and names them in its info.
-void append_form(Network& network, const Settings& settings, const PluginPaths& plugins);
+/// Gives the model the outputs of the form that the settings choose.
+DetectorOutputs append_form(TailBuilder& graph, const Network& network, const Settings& settings);
 
 /// Every box of a network, in float32.
 struct Decoded {

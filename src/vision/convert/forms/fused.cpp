@@ -1,4 +1,5 @@
 // The fused form: one Detect node.
+#include "vision/codings/coding.hpp"
 #include "vision/convert/forms/forms.hpp"
 
 namespace opgraft::conversion {
@@ -22,12 +23,6 @@ void describe_rows(Node& node, const RowLayout& rows, const Preprocessing& input
   if (rows.normalized) node.set("box_scale", Floats{static_cast<float>(input.width), static_cast<float>(input.height)});
 }
 
-const char* box_coding(Coding coding) {
-  if (coding == Coding::anchor_exp) return "darknet";
-  if (coding == Coding::anchor_square) return "yolov5";
-  return coding == Coding::grid_exp ? "yolox" : "distances";
-}
-
 const char* activation(Activation of_classes) {
   if (of_classes == Activation::none) return "objectness_only";
   return of_classes == Activation::softmax ? "softmax" : "sigmoid";
@@ -35,7 +30,7 @@ const char* activation(Activation of_classes) {
 
 void describe_heads(Node& node, const Decoding& decoding) {
   node.set("layout", decoding.heads.front().tensors.size() == 1 ? "heads" : "split_heads");
-  node.set("box_coding", box_coding(decoding.coding));
+  node.set("box_coding", std::string(decoding.formula().on_device));
   set_flag(node, "objectness", decoding.has_objectness());
   if (!decoding.activated) node.set("activation", activation(decoding.class_activation));
   if (decoding.bins > 1) node.set("distance_bins", std::int64_t{decoding.bins});
@@ -77,7 +72,7 @@ Node detect_node(TailBuilder& graph, const Network& network) {
   const Decoding& decoding = network.decoding;
   Node node("Detect", decoding.tensors(), {}, {{"num_classes", std::int64_t{decoding.classes}}});
   node.name = "detect";
-  if (decoding.coding == Coding::rows) {
+  if (decoding.is_rows()) {
     describe_rows(node, decoding.rows, network.info.preprocessing);
   } else if (detect_can_read(decoding)) {
     describe_heads(node, decoding);

@@ -1,0 +1,84 @@
+#include "vision/layouts/input.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "graph/names.hpp"
+#include "graph/nodes.hpp"
+#include "vision/convert/tail_builder.hpp"
+
+namespace opgraft::conversion {
+namespace {
+
+bool reads_content(const Node* node) { return !is_one_of(*node, {"Shape", "Size"}); }
+
+/// Whether the bytes become floats before anything depends on their type.
+bool is_only_cast(const GraphIndex& index, const std::string& value) {
+  return std::ranges::all_of(index.consumers(value), [&](const Node* node) {
+    return !reads_content(node) || node->is("Cast") ||
+           (node->is("Transpose") && is_only_cast(index, node->outputs.at(0)));
+  });
+}
+
+}  // namespace
+
+bool make_planar_float(Model& model, ValueInfo& input) {
+  const Dims dims = input.dims();
+  const auto counts_channels = [](std::int64_t extent) { return extent == 1 || extent == 3; };
+  const bool channels_last = dims.size() == 4 && counts_channels(dims[3]) && !counts_channels(dims[1]);
+  const bool bytes = dims.size() == 4 && input.type == DataType::uint8;
+  if (!channels_last && !bytes) return false;
+
+  const bool needs_bytes = bytes && !is_only_cast(GraphIndex(model.graph), input.name);
+  TailBuilder graph(model);
+  const std::size_t own_nodes = model.graph.nodes.size();
+  std::string original = input.name;
+  if (channels_last) original = graph.transpose(original, {0, 2, 3, 1});
+  if (needs_bytes) original = graph.cast(graph.add("Round", {original}), DataType::uint8);
+  for (std::size_t i = 0; i < own_nodes; ++i) graph::rename_reads(model.graph.nodes[i], {{input.name, original}});
+
+  if (channels_last) std::rotate(input.shape->begin() + 1, input.shape->begin() + 3, input.shape->end());
+  if (bytes) input.type = DataType::float32;
+  *std::ranges::find(model.graph.inputs, input.name, &ValueInfo::name) = input;
+  model.graph.values.clear();
+  return true;
+}
+
+std::optional<float> range_taken(const GraphIndex& index, const std::string& input) {
+  // The network proper gets gain * input + offset.
+  float gain = 1;
+  float offset = 0;
+  for (std::string value = input;;) {
+    const auto readers = index.consumers(value);
+    const auto reader = std::ranges::find_if(readers, reads_content);
+    if (reader == readers.end()) break;
+    const Node& node = **reader;
+    if (is_one_of(node, {"Mul", "Div", "Add", "Sub"})) {
+      const bool is_first = node.input(0) == value;
+      const Constant* constant = index.constant(node.input(is_first ? 1 : 0));
+      if (constant == nullptr || constant->size() == 0 || (!is_first && is_one_of(node, {"Div", "Sub"}))) break;
+      const float number = constant->floats().front();
+      if (is_one_of(node, {"Add", "Sub"})) {
+        offset += node.is("Add") ? number : -number;
+      } else {
+        const float factor = node.is("Mul") ? number : 1 / number;
+        gain *= factor;
+        offset *= factor;
+      }
+    } else if (!is_one_of(node, {"Cast", "Round", "Identity", "Transpose", "Reshape", "Squeeze", "Unsqueeze", "Gather",
+                                 "Slice", "Split", "Concat", "Resize"})) {
+      break;
+    }
+    value = node.outputs.at(0);
+  }
+
+  // No network works on values that are 16 times smaller or larger than 1, unless they are pixels.
+  constexpr float far = 16;
+  const float mean = -offset / gain;
+  if (!(gain > 0) || !std::isfinite(mean)) return std::nullopt;
+  if (gain < 1 / far || mean > far) return 255;
+  if (gain > far || (mean > 0.2F && mean < 0.8F)) return 1;
+  return std::nullopt;
+}
+
+}  // namespace opgraft::conversion

@@ -1,0 +1,18 @@
+// What an export's first nodes say about its input.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "opgraft/graph.hpp"
+
+namespace opgraft::conversion {
+
+/// Makes an image input of bytes, or with its channels last, one of floats [B,C,H,W], in the model and in `input`.
+/// False if it is neither.
+bool make_planar_float(Model& model, ValueInfo& input);
+
+/// If the graph normalises its input itself: the value of a white pixel there, which is 255 or 1.
+std::optional<float> range_taken(const GraphIndex& index, const std::string& input);
+
+}  // namespace opgraft::conversion

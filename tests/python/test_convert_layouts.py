@@ -1,0 +1,342 @@
+"""Other exporters' outputs and inputs are read by what the graph computes, or refused with advice that works."""
+
+import json
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from converted import assert_same_rows, convert, detect, info, postprocess
+from detections import detect_json
+from onnx import helper, numpy_helper
+from support import DEMO, refusal
+from toy_detectors import (
+    HEIGHT,
+    OWN_ANCHORS,
+    WIDTH,
+    YOLOV5_ANCHORS,
+    AnchorToy,
+    DetrToy,
+    DistanceToy,
+    Nms,
+    YoloxToy,
+    corners,
+    export,
+    pictures,
+    truth,
+)
+
+SIZE = torch.tensor([WIDTH, HEIGHT] * 2)
+PREPARED = ["--fit", "stretch", "--std", "255"]
+FORMS = {
+    "corners": lambda b: b,
+    "centres": lambda b: torch.cat([(b[..., :2] + b[..., 2:]) / 2, b[..., 2:] - b[..., :2]], -1),
+    "y_first": lambda b: b[..., [1, 0, 3, 2]],
+    "fractions": lambda b: b / SIZE,
+    "y_first_fractions": lambda b: (b / SIZE)[..., [1, 0, 3, 2]],
+}
+
+
+class Exported(torch.nn.Module):
+    """A toy, with `after` applied to its corners [B,N,4] and scores [B,N,C], and `before` to its input."""
+
+    def __init__(self, toy, after, before=lambda x: x):
+        super().__init__()
+        self.toy, self.after, self.before = toy, after, before
+
+    def forward(self, x):
+        rows = self.toy(self.before(x))
+        if isinstance(self.toy, DistanceToy):
+            rows = rows.transpose(1, 2)
+            return self.after(corners(rows), rows[..., 4:])
+        return self.after(corners(rows), rows[..., 4:5] * rows[..., 5:])
+
+
+def best_class(boxes, scores):
+    score, label = scores.max(-1, keepdim=True)
+    return boxes, score, label.float()
+
+
+def suppressed(boxes, scores):
+    """The image, box, score and class of each survivor."""
+    image, label, row = Nms.apply(boxes, scores.transpose(1, 2), 0.25).unbind(1)
+    return image[:, None].float(), boxes[0, row], scores[0, row, label][:, None], label[:, None].float()
+
+
+def flat(order, form=FORMS["corners"]):
+    def after(boxes, scores):
+        image, box, score, label = suppressed(boxes, scores)
+        columns = {"i": image, "b": form(box), "s": score, "c": label}
+        return torch.cat([columns[letter] for letter in order], 1)
+
+    return after
+
+
+def apart(boxes, scores):
+    _, box, score, label = suppressed(boxes, scores)
+    return label[:, 0].long(), box, score[:, 0]
+
+
+def like_mmdeploy(boxes, scores):
+    _, box, score, label = suppressed(boxes, scores)
+    return torch.cat([box, score], 1)[None], label.T.long()
+
+
+def like_tensorflow(boxes, scores):
+    _, box, score, label = suppressed(boxes, scores)
+    return FORMS["y_first_fractions"](box)[None], label.T, score.T, torch.ones_like(score).sum()[None]
+
+
+def assert_finds_its_objects(model, toy, scale=1, **expect):
+    (boxes,), (scores,) = truth(toy, pictures(1))
+    (found,) = detect(model, pictures(1) * scale)
+    if info(model)["outputs"]["normalized"]:
+        found[:, :4] *= SIZE.numpy()
+    assert_same_rows(found, postprocess(boxes, scores, **expect), score=1e-4)
+
+
+@pytest.fixture
+def converted(tmp_path):
+    def exported_and_converted(module, *flags, **exporting):
+        return convert(export(module, tmp_path / "toy.onnx", **exporting), tmp_path / "out.onnx", *flags)
+
+    return exported_and_converted
+
+
+@pytest.fixture
+def refused(tmp_path):
+    def exported_and_refused(module, *flags, **exporting):
+        return refusal(
+            "convert", export(module, tmp_path / "toy.onnx", **exporting), "-o", tmp_path / "no.onnx", *flags
+        )
+
+    return exported_and_refused
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_boxes_apart_from_scores_are_read_in_any_form(form, converted):
+    toy = DistanceToy(classes=4)  # So that the shapes do not say which is which.
+    assert_finds_its_objects(converted(Exported(toy, lambda boxes, scores: (scores, FORMS[form](boxes)))), toy)
+
+
+@pytest.mark.parametrize("joined", [True, False])
+@pytest.mark.parametrize(
+    ("toy", "family"), [(AnchorToy(), "yolov5"), (DistanceToy(classes=2), "yolov8"), (YoloxToy(decoded=True), "yolox")]
+)
+def test_a_best_class_before_nms_gets_an_nms(toy, family, joined, converted):
+    model = converted(Exported(toy, lambda *both: torch.cat(best_class(*both), -1) if joined else best_class(*both)))
+    assert info(model)["family"] == family
+    assert_finds_its_objects(model, toy)
+
+
+OWN_NMS = {
+    "yolov7": flat("ibcs"),
+    "yolo_nas": flat("ibsc"),
+    "pinto": flat("icsb"),
+    "paddle": flat("csb"),
+    **{f"flat_{name}": flat("ibsc", form) for name, form in FORMS.items() if name != "corners"},
+    "torchvision": apart,
+    "mmdeploy": like_mmdeploy,
+    "tensorflow": like_tensorflow,
+}
+
+
+@pytest.mark.parametrize("name", OWN_NMS)
+def test_the_columns_after_an_exports_own_nms_are_found(name, converted):
+    toy = DistanceToy()
+    assert_finds_its_objects(converted(Exported(toy, OWN_NMS[name]), *PREPARED), toy, multi_label=True)
+
+
+def test_an_exporter_of_many_families_needs_the_preprocessing_unless_the_heads_show_it(refused, converted):
+    assert "--fit and --std" in refused(Exported(DistanceToy(), like_mmdeploy))
+    assert info(converted(Exported(YoloxToy(decoded=True), flat("icsb"))))["family"] == "yolox"
+
+
+def with_corner_and_size(boxes, scores):
+    return torch.cat([boxes[..., :2], boxes[..., 2:] - boxes[..., :2]], -1), scores
+
+
+def test_a_corner_and_a_size_are_not_taken_for_a_centre(refused):
+    assert "its boxes are not in pixels" in refused(Exported(DistanceToy(bins=8), with_corner_and_size))
+
+
+@pytest.mark.parametrize("toy", [AnchorToy(classes=1), AnchorToy("raw", classes=1)], ids=["decoded", "raw"])
+@pytest.mark.parametrize("flags", [[], ["--keep-decode"]])
+def test_yolov7_scores_one_class_by_its_objectness(toy, flags, converted):
+    anchors = ["--anchors", ",".join(map(str, OWN_ANCHORS))] if toy.form == "raw" else []
+    model = converted(toy, "--family", "yolov7", *anchors, *flags)
+    rows = AnchorToy(classes=1)(torch.from_numpy(pictures(1)))[0].detach()
+    assert_same_rows(detect(model, pictures(1))[0], postprocess(corners(rows).numpy(), rows[:, 4:5].numpy()))
+
+
+class Heads(torch.nn.Module):
+    def __init__(self, toy, outputs):
+        super().__init__()
+        self.toy, self.outputs = toy, outputs
+
+    def forward(self, x):
+        return tuple(output for head in self.toy.convolve(x) for output in self.outputs(*head))
+
+
+@pytest.mark.parametrize(
+    ("toy", "outputs"),
+    [
+        (DistanceToy(bins=16, classes=8), lambda box, logits: [torch.cat([box, logits], 1)]),  # Or 3 anchors of 24.
+        (DistanceToy(bins=16), lambda box, logits: [box, logits.sigmoid(), logits.sigmoid().sum(1, keepdim=True)]),
+        (YoloxToy(), lambda box, present, logits: [torch.cat([box, present.sigmoid(), logits.sigmoid()], 1)]),
+    ],
+    ids=["yolov8", "rknn", "yolox"],
+)
+def test_raw_heads_without_anchors_need_no_flag(toy, outputs, converted):
+    assert_finds_its_objects(converted(Heads(toy, outputs)), toy)
+
+
+def test_published_anchors_are_not_guessed_for_other_classes(refused, converted):
+    toy = AnchorToy("lite", YOLOV5_ANCHORS)
+    assert "--family yolov5-lite" in refused(toy)
+    assert_finds_its_objects(converted(toy, "--family", "yolov5-lite"), toy)
+
+
+def retyped(path, element_type, shape):
+    model = onnx.load(path)
+    model.graph.input[0].CopyFrom(helper.make_tensor_value_info("bytes", element_type, shape))
+    model.graph.node.insert(0, helper.make_node("Cast", ["last"], ["images"], to=onnx.TensorProto.FLOAT))
+    model.graph.node.insert(0, helper.make_node("Transpose", ["bytes"], ["last"], perm=[0, 3, 1, 2]))
+    onnx.save(model, path)
+    return path
+
+
+@pytest.mark.parametrize("element_type", [onnx.TensorProto.UINT8, onnx.TensorProto.FLOAT])
+def test_channels_last_and_scaling_in_the_graph(element_type, tmp_path):
+    toy = DistanceToy()
+    original = export(Exported(toy, lambda *both: both, before=lambda x: x / 255), tmp_path / "toy.onnx")
+    model = convert(retyped(original, element_type, [1, HEIGHT, WIDTH, 3]), tmp_path / "out.onnx")
+    assert info(model)["preprocessing"]["deviation"] == [1, 1, 1]
+    assert_finds_its_objects(model, toy, scale=255)
+
+
+def test_a_graph_that_subtracts_its_mean_gets_none_from_the_family(converted):
+    module = Exported(
+        YoloxToy(decoded=True), lambda *both: torch.cat(best_class(*both), -1), lambda x: (x - 0.45) / 0.2
+    )
+    assert info(converted(module))["preprocessing"]["deviation"] == [255] * 3
+
+
+def test_a_last_logit_without_a_name_belongs_to_no_class(converted, tmp_path):
+    toy = DetrToy("logits")
+    (tmp_path / "two.txt").write_text("a\nb\n")
+    model = converted(toy, "--names", tmp_path / "two.txt", outputs=["dets", "labels"])
+    (boxes,), (scores,) = truth(toy, pictures(1))
+    assert_same_rows(detect(model, pictures(1))[0], postprocess(boxes, scores[:, :2], iou=1, multi_label=True))
+
+
+def test_sigmoid_or_softmax_is_asked_and_each_answer_works(refused, converted):
+    toy, outputs = DetrToy("logits"), ["pred_boxes", "logits"]
+    assert "--family rtdetr or detr" in refused(toy, outputs=outputs)
+    assert_finds_its_objects(converted(toy, "--family", "rtdetr", outputs=outputs), toy, iou=1, multi_label=True)
+    (boxes,), (scores,) = truth(toy, pictures(1))
+    odds = scores / (1 - scores)
+    expected = postprocess(boxes, (odds / odds.sum(1, keepdims=True))[:, :2], iou=1)
+    assert_same_rows(detect(converted(toy, "--family", "detr", outputs=outputs), pictures(1))[0], expected, score=1e-4)
+
+
+def ending_in(node, path, outputs):
+    model = onnx.load(path)
+    model.graph.node.append(node)
+    model.graph.ClearField("output")
+    model.graph.output.extend(helper.make_tensor_value_info(name, kind, None) for name, kind in outputs.items())
+    return model
+
+
+def with_efficient_nms(module, path):
+    integer, real = onnx.TensorProto.INT32, onnx.TensorProto.FLOAT
+    outputs = {"count": integer, "kept": real, "how_sure": real, "what": integer}
+    attributes = {"background_class": -1, "box_coding": 0, "score_activation": 0, "max_output_boxes": 300}
+    node = helper.make_node(
+        "EfficientNMS_TRT", ["b", "s"], outputs, score_threshold=0.25, iou_threshold=0.45, **attributes
+    )
+    onnx.save(ending_in(node, export(module, path, outputs=["b", "s"]), outputs), path)
+    return path
+
+
+@pytest.mark.parametrize("form", [name for name in FORMS if name != "centres"])
+def test_the_boxes_of_an_nms_plugin_are_measured(form, tmp_path):
+    toy = YoloxToy(decoded=True)
+    original = with_efficient_nms(Exported(toy, lambda b, s: (FORMS[form](b), s)), tmp_path / "toy.onnx")
+    model = convert(convert(original, tmp_path / "first.onnx"), tmp_path / "out.onnx", "--max-det", "200")
+    assert info(model)["preprocessing"].items() >= {"fit": "corner", "bgr": True, "deviation": [1, 1, 1]}.items()
+    assert_finds_its_objects(model, toy, multi_label=True, keep=200)
+
+
+def test_an_nms_plugin_after_unknown_heads_needs_the_preprocessing(tmp_path):
+    toy = DistanceToy()
+    original = with_efficient_nms(Exported(toy, lambda b, s: (b, s[..., :2])), tmp_path / "toy.onnx")
+    assert "--fit and --std" in refusal("convert", original, "-o", tmp_path / "no.onnx")
+    assert info(convert(original, tmp_path / "out.onnx", *PREPARED))["family"] == "other"
+
+
+class Ssd(torch.nn.Module):
+    """Offsets and class probabilities for one prior on each cell of the finest grid."""
+
+    def __init__(self):
+        super().__init__()
+        self.toy = DistanceToy(bins=1, classes=4)
+
+    def forward(self, x):
+        offsets, logits = (part.flatten(2).transpose(1, 2) for part in self.toy.convolve(x)[0])
+        return (offsets - 4).flatten(1), logits.softmax(2).flatten(1)
+
+
+def test_caffes_detection_output(tmp_path):
+    ssd, variances = Ssd(), np.array([0.1, 0.1, 0.2, 0.2], np.float32)
+    centres = np.stack(np.meshgrid(np.arange(4, WIDTH, 8), np.arange(4, HEIGHT, 8)), -1).reshape(-1, 2)
+    priors = np.hstack([centres - [12, 9], centres + [12, 9]]) / SIZE.numpy()
+    attributes = {"code_type": "CENTER_SIZE", "keep_top_k": 200, "nms_threshold": 0.45, "confidence_threshold": 0.01}
+    node = helper.make_node("DetectionOutput", ["loc", "conf", "priors"], ["out"], num_classes=4, **attributes)
+    model = ending_in(
+        node, export(ssd, tmp_path / "ssd.onnx", outputs=["loc", "conf"]), {"out": onnx.TensorProto.FLOAT}
+    )
+    table = np.stack([priors.ravel(), np.tile(variances, len(priors))])[None].astype(np.float32)
+    model.graph.initializer.append(numpy_helper.from_array(table, "priors"))
+    onnx.save(model, tmp_path / "ssd.onnx")
+
+    offsets, scores = (part.detach().numpy().reshape(-1, 4) for part in ssd(torch.from_numpy(pictures(1))))
+    middle, half = centres + (offsets * variances)[:, :2] * [24, 18], np.exp(offsets * variances)[:, 2:] * [12, 9]
+    expected = postprocess(np.hstack([middle - half, middle + half]), scores, [2, 0.25, 0.25, 0.25], multi_label=True)
+    (found,) = detect(convert(tmp_path / "ssd.onnx", tmp_path / "out.onnx", *PREPARED), pictures(1))
+    assert_same_rows(found * [*SIZE.tolist(), 1, 1], expected)
+
+
+def layout_file(folder, **members):
+    (folder / "layout.json").write_text(json.dumps(members))
+    return folder / "layout.json"
+
+
+def test_a_layout_file_describes_any_other_order(refused, converted, tmp_path):
+    toy = DistanceToy()
+    module = Exported(toy, lambda b, s: torch.cat([s, (b / SIZE)[..., [0, 2, 1, 3]], torch.zeros_like(b[..., :1])], -1))
+    assert "the model turns" in refused(module)
+    layout = {"stage": "candidates", "outputs": ["[B, N, classes x1 x2 y1 y2 skip]"], "space": "fractions"}
+    file = layout_file(tmp_path, family="yolov8", **layout)
+    model = converted(module, "--layout", file)
+    assert_finds_its_objects(model, toy)
+    scene = [DEMO / "scene.png"]
+    assert detect_json(tmp_path / "toy.onnx", scene, "--layout", file) == detect_json(model, scene) != [[]]
+    assert "converted already" in refusal("convert", model, "-o", tmp_path / "no.onnx", "--layout", file)
+    assert "not the shapes in --layout" in refused(AnchorToy("raw"), "--layout", file)
+
+
+@pytest.mark.parametrize(
+    ("members", "part"),
+    [
+        ({"outputs": ["[B, N, x1 y1 x2 h classes]"]}, "a box is"),
+        ({"outputs": ["[B, N, cx cy w h score]"]}, "a score and a class"),
+        ({"outputs": ["[B, N, cx cy w h clases]"]}, "'clases' is no role"),
+        ({"outputs": ["[B, N, raw classes]"]}, "need a coding"),
+        ({"outputs": ["[B, N, cx cy w h classes]"], "coding": "polar"}, "'polar' is no coding"),
+        ({"outputs": ["[B, N, cx cy w h classes]"], "units": "pixels"}, "'units' is no member"),
+    ],
+)
+def test_a_faulty_layout_file_is_refused_by_name(members, part, refused, tmp_path):
+    line = refused(DistanceToy(), "--layout", layout_file(tmp_path, stage="candidates", **members))
+    assert "layout.json" in line and part in line
