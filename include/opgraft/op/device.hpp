@@ -96,6 +96,8 @@ class Unflatten {
 };
 
 void parallel_for(opgraft_threads threads, std::size_t count, void (*task)(const void*, std::size_t), const void* body);
+/// The versions are CUDA's own numbers: 13000 for 13.0.
+[[noreturn]] void throw_cuda_error(int status, const char* text, int runtime_version, int driver_version);
 
 #ifdef __CUDACC__
 inline constexpr int each_threads = 256;
@@ -167,7 +169,12 @@ struct Cuda {
 
 #ifdef OPGRAFT_CUDA
 /// Fails the current call if a CUDA runtime function did.
-inline void require(cudaError_t status) { require(status == cudaSuccess, "CUDA failed: ", cudaGetErrorString(status)); }
+inline void require(cudaError_t status) {
+  if (status == cudaSuccess) return;
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  detail::throw_cuda_error(status, cudaGetErrorString(status), CUDART_VERSION, driver);
+}
 #endif
 
 }  // namespace opgraft::kit

@@ -17,6 +17,25 @@ namespace {
 
 constexpr std::string_view supported = "opgraft supports TensorRT 8.5, 8.6, 10 and 11";
 
+/// pip's package for the driver at hand. The plain name means CUDA 13.
+std::string pip_package(std::string_view name = "tensorrt") {
+  const int cuda_major = cuda::available() ? cuda::current_device().driver_version / 1000 : 13;
+  return cuda_major < 13 ? fmt::format("{}-cu{}", name, cuda_major) : std::string(name);
+}
+
+/// No function tells which CUDA a TensorRT was built for, so only its failure to start shows a driver that is too old.
+[[noreturn]] void fail_to_start(const TensorRt& tensorrt, std::string_view part, const std::string& error) {
+  if (error.find("initialization failure with error: 35") == std::string::npos) {
+    fail("TensorRT {} cannot start its {}: {}", tensorrt.version().text(), part, error);
+  }
+  const int driver = cuda::current_device().driver_version;
+  fail(
+      "{} needs a newer driver than this one, which supports CUDA {}.{}: replace that TensorRT by `pip install {}`, or "
+      "update the package cuda-drivers",
+      tensorrt.path().string(), driver / 1000, driver % 1000 / 10,
+      pip_package(tensorrt.has_builder() ? "tensorrt" : "tensorrt-lean"));
+}
+
 fs::path find_tensorrt() {
   LibraryQuery query{"OPGRAFT_TENSORRT", {"tensorrt_libs", "tensorrt", "tensorrt_lean_libs"}, {}};
   for (const char* stem : {"nvinfer", "nvinfer_lean"}) {
@@ -26,7 +45,8 @@ fs::path find_tensorrt() {
   query.names.insert(query.names.end(), {"libnvinfer.so", "libnvinfer.so.9", "libnvinfer.so.7"});
   const std::optional<fs::path> path = find_library(query);
   if (!path) {
-    fail("TensorRT is not installed: run `pip install tensorrt`, or set OPGRAFT_TENSORRT to the folder of libnvinfer");
+    fail("TensorRT is not installed: run `pip install {}`, or set OPGRAFT_TENSORRT to the folder of libnvinfer",
+         pip_package());
   }
   return *path;
 }
@@ -105,7 +125,8 @@ bool TensorRt::has_cublas_lt() const {
 
 void TensorRt::require_builder() const {
   if (has_builder()) return;
-  fail("{} is TensorRT's lean runtime, which cannot build engines: run `pip install tensorrt`", path_.string());
+  fail("{} is TensorRT's lean runtime, which cannot build engines: run `pip install {}`", path_.string(),
+       pip_package());
 }
 
 void* TensorRt::parser_library() const {
@@ -119,7 +140,7 @@ OwnedHandle TensorRt::create_builder() const {
   cuda::current_device();
   const LogScope log;
   OwnedHandle builder({major(), symbol::create_builder.in(loaded_.library)(logger(major()), version().encode())});
-  if (!builder) fail("TensorRT {} cannot start its builder: {}", version().text(), log.error());
+  if (!builder) fail_to_start(*this, "builder", log.error());
   return builder;
 }
 
@@ -127,7 +148,7 @@ OwnedHandle TensorRt::create_runtime() const {
   cuda::current_device();
   const LogScope log;
   OwnedHandle runtime({major(), symbol::create_runtime.in(loaded_.library)(logger(major()), version().encode())});
-  if (!runtime) fail("TensorRT {} cannot start its runtime: {}", version().text(), log.error());
+  if (!runtime) fail_to_start(*this, "runtime", log.error());
   return runtime;
 }
 
