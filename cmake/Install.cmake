@@ -19,12 +19,13 @@ install(TARGETS opgraft_ops LIBRARY DESTINATION lib)
 install(DIRECTORY include/opgraft DESTINATION include)
 
 set(built_package ${PROJECT_BINARY_DIR}/${package_dir})
-foreach(file opgraftConfig.cmake OpgraftAddLibrary.cmake)
-  configure_file(cmake/${file} ${built_package}/${file} COPYONLY)
+file(MAKE_DIRECTORY ${built_package})
+set(package_files cmake/opgraftConfig.cmake cmake/OpgraftAddLibrary.cmake cmake/OpgraftCuda.cmake)
+foreach(file IN LISTS package_files)
+  configure_file(${file} ${built_package} COPYONLY)
 endforeach()
 write_basic_package_version_file(${built_package}/opgraftConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 export(EXPORT opgraft_targets NAMESPACE opgraft:: FILE ${built_package}/opgraftTargets.cmake)
 
 install(EXPORT opgraft_targets NAMESPACE opgraft:: FILE opgraftTargets.cmake DESTINATION ${package_dir})
-install(FILES cmake/opgraftConfig.cmake cmake/OpgraftAddLibrary.cmake ${built_package}/opgraftConfigVersion.cmake
-        DESTINATION ${package_dir})
+install(FILES ${package_files} ${built_package}/opgraftConfigVersion.cmake DESTINATION ${package_dir})

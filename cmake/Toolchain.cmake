@@ -25,6 +25,8 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 20)
 
 # Option structs are filled with designated initializers, which leave the other members at their defaults.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
+# GCC spends a tenth of its time collecting garbage, unless it may use this much memory first.
+add_compile_options($<$<AND:$<CONFIG:Release>,$<COMPILE_LANG_AND_ID:CXX,GNU>>:--param=ggc-min-heapsize=786432>)
 if(OPGRAFT_WERROR)
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Werror>)
 endif()

@@ -17,24 +17,27 @@ if(NOT OPGRAFT_BUILD_TOOLS)
   return()
 endif()
 
-# libopgraft: the public C++ API. It exports its own namespace only, so that its ONNX never meets another.
+# libopgraft: the public C++ API.
 add_library(opgraft SHARED)
 add_library(opgraft::opgraft ALIAS opgraft)
 target_include_directories(opgraft PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(opgraft PUBLIC cxx_std_20)
 target_link_libraries(opgraft PRIVATE opgraft_op Threads::Threads ${CMAKE_DL_LIBS})
-target_link_options(opgraft PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--gc-sections)
-set_target_properties(opgraft PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER_LANGUAGE CXX)
+set(exports ${CMAKE_CURRENT_BINARY_DIR}/exports.map)
+add_custom_command(TARGET opgraft PRE_LINK COMMAND_EXPAND_LISTS VERBATIM
+  COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/cmake/exports.py --headers=${PROJECT_SOURCE_DIR}/include/opgraft
+          --nm=${CMAKE_NM} --release=${PROJECT_VERSION} --output=${exports} "$<GENEX_EVAL:$<TARGET_PROPERTY:opgraft,MODULE_OBJECTS>>")
+target_link_options(opgraft PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections)
+set_target_properties(opgraft PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.py LINKER_LANGUAGE CXX)
 
 set(json nlohmann_json::nlohmann_json)
-set(cudart $<$<BOOL:${OPGRAFT_WITH_CUDA}>:CUDA::cudart_static>)
 opgraft_module(base HOT LINK ${json})
 opgraft_module(registry)
-opgraft_module(graph LINK ONNX::onnx ${json})
+opgraft_module(graph LINK provided::onnx ${json})
 opgraft_module(lower)
-opgraft_module(runtime LINK ZLIB::ZLIB onnxruntime_headers ${cudart} ${json})
+opgraft_module(runtime LINK provided::zlib onnxruntime_headers ${json})
 opgraft_module(verify LINK ${json})
-opgraft_module(media HOT LINK JPEG::JPEG PNG::PNG provided::font provided::tiff provided::webp provided::wuffs)
+opgraft_module(media HOT LINK provided::codecs provided::font provided::webp provided::wuffs)
 # By itself, since a compiler cache keeps no unit that embeds a file.
 set(font ${OPGRAFT_DEPS_DIR}/share/DejaVuSans.ttf)
 set_source_files_properties(media/image/font_file.cpp PROPERTIES
@@ -42,12 +45,11 @@ set_source_files_properties(media/image/font_file.cpp PROPERTIES
 opgraft_module(vision/metadata vision/codings vision/layouts vision/convert LINK ${json} provided::yaml)
 opgraft_module(vision/detector vision/tasks vision/reports HOT LINK ${json})
 opgraft_module(check/driver check/selftest LINK ${json})
-opgraft_module(serve/server LINK httplib_header ZLIB::ZLIB ${json})
+opgraft_module(serve/server LINK provided::httplib provided::zlib ${json})
 set_source_files_properties(serve/server/http_front.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # In the library, since Python has `inspect` too.
-opgraft_module(cli/inspect LINK onnxruntime_headers ${json})
-opgraft_optimize(opgraft_cli_inspect 0)
+opgraft_module(cli/inspect COLD LINK onnxruntime_headers ${json})
 
 opgraft_sources(cli_sources cli)
 list(FILTER cli_sources EXCLUDE REGEX "/cli/inspect/[^/]*$")
@@ -57,6 +59,7 @@ target_link_libraries(opgraft_cli PRIVATE
   opgraft opgraft_op opgraft_internal fmt::fmt CLI11::CLI11 indicators::indicators onnxruntime_headers ${json})
 target_compile_definitions(opgraft_cli PRIVATE CLI11_COMPILE)
 opgraft_optimize(opgraft_cli 0)
+opgraft_reuse_headers(opgraft_cli program)
 
 # The process in which `opgraft check` loads a plugin library. It stands in for libnvinfer, hence the exports.
 opgraft_sources(worker_sources check/worker)
@@ -68,6 +71,7 @@ target_link_options(opgraft_check_worker PRIVATE LINKER:--dynamic-list=${CMAKE_C
 string(COMPARE NOTEQUAL "${OPGRAFT_SANITIZE}" "" sanitized)
 target_compile_definitions(opgraft_check_worker PRIVATE OPGRAFT_SANITIZED=${sanitized})
 opgraft_optimize(opgraft_check_worker 0)
+opgraft_reuse_headers(opgraft_check_worker program)
 add_dependencies(opgraft_cli opgraft_check_worker)
 add_subdirectory(serve/backend)
 add_dependencies(opgraft_cli opgraft_triton_backend)

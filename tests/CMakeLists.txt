@@ -1,6 +1,7 @@
 include(GoogleTest)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+add_compile_definitions(OPGRAFT_WITH_CUDA=$<BOOL:${OPGRAFT_WITH_CUDA}>)
 
 opgraft_sources(support_sources cpp/support)
 add_library(opgraft_test_support STATIC ${support_sources})
@@ -16,6 +17,7 @@ function(opgraft_test area)
   add_executable(${area}_tests ${ARGN})
   target_link_libraries(${area}_tests PRIVATE opgraft_test_support)
   opgraft_optimize(${area}_tests 0)
+  opgraft_reuse_headers(${area}_tests program)
   gtest_discover_tests(${area}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 endfunction()
 

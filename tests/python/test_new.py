@@ -14,6 +14,7 @@ from support import BUILD, OPGRAFT, ROOT, cli, refusal
 # CMake comes from pip, beside the interpreter. One architecture's PTX is quick to build and runs on any GPU.
 PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 ENVIRONMENT = os.environ | {"PATH": PATH, "CUDAARCHS": "75-virtual"}
+NVCC = shutil.which("nvcc", path=f"{PATH}:/usr/local/cuda/bin")
 
 
 def shell(folder, *command):
@@ -70,12 +71,22 @@ def test_a_new_project_works_as_written_without_nvcc(tmp_path):
     assert "a CPU kernel only" in failure_after(folder, folder / "scaled_silu.cu", body, only_cpu, *command)
 
 
+@pytest.mark.skipif(not NVCC, reason="needs nvcc")
+def test_a_missing_nvcc_is_reported_and_a_later_one_is_found(tmp_path):
+    cli("new", tmp_path / "Late")
+    toolkits = [folder for folder in [*PATH.split(os.pathsep), "/usr/local/cuda/bin"] if Path(folder, "nvcc").exists()]
+    configure = [oldest_cmake(), "-B", "build", f"-DCMAKE_CXX_COMPILER={shutil.which('c++')}"]
+    hidden = ["env", "-uCUDA_HOME", "-uCUDA_PATH", *configure, f"-DCMAKE_IGNORE_PATH={';'.join(toolkits)}"]
+    assert "There is no nvcc" in shell(tmp_path / "Late", "sh", "-c", '"$@" 2>&1', "sh", *hidden)
+    assert "CUDA compiler identification" in shell(tmp_path / "Late", *configure, "-UCMAKE_IGNORE_PATH")
+
+
 def test_an_example_has_cuda_kernels_when_there_is_nvcc(example):
     (operator,) = json.loads(cli("inspect", example, "--json").stdout)["operators"]
-    assert operator["devices"] == (["cpu", "cuda"] if shutil.which("nvcc") else ["cpu"])
+    assert operator["devices"] == (["cpu", "cuda"] if NVCC else ["cpu"])
 
 
-@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
+@pytest.mark.skipif(not NVCC, reason="needs nvcc")
 @pytest.mark.parametrize("example", ["new_operator"], indirect=True)
 @pytest.mark.parametrize(
     ("capture", "error"), [("[=]", "error: Implicit capture of 'this'"), ("[=, this]", "`this` points to host memory")]

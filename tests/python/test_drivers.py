@@ -1,0 +1,98 @@
+"""A driver that is too old, played by a mock: what a build chooses for it, and what the real runtimes then say."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import OPS_LIBRARY, ROOT, cli, has_gpu, refusal
+from test_tensorrt_refusals import model, plan_of, using, without_tensorrt  # noqa: F401
+
+CMAKE = Path(sys.executable).with_name("cmake")
+
+
+def driver(folder, version):
+    """An environment's LD_LIBRARY_PATH. Whatever else opgraft asks of this driver succeeds, and does nothing."""
+    source = Path(__file__).with_name("mock_driver.c").read_text()
+    wanted = re.findall(r'"(cu[A-Z]\w+)"', (ROOT / "src/runtime/cuda/driver.cpp").read_text())
+    source += "".join(f"int {name}(void) {{ return 0; }}\n" for name in wanted if f"int {name}(" not in source)
+    command = ["cc", "-shared", "-fPIC", f"-DVERSION={version}", "-xc", "-", "-o", folder / "libcuda.so.1"]
+    subprocess.run(command, input=source, text=True, check=True)
+    return {"LD_LIBRARY_PATH": str(folder)}
+
+
+@pytest.mark.parametrize(("release", "version", "major"), [("10.16.1", 11080, 11), ("11.4.0", 12040, 12)])
+def test_a_tensorrt_for_a_newer_cuda(tmp_path, release, version, major):
+    engine = tmp_path / "a.engine"
+    engine.write_bytes(plan_of(*map(int, release.split("."))))
+    line = refusal("run", engine, env=using(release) | driver(tmp_path, version))
+    assert f"needs a newer driver than this one, which supports CUDA {major}." in line
+    assert f"`pip install tensorrt-lean-cu{major}`" in line
+
+
+@pytest.mark.parametrize(("version", "package"), [(12040, "tensorrt-cu12"), (13000, "tensorrt")])
+def test_the_tensorrt_to_install_suits_the_driver(model, without_tensorrt, version, package):  # noqa: F811
+    environment = without_tensorrt | driver(model.parent, version)
+    assert f"`pip install {package}`" in refusal("build", model, "-o", model.with_suffix(".engine"), env=environment)
+
+
+def test_kernels_for_a_newer_cuda(tmp_path):
+    if "cuda" not in json.loads(cli("inspect", OPS_LIBRARY, "--json").stdout)["operators"][0]["devices"]:
+        pytest.skip("needs GPU kernels")
+    environment = os.environ | driver(tmp_path, 11080)
+    report = cli("check", OPS_LIBRARY, "--name", "MYSELU", "--only", "cuda-vs-cpu", status=1, env=environment).stdout
+    assert re.search(r"need a driver for CUDA 1\d\.\d, but this one supports 11.8: update .* cuda-drivers", report)
+
+
+def chosen_nvcc(folder, *options, driver_version=None, toolkit=None):
+    """What the build's choice prints, where fetching a compiler only makes its file."""
+    environment = driver(folder, driver_version) if driver_version else {}
+    if toolkit:
+        (folder / "nvcc").write_text(f"#!/bin/sh\necho 'Cuda compilation tools, release {toolkit}, V{toolkit}.1'\n")
+        (folder / "nvcc").chmod(0o755)
+    (folder / "choose.cmake").write_text(f"""
+        cmake_minimum_required(VERSION 3.26)
+        set(CMAKE_MODULE_PATH {ROOT}/cmake)
+        set(CMAKE_IGNORE_PATH /usr/local/cuda/bin)
+        set(OPGRAFT_DEPS_DIR {folder})
+        set(Python_EXECUTABLE {sys.executable})
+        function(opgraft_provision name)
+          file(WRITE ${{OPGRAFT_DEPS_DIR}}/${{name}}/bin/nvcc "")
+        endfunction()
+        include(Nvcc)
+        opgraft_choose_nvcc(nvcc)
+        message("${{nvcc}}")""")
+    command = [CMAKE, *options, "-P", folder / "choose.cmake"]
+    result = subprocess.run(
+        command, env=environment | {"PATH": str(folder)}, capture_output=True, text=True, check=False
+    )
+    return " ".join(result.stderr.replace(f"{folder}/", "").split())
+
+
+@pytest.mark.parametrize(
+    ("driver_version", "toolkit", "options", "expected"),
+    [
+        (13010, None, [], "nvcc-13.0/bin/nvcc"),
+        (12020, None, [], "nvcc-12.9/bin/nvcc"),
+        (13000, "12.4", [], "nvcc"),
+        (12020, "12.8", [], "nvcc"),
+        (12020, "13.0", [], "nvcc-12.9/bin/nvcc"),
+        (12020, "11.5", [], "nvcc-12.9/bin/nvcc"),
+        (12020, None, ["-DCMAKE_CUDA_COMPILER=/mine/nvcc"], "/mine/nvcc"),
+        (13000, "13.0", ["-DOPGRAFT_FETCH_NVCC=12.6"], "nvcc-12.6/bin/nvcc"),
+        (None, "13.0", ["-DCMAKE_CUDA_COMPILER=NOTFOUND"], "nvcc"),
+        (None, None, ["-DSKBUILD=2"], "nvcc-13.0/bin/nvcc"),
+        (None, None, [], "nvcc-NOTFOUND"),
+    ],
+)
+def test_the_compiler_suits_the_driver(tmp_path, driver_version, toolkit, options, expected):
+    if driver_version is None and has_gpu():
+        pytest.skip("needs a machine without a driver")
+    assert chosen_nvcc(tmp_path, *options, driver_version=driver_version, toolkit=toolkit) == expected
+
+
+def test_a_driver_too_old_for_any_kernel_stops_the_build(tmp_path):
+    assert "supports only CUDA 11, and opgraft's GPU kernels need 12" in chosen_nvcc(tmp_path, driver_version=11080)
