@@ -87,9 +87,9 @@ def like_tensorflow(boxes, scores):
     return FORMS["y_first_fractions"](box)[None], label.T, score.T, torch.ones_like(score).sum()[None]
 
 
-def assert_finds_its_objects(model, toy, scale=1, **expect):
+def assert_finds_its_objects(model, toy, **expect):
     (boxes,), (scores,) = truth(toy, pictures(1))
-    (found,) = detect(model, pictures(1) * scale)
+    (found,) = detect(model, pictures(1))
     if info(model)["outputs"]["normalized"]:
         found[:, :4] *= SIZE.numpy()
     assert_same_rows(found, postprocess(boxes, scores, **expect), score=1e-4)
@@ -147,6 +147,21 @@ def test_the_columns_after_an_exports_own_nms_are_found(name, converted):
     assert_finds_its_objects(converted(Exported(toy, OWN_NMS[name]), *PREPARED), toy, multi_label=True)
 
 
+def test_paddles_scale_factor_is_held_at_one_and_its_list_at_one_image(tmp_path):
+    toy = DistanceToy()
+    model = onnx.load(export(Exported(toy, flat("csb")), tmp_path / "toy.onnx", outputs=["rows"], dynamic=True))
+    model.graph.input.append(helper.make_tensor_value_info("scale_factor", onnx.TensorProto.FLOAT, ["batch", 2]))
+    model.graph.node.append(helper.make_node("Concat", ["scale_factor"] * 3, ["factors"], axis=1))
+    model.graph.node.append(helper.make_node("Div", ["rows", "factors"], ["scaled"]))
+    model.graph.output[0].name = "scaled"
+    onnx.save(model, original := tmp_path / "toy.onnx")
+    flags = [*PREPARED, "--size", f"{WIDTH}x{HEIGHT}"]
+    assert_finds_its_objects(result := convert(original, tmp_path / "out.onnx", *flags), toy, multi_label=True)
+    assert onnx.load(result).graph.input[0].type.tensor_type.shape.dim[0].dim_value == 1
+    assert "batch of 1" in refusal("convert", original, "-o", tmp_path / "no.onnx", *flags, "--batch", 2)
+    assert "batch of 1" in refusal("convert", result, "-o", tmp_path / "no.onnx", "--batch", 2)
+
+
 def test_an_exporter_of_many_families_needs_the_preprocessing_unless_the_heads_show_it(refused, converted):
     assert "--fit and --std" in refused(Exported(DistanceToy(), like_mmdeploy))
     assert info(converted(Exported(YoloxToy(decoded=True), flat("icsb"))))["family"] == "yolox"
@@ -167,6 +182,23 @@ def test_yolov7_scores_one_class_by_its_objectness(toy, flags, converted):
     model = converted(toy, "--family", "yolov7", *anchors, *flags)
     rows = AnchorToy(classes=1)(torch.from_numpy(pictures(1)))[0].detach()
     assert_same_rows(detect(model, pictures(1))[0], postprocess(corners(rows).numpy(), rows[:, 4:5].numpy()))
+
+
+def test_an_nms_in_a_branch_takes_the_thresholds(tmp_path):
+    toy = DistanceToy()
+    model = onnx.load(export(Exported(toy, apart), original := tmp_path / "toy.onnx"))
+    (nms,) = (node for node in model.graph.node if node.op_type == "NonMaxSuppression")
+
+    def branch(name):
+        kept = helper.make_tensor_value_info(name, onnx.TensorProto.INT64, [None, 3])
+        return helper.make_graph([helper.make_node(nms.op_type, nms.input, [name])], name, [], [kept])
+
+    model.graph.initializer.append(numpy_helper.from_array(np.array(True), "any"))
+    nms.CopyFrom(helper.make_node("If", ["any"], nms.output, then_branch=branch("yes"), else_branch=branch("no")))
+    onnx.save(model, original)
+    for flags, expect in ([], {}), (["--score", "0.1", "--iou", "0.2"], {"score": 0.1, "iou": 0.2}):
+        result = convert(original, tmp_path / "out.onnx", *PREPARED, *flags)
+        assert_finds_its_objects(result, toy, multi_label=True, **expect)
 
 
 class Heads(torch.nn.Module):
@@ -197,22 +229,28 @@ def test_published_anchors_are_not_guessed_for_other_classes(refused, converted)
     assert_finds_its_objects(converted(toy, "--family", "yolov5-lite"), toy)
 
 
-def retyped(path, element_type, shape):
+def retyped(path, element_type, shape, first):
     model = onnx.load(path)
     model.graph.input[0].CopyFrom(helper.make_tensor_value_info("bytes", element_type, shape))
     model.graph.node.insert(0, helper.make_node("Cast", ["last"], ["images"], to=onnx.TensorProto.FLOAT))
-    model.graph.node.insert(0, helper.make_node("Transpose", ["bytes"], ["last"], perm=[0, 3, 1, 2]))
+    model.graph.node.insert(0, helper.make_node("Transpose", ["same"], ["last"], perm=[0, 3, 1, 2]))
+    inputs, attributes = (["bytes"] * 2, {}) if first == "Max" else (["bytes"], {"perm": [0, 1, 2, 3]})
+    model.graph.node.insert(0, helper.make_node(first, inputs, ["same"], **attributes))
     onnx.save(model, path)
     return path
 
 
-@pytest.mark.parametrize("element_type", [onnx.TensorProto.UINT8, onnx.TensorProto.FLOAT])
-def test_channels_last_and_scaling_in_the_graph(element_type, tmp_path):
-    toy = DistanceToy()
+@pytest.mark.parametrize(
+    ("element_type", "first"),
+    [(onnx.TensorProto.UINT8, "Transpose"), (onnx.TensorProto.UINT8, "Max"), (onnx.TensorProto.FLOAT, "Transpose")],
+)
+def test_channels_last_and_scaling_in_the_graph(element_type, first, tmp_path):
+    toy, pixels = DistanceToy(), (pictures(1) * 255).round()
     original = export(Exported(toy, lambda *both: both, before=lambda x: x / 255), tmp_path / "toy.onnx")
-    model = convert(retyped(original, element_type, [1, HEIGHT, WIDTH, 3]), tmp_path / "out.onnx")
+    model = convert(retyped(original, element_type, [1, HEIGHT, WIDTH, 3], first), tmp_path / "out.onnx")
     assert info(model)["preprocessing"]["deviation"] == [1, 1, 1]
-    assert_finds_its_objects(model, toy, scale=255)
+    (boxes,), (scores,) = truth(toy, pixels / 255)
+    assert_same_rows(detect(model, pixels)[0], postprocess(boxes, scores))
 
 
 def test_a_graph_that_subtracts_its_mean_gets_none_from_the_family(converted):
@@ -290,7 +328,7 @@ class Ssd(torch.nn.Module):
 def test_caffes_detection_output(tmp_path):
     ssd, variances = Ssd(), np.array([0.1, 0.1, 0.2, 0.2], np.float32)
     centres = np.stack(np.meshgrid(np.arange(4, WIDTH, 8), np.arange(4, HEIGHT, 8)), -1).reshape(-1, 2)
-    priors = np.hstack([centres - [12, 9], centres + [12, 9]]) / SIZE.numpy()
+    priors = (np.tile(centres, 2) + np.array([-12, -9, 12, 9])) / SIZE.numpy()
     attributes = {"code_type": "CENTER_SIZE", "keep_top_k": 200, "nms_threshold": 0.45, "confidence_threshold": 0.01}
     node = helper.make_node("DetectionOutput", ["loc", "conf", "priors"], ["out"], num_classes=4, **attributes)
     model = ending_in(

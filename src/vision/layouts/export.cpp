@@ -19,8 +19,14 @@
 namespace opgraft::conversion {
 namespace {
 
-// The second input of the original RT-DETR: the size that its boxes are scaled to.
-constexpr std::string_view target_sizes = "orig_target_sizes";
+/// Exports that scale their boxes to the original picture take its size as an input. Given the network's own size, they
+/// leave the boxes in its pixels.
+std::optional<Floats> neutral_value(std::string_view input, float width, float height) {
+  if (input == "orig_target_sizes") return Floats{width, height};  // RT-DETR
+  if (input == "im_shape") return Floats{height, width};           // Paddle
+  if (input == "scale_factor") return Floats{1, 1};
+  return std::nullopt;
+}
 
 std::string list_values(const std::vector<ValueInfo>& values) {
   constexpr std::size_t most = 6;
@@ -45,7 +51,7 @@ bool is_image(const ValueInfo& input) {
 void score_by_objectness(Network& network) {
   Decoding& decoding = network.decoding;
   decoding.rows.objectness = false;
-  if (decoding.is_rows()) return;
+  if (decoding.is_rows() || !decoding.formula().has_anchors) return;
   TailBuilder graph(network.model);
   constexpr float unbounded = -6e4F;
   constexpr float certain_logit = 30;
@@ -85,7 +91,7 @@ Export::Export(Model model, const ConvertOptions& options) : model_(std::move(mo
 void Export::find_input() {
   Graph& graph = model_.graph;
   std::vector<ValueInfo> inputs = graph.required_inputs();
-  std::erase_if(inputs, [](const ValueInfo& input) { return input.name == target_sizes; });
+  std::erase_if(inputs, [](const ValueInfo& input) { return neutral_value(input.name, 0, 0).has_value(); });
   if (inputs.size() == 1 && inputs.front().type == DataType::uint8) own_range_ = 255;
   if (inputs.size() == 1 && make_planar_float(model_, inputs.front()) && options_.on_note) {
     options_.on_note("the converted model takes a float image [B,3,H,W], whatever its original took");
@@ -105,10 +111,12 @@ void Export::find_input() {
     fail("the input {} has more than the limit of {} elements", to_string(input_.dims), limits::network_input_elements);
   }
 
-  const auto sizes = std::ranges::find(graph.inputs, target_sizes, &ValueInfo::name);
-  if (sizes == graph.inputs.end()) return;
-  graph.initializers.push_back({sizes->name, Tensor({1, 2}, Ints{width(), height()}).cast(sizes->type)});
-  graph.inputs.erase(sizes);
+  for (const ValueInfo& other : graph.required_inputs()) {
+    const auto value = neutral_value(other.name, static_cast<float>(width()), static_cast<float>(height()));
+    if (!value) continue;
+    graph.initializers.push_back({other.name, Tensor({1, 2}, *value).cast(other.type)});
+    std::erase_if(graph.inputs, [&](const ValueInfo& input) { return input.name == other.name; });
+  }
 }
 
 void Export::fix_size(Dimensions& shape) {

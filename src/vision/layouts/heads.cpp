@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "graph/names.hpp"
 
 namespace opgraft::conversion {
 namespace {
@@ -60,11 +61,11 @@ Strings walk_to_convolutions(const Export& original, Tail& tail) {
   const Names content = content_dependent(original);
   Strings convolutions;
   std::string ranking;
-  Names visited;
-  std::vector<const std::string*> pending;
-  for (const std::string& output : std::views::reverse(tail.outputs)) pending.push_back(&output);
+  std::unordered_set<std::string> visited;
+  Strings pending;
+  for (const std::string& output : std::views::reverse(tail.outputs)) pending.push_back(output);
   while (!pending.empty()) {
-    const std::string& value = *pending.back();
+    const std::string value = std::move(pending.back());
     pending.pop_back();
     if (!content.contains(value) || !visited.insert(value).second) continue;
     if (is_convolution(original.index(), value)) {
@@ -86,7 +87,8 @@ Strings walk_to_convolutions(const Export& original, Tail& tail) {
     } else if (!is_smooth(*node) && tail.obstacle.empty()) {
       tail.obstacle = node->op_type;
     }
-    for (const std::string& input : std::views::reverse(node->inputs)) pending.push_back(&input);
+    for (const std::string_view captured : graph::captures_of(*node)) pending.emplace_back(captured);
+    pending.insert(pending.end(), node->inputs.rbegin(), node->inputs.rend());
   }
   if (!tail.has("TopK") && tail.obstacle.empty()) tail.obstacle = ranking;
   return convolutions;

@@ -71,6 +71,14 @@ std::string assemble(Picker& picker, const std::vector<Columns>& order) {
   return picker.graph.concat(parts, picker.axis);
 }
 
+/// For a list that does not say whose its rows are.
+void keep_to_one_image(Export& original) {
+  if (original.batch() > 1 || original.options().batch.value_or(1) != 1) {
+    original.refuse("its rows do not say which image they belong to, so it needs a batch of 1");
+  }
+  std::ranges::find(original.model().graph.inputs, original.input(), &ValueInfo::name)->shape->front() = 1;
+}
+
 /// The rows after an NMS are as many as it keeps, and Detect's are as many as it is told.
 std::string pad_rows(Picker& picker, const Binding& binding, const std::string& rows, int count) {
   TailBuilder& graph = picker.graph;
@@ -112,6 +120,7 @@ Decoding read_decoded_rows(Export& original, const Binding& binding, const BoxFo
   decoding.rows.corners = form.corners;
   decoding.rows.normalized = form.space == Space::fractions;
 
+  if (binding.is_flat && binding.find("image") == nullptr) keep_to_one_image(original);
   std::string rows = binding.outputs.front().tensor.name;
   if (!is_read_in_place(binding, box)) {
     Picker picker(original, binding);
