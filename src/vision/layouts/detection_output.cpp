@@ -28,7 +28,8 @@ void require_usual_decoding(const Node& node) {
 void replace_detection_output(Model& model) {
   const auto found = std::ranges::find(model.graph.nodes, "DetectionOutput", &Node::op_type);
   if (found == model.graph.nodes.end()) return;
-  const Node old = *found;
+  const Node old = std::move(*found);
+  model.graph.nodes.erase(found);
   require_usual_decoding(old);
   if (model.graph.outputs.size() != 1 || old.outputs != Strings{model.graph.outputs.front().name}) {
     fail("the model has more than its DetectionOutput's result as outputs, so opgraft cannot read it");
@@ -49,7 +50,6 @@ void replace_detection_output(Model& model) {
     priors[i + 2] = size;
   }
 
-  model.graph.nodes.erase(found);
   model.graph.outputs.clear();
   TailBuilder graph(model);
   const Settings usual;
