@@ -10,6 +10,7 @@
 
 namespace opgraft {
 
+/// What check_library() checks, and with which inputs.
 struct CheckOptions {
   /// Plugin names; empty for every plugin in the library.
   std::vector<std::string> plugins;
@@ -39,6 +40,7 @@ struct CheckOptions {
   std::function<void(std::size_t done, std::size_t total)> progress;
 };
 
+/// A failed check: the call, what should have come of it, what did, and how to mend that.
 struct CheckFinding {
   std::string called;
   std::string expected;
@@ -48,6 +50,7 @@ struct CheckFinding {
 
 enum class CheckOutcome { passed, failed, skipped };
 
+/// One check of one subject.
 struct CheckResult {
   std::string check;
   CheckOutcome outcome = CheckOutcome::skipped;
@@ -72,6 +75,7 @@ struct CheckSubject {
   std::vector<std::string> trace;
 };
 
+/// What check_library() found.
 struct CheckReport {
   std::filesystem::path library;
   std::vector<CheckSubject> subjects;
@@ -85,6 +89,7 @@ CheckReport check_library(const std::filesystem::path& library, const CheckOptio
 
 /// The report for people: traces, a table, then the findings.
 std::string to_string(const CheckReport& report);
+/// What `opgraft check --json` prints.
 std::string to_json(const CheckReport& report);
 
 }  // namespace opgraft

@@ -12,6 +12,7 @@
 
 namespace opgraft {
 
+/// Which engine compare_engine() runs, and on which inputs.
 struct CompareOptions {
   /// How the engine is built, or was. Inner tensors are reached by building again with these.
   BuildOptions build = {};
@@ -22,6 +23,7 @@ struct CompareOptions {
   std::uint64_t seed = 0;
 };
 
+/// How one of the engine's outputs compares with ONNX Runtime's.
 struct OutputComparison {
   std::string name;
   /// False only for a difference that rounding and near-ties do not explain.
@@ -46,6 +48,7 @@ struct Departure {
   std::string summary;
 };
 
+/// What compare_engine() found.
 struct ComparisonReport {
   enum class Outcome : std::uint8_t { agrees, differs, skipped };
 
@@ -64,6 +67,7 @@ struct ComparisonReport {
   std::string to_json() const;
 };
 
+/// The enumerator's name.
 std::string to_string(ComparisonReport::Outcome outcome);
 
 /// Runs the same inputs through ONNX Runtime and the engine. A wrong engine is no Error, and neither is a model that

@@ -17,6 +17,7 @@ namespace opgraft::cuda {
 /// A cudaStream_t.
 using StreamHandle = CUstream_st*;
 
+/// A GPU and its driver.
 struct DeviceInfo {
   int index = 0;
   std::string name;
@@ -26,6 +27,7 @@ struct DeviceInfo {
 
 /// Whether there is a driver and a device. If not, everything else here throws an Error that says which is missing.
 bool available();
+/// The calling thread's device.
 DeviceInfo current_device();
 /// Chooses the calling thread's device.
 void set_device(int index);
@@ -109,6 +111,7 @@ void copy_2d(void* to, std::size_t to_pitch, const void* from, std::size_t from_
              std::size_t rows, StreamHandle stream);
 /// Enqueues setting device bytes.
 void fill(void* to, std::byte value, std::size_t size, StreamHandle stream);
+/// Waits for everything on `stream`.
 void synchronize(StreamHandle stream);
 /// Whether host memory is page-locked, by a Buffer or by anyone else.
 bool is_pinned(const void* data);

@@ -59,6 +59,7 @@ typedef struct opgraft_value {
 /* How ONNX spells an attribute. A tensor reaches the operator flat, because TensorRT drops its shape. */
 enum { OPGRAFT_ATTRIBUTE_SCALAR = 0, OPGRAFT_ATTRIBUTE_LIST = 1, OPGRAFT_ATTRIBUTE_TENSOR = 2 };
 
+/* An attribute as its operator declares it. */
 typedef struct opgraft_attribute {
   const char* name;
   int32_t type; /* INT64, FLOAT32 or STRING */
@@ -79,12 +80,14 @@ enum {
   OPGRAFT_PORT_VARIADIC = 3  /* the last input, repeated one or more times */
 };
 
+/* A declared input or output. */
 typedef struct opgraft_port {
   const char* name;
   int32_t kind;
   int32_t rank; /* or OPGRAFT_ANY_RANK */
 } opgraft_port;
 
+/* How a tensor's elements are stored. */
 typedef struct opgraft_encoding {
   int32_t type;   /* NONE for an ignored input */
   int32_t format; /* HWC8 applies to tensors of rank 4; at any other rank the tensor is linear */
@@ -96,6 +99,7 @@ typedef struct opgraft_signature {
   const opgraft_encoding* outputs;
 } opgraft_signature;
 
+/* A kernel's input or output. */
 typedef struct opgraft_tensor {
   void* data;
   int32_t type; /* NONE when the tensor is absent */
@@ -113,6 +117,7 @@ typedef struct opgraft_dim {
   int64_t symbol;
 } opgraft_dim;
 
+/* Extents, known or symbolic. */
 typedef struct opgraft_shape {
   int64_t rank; /* -1 when the tensor is absent */
   opgraft_dim dims[OPGRAFT_MAX_RANK];
@@ -128,6 +133,7 @@ enum {
   OPGRAFT_DIM_MAX = 6
 };
 
+/* The arguments of a shape rule. */
 typedef struct opgraft_shape_call {
   size_t size;
   const opgraft_shape* inputs;
@@ -147,6 +153,7 @@ typedef struct opgraft_threads {
   void (*parallel_for)(void* pool, size_t count, void (*task)(void* argument, size_t index), void* argument);
 } opgraft_threads;
 
+/* The arguments of one run. */
 typedef struct opgraft_run_call {
   size_t size;
   int32_t signature; /* an index into the operator's signatures */
@@ -189,6 +196,7 @@ enum {
 typedef struct opgraft_instance opgraft_instance; /* attributes bound; immutable, so threads may share it */
 typedef struct opgraft_context opgraft_context;   /* an instance ready on one device; one call at a time */
 
+/* One operator: what it declares, and its entry points. */
 typedef struct opgraft_operator {
   size_t size;
   const char* domain; /* the ONNX domain and the TensorRT namespace */
@@ -231,6 +239,7 @@ typedef struct opgraft_operator {
   int32_t (*half_precision)(const opgraft_instance* instance);
 } opgraft_operator;
 
+/* The operators of one library. */
 typedef struct opgraft_library {
   size_t size;
   int64_t abi_version;

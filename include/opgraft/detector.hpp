@@ -25,6 +25,7 @@ struct Box {
   bool operator==(const Box&) const = default;
 };
 
+/// One object in a picture.
 struct Detection {
   int class_id = 0;
   /// The class's name, or its number where the model has no names.
@@ -38,6 +39,7 @@ struct Detection {
 /// One image's detections, best first.
 using Detections = std::vector<Detection>;
 
+/// How a Detector prepares and runs its model.
 struct DetectorOptions {
   /// For a model that is converted on the fly.
   ConvertOptions convert;

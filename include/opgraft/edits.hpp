@@ -45,6 +45,7 @@ ValueInfo parse_value_info(std::string_view text);
 /// Renames tensors everywhere, subgraphs included. All renames happen at once, so two names can be swapped.
 EditReport rename_tensors(Model& model, const Renames& renames, const PluginPaths& plugins = {});
 
+/// The boundary of the part that extract() keeps.
 struct ExtractOptions {
   /// Tensors that become inputs. The model's own inputs stay for as long as they are needed.
   Strings inputs = {};
@@ -56,6 +57,7 @@ struct ExtractOptions {
 /// Keeps only what computes the outputs from the inputs.
 EditReport extract(Model& model, const ExtractOptions& options, const PluginPaths& plugins = {});
 
+/// What append() adds, and where.
 struct AppendOptions {
   Target target;
   /// By default the model's outputs.
@@ -65,8 +67,10 @@ struct AppendOptions {
   /// Whether model outputs that the node reads stay outputs.
   bool keep_outputs = false;
 };
+/// Adds one node, whose outputs become outputs of the model.
 EditReport append(Model& model, const AppendOptions& options, const PluginPaths& plugins = {});
 
+/// Which nodes retarget() changes, and to what.
 struct RetargetOptions {
   /// The nodes to change: "Name" in any domain, or "domain::Name".
   std::string from;
@@ -78,6 +82,7 @@ struct RetargetOptions {
 /// Points every node of one type at another operator, in subgraphs and functions too.
 EditReport retarget(Model& model, const RetargetOptions& options, const PluginPaths& plugins = {});
 
+/// The batch that set_batch() gives a model.
 struct BatchOptions {
   /// A number, or a name for a dynamic batch.
   Dimension batch = "batch";
@@ -87,6 +92,7 @@ struct BatchOptions {
 /// Changes the batch size, also where an export baked it into the constants of Reshape, Expand and Resize.
 EditReport set_batch(Model& model, const BatchOptions& options, const PluginPaths& plugins = {});
 
+/// What to_fp16() leaves in float32.
 struct Fp16Options {
   /// Whether inputs and outputs become float16 too. Outputs of nodes that stay in float32 never do.
   bool convert_io = false;
@@ -97,6 +103,7 @@ struct Fp16Options {
 /// and those with no half-precision form stay in float32, behind casts.
 EditReport to_fp16(Model& model, const Fp16Options& options = {}, const PluginPaths& plugins = {});
 
+/// Which subgraphs collapse() replaces, and with what.
 struct CollapseOptions {
   Target target;
   /// Either the boundary of one subgraph ...

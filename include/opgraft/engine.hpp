@@ -47,6 +47,7 @@ using ValueRanges = std::map<std::string, ShapeRange, std::less<>>;
 /// Reads specifications such as "size=-1x2:-1x4:-1x8", or "size=-1x4" for one value of each element.
 ValueRanges parse_value_ranges(std::span<const std::string> specifications);
 
+/// How far a build has come.
 struct BuildProgress {
   std::string phase;
   /// Steps of the whole build. The total is 0 while it is unknown.
@@ -56,6 +57,7 @@ struct BuildProgress {
   double fraction() const { return total == 0 ? 0 : static_cast<double>(done) / static_cast<double>(total); }
 };
 
+/// How build_engine() builds.
 struct BuildOptions {
   /// Computes in half precision, except for norms' statistics, large reductions and coordinates.
   bool fp16 = false;
@@ -98,6 +100,7 @@ std::string trtexec_command(const std::filesystem::path& engine, const BuildOpti
 /// Whether a file starts as a TensorRT plan does. Needs no TensorRT.
 bool is_engine(const std::filesystem::path& path);
 
+/// How an Engine is loaded.
 struct EngineOptions {
   /// Operator or plugin libraries to load beside the built-in one.
   std::vector<std::filesystem::path> plugins;

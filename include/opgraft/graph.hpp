@@ -110,6 +110,7 @@ struct Graph;
 /// std::monostate stands for subgraphs and for the rare kinds that stay in `extras`.
 using AttributeValue = std::variant<std::monostate, std::int64_t, float, std::string, Ints, Floats, Strings, Constant>;
 
+/// A node's named setting: a value, or graphs.
 struct Attribute {
   std::string name;
   AttributeValue value;
@@ -127,6 +128,7 @@ struct Attribute {
   ~Attribute();
 };
 
+/// One use of an operator, whose inputs and outputs are names.
 struct Node {
   std::string op_type;
   /// An empty name is an omitted optional input or output.
@@ -157,6 +159,7 @@ struct Node {
   void erase(std::string_view attribute);
 };
 
+/// A named constant of a graph, such as a weight.
 struct Initializer {
   std::string name;
   Constant value;
@@ -170,6 +173,7 @@ struct SparseInitializer {
   std::string extras;
 };
 
+/// The nodes and values of a model, or of a node's body.
 struct Graph {
   std::string name;
   std::vector<ValueInfo> inputs;
@@ -186,6 +190,7 @@ struct Graph {
   std::vector<ValueInfo> required_inputs() const;
 };
 
+/// The version of a domain's operators that a model imports.
 struct Opset {
   std::string domain;
   std::int64_t version = 1;
@@ -201,6 +206,7 @@ struct Function {
   std::string extras;
 };
 
+/// An ONNX model, as plain structs.
 struct Model {
   std::int64_t ir_version = 0;
   std::string producer_name;

@@ -12,6 +12,7 @@ namespace opgraft {
 /// The bytes of one pixel, in memory order. Alpha is ignored.
 enum class PixelFormat { rgb, bgr, rgba, bgra, gray };
 
+/// One for each channel.
 int bytes_per_pixel(PixelFormat format);
 
 /// Pixels that someone else owns, such as a cv::Mat or a video decoder's frame.
@@ -56,6 +57,7 @@ class Image {
 /// Decodes a JPEG, PNG, WebP, BMP or TIFF, told apart by content. It is turned upright as its EXIF data says, and shown
 /// on white where it is transparent. A truncated or damaged file, or one above the pixel limit, is an Error.
 Image decode_image(std::span<const std::byte> encoded);
+/// Reads a file, and decodes it as decode_image() does.
 Image load_image(const std::filesystem::path& path);
 
 /// Writes a JPEG or PNG, as the extension says.

@@ -11,6 +11,7 @@
 
 namespace opgraft {
 
+/// The TensorRT and the precision that a model is lowered for.
 struct LowerOptions {
   /// MAJOR.MINOR of a supported release, such as "8.5" or "10.3".
   std::string tensorrt;
@@ -28,8 +29,10 @@ enum class Verdict : std::uint8_t {
   grafted,    ///< An operator from a library computes it.
   refused,    ///< Nothing can; the model does not build.
 };
+/// The enumerator's name.
 std::string to_string(Verdict verdict);
 
+/// What lowering does with one node, and why.
 struct NodeVerdict {
   /// The node's name, or else that of its first output.
   std::string name;
@@ -45,6 +48,7 @@ struct NodeVerdict {
   bool was_run = false;
 };
 
+/// What lowering does, or would do, with each node.
 struct LoweringReport {
   /// MAJOR.MINOR.
   std::string tensorrt;

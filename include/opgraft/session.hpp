@@ -19,10 +19,12 @@ enum class Runtime {
   tensorrt,  ///< A TensorRT engine, which is built first if the model is not one.
 };
 
+/// The name that `--runtime` takes.
 std::string to_string(Runtime runtime);
 /// The inverse of to_string(); an unknown name is an Error.
 Runtime parse_runtime(std::string_view name);
 
+/// Where and how a Session runs its model.
 struct SessionOptions {
   /// By default an engine runs in TensorRT and everything else on the CPU.
   std::optional<Runtime> runtime;

@@ -40,6 +40,7 @@ std::string to_string(DataType type);
 /// The inverse of to_string(); an unknown name is an Error.
 DataType parse_data_type(std::string_view name);
 
+/// The element type that the C++ type `T` stands for.
 template <class T>
 constexpr DataType data_type_of() {
   if constexpr (std::is_same_v<T, float>) return DataType::float32;
@@ -58,6 +59,7 @@ constexpr DataType data_type_of() {
 
 /// IEEE half precision, as bits. Narrowing rounds to the nearest even value.
 std::uint16_t to_float16(float value);
+/// The value of half-precision bits, exactly.
 float from_float16(std::uint16_t bits);
 
 /// The extents of a tensor. In a TensorInfo, -1 is an extent that is only known at run time.
@@ -138,6 +140,7 @@ using Tensors = std::map<std::string, Tensor, std::less<>>;
 
 /// NumPy's .npy format. Either byte order and Fortran order are read.
 Tensor load_npy(const std::filesystem::path& path);
+/// Writes NumPy's .npy format.
 void save_npy(const Tensor& tensor, const std::filesystem::path& path);
 
 }  // namespace opgraft

@@ -32,6 +32,7 @@ struct TritonModelOptions {
   bool independent_rows = false;
 };
 
+/// What write_triton_repository() writes.
 struct TritonRepositoryOptions {
   TritonModelOptions model;
   /// Operator libraries to copy beside the built-in one.
@@ -58,6 +59,7 @@ enum class ServedInput : std::uint8_t {
   tensors,    ///< The model's own inputs, answered with its own outputs.
 };
 
+/// What a Server serves, and where.
 struct ServerOptions {
   TritonModelOptions model;
   ServedInput input = ServedInput::automatic;

@@ -34,16 +34,19 @@ struct Bound {
 
 // Rules for an Attr. On a list, a bound holds for every element.
 
+/// An attribute's lowest allowed value.
 template <detail::Bound Min>
 struct AtLeast {
   static constexpr void apply(opgraft_attribute& attribute) { attribute.min = Min.value; }
 };
 
+/// An attribute's highest allowed value.
 template <detail::Bound Max>
 struct AtMost {
   static constexpr void apply(opgraft_attribute& attribute) { attribute.max = Max.value; }
 };
 
+/// Allows only values above zero.
 struct Positive {
   static constexpr void apply(opgraft_attribute& attribute) {
     attribute.min = attribute.type == OPGRAFT_TYPE_INT64 ? 1 : std::numeric_limits<float>::denorm_min();

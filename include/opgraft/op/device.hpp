@@ -111,6 +111,7 @@ __global__ void __launch_bounds__(each_threads) each_kernel(std::int64_t count, 
 
 }  // namespace detail
 
+/// The host's processor, with its thread pool.
 struct Cpu {
   Workspace workspace;
   opgraft_threads threads = {};

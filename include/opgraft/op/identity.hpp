@@ -7,6 +7,7 @@
 
 namespace opgraft::kit {
 
+/// The name by which models and hosts know an operator.
 struct Id {
   /// Both the ONNX domain and the TensorRT namespace.
   const char* domain;
