@@ -191,7 +191,8 @@ class Verifier {
   }
 
   void conclude(const Findings& findings, const Tensors& inputs, OutputClaims& open, ComparisonReport& report) {
-    if (findings.fault) {
+    // An engine from elsewhere may differ in any node, if one that is built now is right.
+    if (findings.fault && (candidate_->is_reproducible || !findings.right)) {
       report.outcome = Outcome::differs;
       report.departure = departure_at(*findings.fault, anatomy_);
       if (findings.right) {

@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <cstring>
 
+#include "base/files.hpp"
 #include "opgraft/engine.hpp"
 #include "opgraft/error.hpp"
 #include "opgraft/limits.hpp"
+#include "runtime/tensorrt/label.hpp"
 #include "tensorrt/abi/plan.hpp"
 
 namespace opgraft {
@@ -41,6 +43,11 @@ bool is_engine(const std::filesystem::path& path) {
   } catch (const Error&) {
     return false;
   }
+}
+
+bool trt::has_independent_rows(const std::filesystem::path& path) {
+  const std::optional<Label> label = Label::find(read_file(path));
+  return label && label->independent_rows;
 }
 
 OutputKind trt::engine_files() { return {"an engine", is_engine}; }

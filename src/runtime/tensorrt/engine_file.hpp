@@ -13,6 +13,9 @@ std::string_view plan_in(std::string_view file);
 
 bool has_ultralytics_header(const std::filesystem::path& path);
 
+/// Whether its label says that the items of a batch cannot affect each other.
+bool has_independent_rows(const std::filesystem::path& path);
+
 /// What an engine may replace.
 OutputKind engine_files();
 

@@ -7,7 +7,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "graph/rows/independence.hpp"
-#include "runtime/tensorrt/label.hpp"
+#include "runtime/tensorrt/engine_file.hpp"
 
 namespace opgraft::serve {
 namespace {
@@ -91,8 +91,7 @@ int batch_limit_of(const std::vector<Profile>& profiles) {
 }
 
 std::string why_engine_may_mix_rows(const std::filesystem::path& file) {
-  const std::optional<trt::Label> label = trt::Label::find(read_file(file));
-  return label && label->independent_rows ? ""
+  return trt::has_independent_rows(file) ? ""
                                           : "`opgraft build` did not record that the engine's rows are independent";
 }
 

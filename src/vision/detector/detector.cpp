@@ -58,8 +58,7 @@ struct Detector::Impl {
       if (!engine.detector_info() && trt::has_ultralytics_header(path)) {
         fail(
             "{} is Ultralytics' engine, whose output opgraft cannot decode: give the .onnx that its export wrote "
-            "beside it "
-            "to 'opgraft convert', and 'opgraft build' the result; 'opgraft run' takes this one as it is",
+            "beside it to 'opgraft convert', and 'opgraft build' the result; 'opgraft run' takes this one as it is",
             path.string());
       }
       if (!engine.detector_info()) {
@@ -69,7 +68,9 @@ struct Detector::Impl {
             path.string());
       }
       info = *engine.detector_info();
-      start(engine, options.max_batch);
+      const ShapeRange& shapes = engine.profiles().front().at(info.input);
+      const bool may_mix = shapes.min.front() < shapes.max.front() && !trt::has_independent_rows(path);
+      start(engine, options.max_batch == 0 && may_mix ? 1 : options.max_batch);
       return;
     }
 

@@ -172,6 +172,20 @@ TEST(Verify, AFaultThatVanishesWithMoreOutputsStillFails) {
   }
 }
 
+TEST(Verify, BlamesNoNodeForAnEngineOfAnotherModel) {
+  const Model model = sampler();
+  Model other = model;
+  replacing("r", "Abs")(other);
+  const verify::Candidate foreign{.run = verify::open_reference(other, {}),
+                                  .rebuild = [](const Model& shown) { return verify::open_reference(shown, {}); },
+                                  .is_reproducible = false};
+  const auto trials = verify::plan_trials(model.graph.required_inputs(), std::vector<Profile>(1), {}, {});
+  const ComparisonReport report = verify::verify(model, foreign, trials, {});
+  EXPECT_EQ(report.outcome, Outcome::differs);
+  EXPECT_FALSE(report.departure);
+  EXPECT_TRUE(mentions({report.summary()}, "the output 'y' is off by"));
+}
+
 TEST(Verify, OutputsDecideWhenInnerTensorsCannotBeBuilt) {
   const auto only_once = [](const Model& built) {
     if (built.graph.outputs.size() > 1) throw Error("out of memory");
