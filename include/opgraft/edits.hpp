@@ -53,6 +53,8 @@ struct ExtractOptions {
   Strings outputs = {};
   /// Types and shapes, for those of them where inference fails.
   std::vector<ValueInfo> declare = {};
+  /// In place of inputs and outputs, the path of one PyTorch module, such as "encoder.layers.0.attn".
+  std::string module = {};
 };
 /// Keeps only what computes the outputs from the inputs.
 EditReport extract(Model& model, const ExtractOptions& options, const PluginPaths& plugins = {});
@@ -114,8 +116,11 @@ struct CollapseOptions {
   /// Attribute name to the constant that gives its value: a tensor of the model, or an input or constant of the
   /// pattern.
   Renames lift = {};
+  /// In place of a boundary or a pattern, the path of PyTorch modules, such as "encoder.layers.*.attn". Each becomes a
+  /// node, whose inputs are the module's and then its weights. `lift` names a parameter of the module.
+  std::string module = {};
 };
-/// Replaces a subgraph, or each match of a pattern, with one node.
+/// Replaces a subgraph, each match of a pattern, or each module of a path, with one node.
 EditReport collapse(Model& model, const CollapseOptions& options, const PluginPaths& plugins = {});
 
 /// Reads a pattern in ONNX's text syntax: a model, or just a graph such as "p (a, b) => (y) { y = Add(a, b) }".

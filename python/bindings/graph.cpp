@@ -179,11 +179,13 @@ void bind_edits(nb::class_<Model>& model) {
   model.def("rename", rename_tensors, "names"_a, nb::kw_only(), plugins, "Renames tensors, all at once.")
       .def(
           "extract",
-          [](Model& self, const Strings& from, const Strings& to, const PluginPaths& libraries) {
-            return extract(self, {.inputs = from, .outputs = to}, libraries);
+          [](Model& self, const Strings& from, const Strings& to, const std::string& module,
+             const PluginPaths& libraries) {
+            return extract(self, {.inputs = from, .outputs = to, .module = module}, libraries);
           },
-          nb::kw_only(), inputs, outputs, plugins,
-          "Keeps only what computes the outputs from the inputs; both default to the model's own.")
+          nb::kw_only(), inputs, outputs, "module"_a = "", plugins,
+          "Keeps only what computes the outputs from the inputs, which default to the model's own; or one PyTorch "
+          "`module`.")
       .def("append", append_node, "op"_a, nb::kw_only(), "outputs"_a, inputs, attributes, version,
            "keep_outputs"_a = false, plugins,
            "Adds a node, which reads the model's outputs unless `inputs` names other tensors.")
@@ -214,13 +216,15 @@ void bind_edits(nb::class_<Model>& model) {
       .def(
           "collapse",
           [](Model& self, const std::string& op, const Strings& from, const Strings& to, const Pattern& pattern,
-             const Renames& lift, const Attributes& values, const std::string& number, const PluginPaths& libraries) {
-            return collapse(self, {to_target(op, values, number), from, to, to_pattern(pattern.value), lift},
+             const std::string& module, const Renames& lift, const Attributes& values, const std::string& number,
+             const PluginPaths& libraries) {
+            return collapse(self, {to_target(op, values, number), from, to, to_pattern(pattern.value), lift, module},
                             libraries);
           },
-          "op"_a, nb::kw_only(), inputs, outputs, "pattern"_a = nb::none(), "lift"_a = nb::dict(), attributes, version,
-          plugins,
-          "Replaces the subgraph between `inputs` and `outputs`, or each match of `pattern`, with one node.\n\n"
+          "op"_a, nb::kw_only(), inputs, outputs, "pattern"_a = nb::none(), "module"_a = "", "lift"_a = nb::dict(),
+          attributes, version, plugins,
+          "Replaces the subgraph between `inputs` and `outputs`, each match of `pattern`, or each PyTorch module whose "
+          "path matches `module`, with one node.\n\n"
           "A `pattern` that is a str is ONNX text. `lift` maps an attribute's name to the constant that gives its "
           "value.")
       .def("migrate", migrate, nb::kw_only(), plugins,

@@ -26,6 +26,7 @@ struct EditArguments {
   Strings attributes;
   Target target;
   std::string text;
+  std::string module;
   bool flag = false;
 };
 
@@ -100,6 +101,10 @@ class Command {
     return app_->add_option(flag, (*arguments_).*values, help)->type_name(type)->allow_extra_args(false);
   }
 
+  CLI::Option* module(const char* help) const {
+    return app_->add_option("--module", arguments_->module, help)->type_name("PATH")->excludes("--input", "--output");
+  }
+
   void target(const char* flag) const {
     app_->add_option(flag, arguments_->target.op, "The operator")->type_name("[DOMAIN::]NAME")->required();
     list("--attr", &EditArguments::attributes, "NAME[:KIND]=VALUE",
@@ -123,7 +128,7 @@ void add_rename(CLI::App& graph) {
 void add_extract(CLI::App& graph) {
   const Command command(graph, "extract", "Keep the part between tensors",
                         [](Model& model, const EditArguments& arguments) {
-                          ExtractOptions options;
+                          ExtractOptions options{.module = arguments.module};
                           const auto read = [&](const Strings& texts, Strings& names) {
                             for (const ValueInfo& value : parse_each(texts, parse_value_info)) {
                               names.push_back(value.name);
@@ -136,6 +141,7 @@ void add_extract(CLI::App& graph) {
                         });
   command.list("--input", &EditArguments::inputs, "NAME[=TYPE[SHAPE]]", "A tensor that becomes an input");
   command.list("--output", &EditArguments::outputs, "NAME[=TYPE[SHAPE]]", "A tensor that becomes an output");
+  command.module("A PyTorch module to keep, such as encoder.layers.0.attn");
 }
 
 void add_collapse(CLI::App& graph) {
@@ -143,7 +149,10 @@ void add_collapse(CLI::App& graph) {
     CollapseOptions options{target_of(arguments), arguments.inputs, arguments.outputs};
     options.lift = parse_pairs(arguments.pairs, true);
     const std::string& pattern = arguments.text;
-    if (pattern.empty() && options.outputs.empty()) throw CLI::ValidationError("--pattern or --output is required");
+    options.module = arguments.module;
+    if (pattern.empty() && options.module.empty() && options.outputs.empty()) {
+      throw CLI::ValidationError("--pattern, --module or --output is required");
+    }
     if (pattern.find("=>") != std::string::npos) {
       options.pattern = parse_pattern(pattern);
     } else if (!pattern.empty()) {
@@ -158,6 +167,7 @@ void add_collapse(CLI::App& graph) {
       command->add_option("--pattern", command.arguments().text, "ONNX text, or a text or .onnx file");
   command.list("--input", &EditArguments::inputs, "NAME", "An input of the subgraph")->excludes(pattern);
   command.list("--output", &EditArguments::outputs, "NAME", "An output of the subgraph")->excludes(pattern);
+  command.module("PyTorch modules, such as 'encoder.layers.*.attn'")->excludes(pattern);
   command.list("--lift", &EditArguments::pairs, "ATTRIBUTE[=CONSTANT]", "Make a constant an attribute");
 }
 

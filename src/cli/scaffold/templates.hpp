@@ -11,8 +11,7 @@ struct Template {
   std::string_view text;
 };
 
-inline constexpr std::array templates{
-    Template{"CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.24)
+inline constexpr Template cmake_lists{"CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.24)
 project(@library@ LANGUAGES CXX)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -24,7 +23,10 @@ opgraft_add_library(@library@ @library@.cu)
 
 enable_testing()
 add_test(NAME check COMMAND opgraft::cli check $<TARGET_FILE:@library@>)
-)"},
+)"};
+
+inline constexpr std::array templates{
+    cmake_lists,
 
     Template{"@library@.cu", R"(#include <opgraft/op.hpp>
 
@@ -73,6 +75,65 @@ cmake -B build && cmake --build build          # build/lib@library@.so; without 
 ctest --test-dir build --output-on-failure     # plays TensorRT's part against the library
 python example.py                              # needs onnx and onnxruntime; writes model.onnx
 opgraft build model.onnx -o model.engine --plugin build/lib@library@.so     # needs a GPU and TensorRT
+```
+)"},
+
+    Template{".gitignore", "/build/\n/model.onnx\n/model.engine\n"},
+};
+
+/// For an operator that stands for a part of a model.
+inline constexpr std::array subject_templates{
+    cmake_lists,
+
+    Template{"@library@.cu", R"(#include <opgraft/op.hpp>
+
+#include <cmath>
+
+using namespace opgraft::kit;
+
+struct @struct@ {
+  static constexpr Id id{"@domain@", "@name@", @version@};
+@members@};
+OPGRAFT_OP(@struct@);
+)"},
+
+    Template{"example.py",
+             R"py("""Runs the case in ONNX Runtime, and compares each output with its file in case/."""
+
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+options = onnxruntime.SessionOptions()
+options.register_custom_ops_library("build/lib@library@.so")
+session = onnxruntime.InferenceSession("case/model.onnx", options, providers=["CPUExecutionProvider"])
+inputs = {port.name: np.load(f"case/{port.name}.npy") for port in session.get_inputs()}
+for port, actual in zip(session.get_outputs(), session.run(None, inputs), strict=True):
+    file = Path(f"case/{port.name}.npy")
+    if not file.exists():
+        raise SystemExit(f"{file} is missing: save there what the original gives for the inputs beside it")
+    expected = np.load(file)
+    slack = {"float16": 1e-2, "float32": 1e-4}.get(expected.dtype.name, 0)
+    largest = np.abs(expected[np.isfinite(expected)].astype(float)).max(initial=0)
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=slack * largest, err_msg=port.name, strict=True)
+print("@name@ matches the case")
+)py"},
+
+    Template{"README.md", R"(# @name@
+
+An operator for TensorRT, ONNX Runtime and PyTorch, built with opgraft. Write its kernel in `@library@.cu`.
+
+```sh
+cmake -B build && cmake --build build          # build/lib@library@.so; without nvcc, CPU kernels only
+ctest --test-dir build --output-on-failure     # plays TensorRT's part against the library
+python example.py                              # needs onnxruntime; fails until the kernel gives what case/ holds
+```
+
+Then put it into the model. The build needs a GPU and TensorRT.
+
+```sh
+@graft@opgraft build @grafted@ -o model.engine --plugin build/lib@library@.so
 ```
 )"},
 

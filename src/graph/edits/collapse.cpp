@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <array>
 #include <unordered_set>
 
 #include "base/fail.hpp"
+#include "base/text.hpp"
 #include "graph/edits/edit.hpp"
 #include "graph/edits/replacer.hpp"
+#include "graph/match/modules.hpp"
 #include "graph/match/pattern.hpp"
 #include "graph/names.hpp"
 
@@ -72,6 +75,31 @@ void collapse_boundary(Model& model, const CollapseOptions& options, const graph
       fmt::format("replaced {} with one {} node", graph::count_of(region.nodes.size(), "node"), target.label()));
 }
 
+void collapse_modules(Model& model, const CollapseOptions& options, const graph::ResolvedTarget& target,
+                      EditReport& report) {
+  const Scope scope{GraphIndex(model.graph)};
+  std::vector<graph::ModuleInstance> modules = graph::find_modules(model.graph, scope.index, options.module);
+  Replacer replacer(model.graph, scope, target);
+  for (auto& [path, region, given] : modules) {
+    try {
+      for (const auto& [attribute, parameter] : options.lift) {
+        const std::string name = fmt::format("{}.{}", path, parameter);
+        graph::require_tensor(model.graph, scope.index, name);
+        region.lifted[attribute] = name;
+        std::erase(region.inputs, name);
+      }
+      replacer.plan(region, report.warnings);
+    } catch (const Error& error) {
+      fail("cannot collapse the module {}: {}", printable(path), error.what());
+    }
+  }
+  replacer.commit();
+  const Region& first = modules.front().region;
+  report.changes.push_back(fmt::format("replaced {} with {}; the first computes {} from {}",
+                                       graph::count_of(modules.size(), "module"), target.label(),
+                                       graph::quote_all(first.outputs), graph::quote_all(first.inputs)));
+}
+
 struct PatternCollapse {
   /// Returns the number of matches replaced.
   std::size_t run(Graph& graph, const Scope* outer) const {
@@ -105,8 +133,10 @@ struct PatternCollapse {
 }  // namespace
 
 EditReport collapse(Model& model, const CollapseOptions& options, const PluginPaths& plugins) {
-  if (options.pattern ? !options.inputs.empty() || !options.outputs.empty() : options.outputs.empty()) {
-    fail("collapse needs either a pattern, or the inputs and outputs of a subgraph");
+  const bool has_boundary = !options.inputs.empty() || !options.outputs.empty();
+  const std::array ways{options.pattern.has_value(), !options.module.empty(), has_boundary};
+  if (std::ranges::count(ways, true) != 1 || (has_boundary && options.outputs.empty())) {
+    fail("collapse needs either a pattern, or a module, or the inputs and outputs of a subgraph");
   }
   return graph::apply_edit(model, plugins, [&](Model& edited, EditReport& report) {
     const graph::ResolvedTarget target(options.target, edited, graph::Plugins(plugins));
@@ -121,6 +151,8 @@ EditReport collapse(Model& model, const CollapseOptions& options, const PluginPa
       }
       report.changes.push_back(fmt::format("replaced {} of the pattern with {}",
                                            count == 1 ? "1 match" : fmt::format("{} matches", count), target.label()));
+    } else if (!options.module.empty()) {
+      collapse_modules(edited, options, target, report);
     } else {
       collapse_boundary(edited, options, target, report);
     }

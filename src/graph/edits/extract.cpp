@@ -3,6 +3,7 @@
 
 #include "base/fail.hpp"
 #include "graph/edits/edit.hpp"
+#include "graph/match/modules.hpp"
 #include "graph/names.hpp"
 
 namespace opgraft {
@@ -43,9 +44,19 @@ void cut(Graph& graph, const NameSet& inputs) {
   std::erase_if(graph.inputs, is_cut);
 }
 
+ExtractOptions boundary_of_module(Model model, const ExtractOptions& options, const PluginPaths& plugins) {
+  if (!options.inputs.empty() || !options.outputs.empty()) fail("extract takes a module or tensors, not both");
+  tidy(model, plugins);
+  const auto [path, region, given] = graph::find_module(model.graph, GraphIndex(model.graph), options.module);
+  Strings inputs = region.inputs;
+  inputs.resize(given);
+  return {inputs, region.outputs, options.declare};
+}
+
 }  // namespace
 
 EditReport extract(Model& model, const ExtractOptions& options, const PluginPaths& plugins) {
+  if (!options.module.empty()) return extract(model, boundary_of_module(model, options, plugins), plugins);
   return graph::apply_edit(model, plugins, [&](Model& edited, EditReport& report) {
     Graph& graph = edited.graph;
     const Strings outputs = options.outputs.empty() ? names_of(graph.outputs) : options.outputs;
