@@ -23,7 +23,7 @@ class Binder {
     const OutputForm& form = layout_.outputs[partial.outputs.size()];
     for (auto output = outputs_.begin(); output != outputs_.end(); ++output) {
       // YOLOv9 puts the predictions of its auxiliary branch first.
-      const bool is_auxiliary = layout_.outputs.size() == 1 &&
+      const bool is_auxiliary = layout_.outputs.size() == 1 && form.name != output->name &&
                                 std::ranges::count(output + 1, outputs_.end(), output->dims, &TensorInfo::dims) != 0;
       if (is_auxiliary || std::ranges::count(partial.tensors(), output->name) != 0) continue;
       for (const bool transposed : {false, true}) {

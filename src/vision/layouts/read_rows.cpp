@@ -82,7 +82,15 @@ void keep_to_one_image(Export& original) {
 /// The rows after an NMS are as many as it keeps, and Detect's are as many as it is told.
 std::string pad_rows(Picker& picker, const Binding& binding, const std::string& rows, int count) {
   TailBuilder& graph = picker.graph;
-  if (!binding.is_flat) return graph.slice(graph.add("Pad", {rows, graph.ints({0, 0, 0, 0, count, 0})}), 1, 0, count);
+  if (!binding.is_flat) {
+    // ONNX's NMS lists class after class, so the first rows are not the best.
+    const std::string padded = graph.add("Pad", {rows, graph.ints({0, 0, 0, 0, count, 0})});
+    const std::string order = graph.unique_name("order");
+    graph.add(Node("TopK", {graph.slice(padded, 2, 4, 5), graph.ints({count})}, {graph.unique_name("best"), order},
+                   {{"axis", std::int64_t{1}}}));
+    return graph.add("GatherElements", {padded, graph.add("Tile", {order, graph.ints({1, 1, 6})})},
+                     {{"axis", std::int64_t{1}}});
+  }
   if (const Columns* image = binding.find("image")) return rows_per_image(graph, picker.pick(*image), rows, count);
   const std::string scores = graph.slice(rows, 1, 4, 5);
   return rows_per_image(graph, graph.add("Sub", {scores, scores}), rows, count);

@@ -1,6 +1,7 @@
 // Layouts whose outputs are grids: the export stops at its heads.
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "base/fail.hpp"
 #include "vision/layouts/inquiry.hpp"
@@ -9,6 +10,7 @@ namespace opgraft::conversion {
 namespace {
 
 constexpr std::int64_t usual_anchors = 3;
+constexpr std::int64_t usual_bins = 16;
 
 /// The outputs of each grid, finest first. None unless every grid has the layout's, and all differ only in their size.
 std::vector<std::vector<TensorInfo>> group_by_grid(const Inquiry& inquiry, const Layout& layout) {
@@ -88,12 +90,11 @@ void try_anchored(Inquiry& inquiry, const Layout& layout, const std::vector<Tens
                                                       : usual_anchors;
   const std::int64_t record = first.size() == 5 ? first[4] : first[1] / anchors;
   if (record <= (layout.has("objectness") ? 5 : 4) || (first.size() == 4 && first[1] % anchors != 0)) {
-    inquiry.misses.push_back(
-        {&layout, Step::grids,
-         fmt::format("it lacks {} anchors of a box, objectness and classes, so it is no detector "
-                     "of a family that opgraft knows; if it has raw YOLO heads, give --family and "
-                     "--anchors",
-                     anchors)});
+    inquiry.misses.push_back({&layout, Step::grids,
+                              fmt::format("it lacks {} anchors of a box, objectness and classes, so it is no detector "
+                                          "of a family that opgraft knows; if it has raw YOLO heads, give --family and "
+                                          "--anchors",
+                                          anchors)});
     return;
   }
   // With anchors alone it is the first such layout in the table, as most such exports are.
@@ -110,13 +111,53 @@ void try_anchored(Inquiry& inquiry, const Layout& layout, const std::vector<Tens
                               }});
 }
 
+/// Where each of the layout's outputs is among a grid's, or nothing if that is in doubt. Names decide, and without
+/// them a sigmoid shows which of two holds the scores.
+std::optional<Ints> order_in_grid(Inquiry& inquiry, const Layout& layout,
+                                  const std::vector<std::vector<TensorInfo>>& grids) {
+  Ints order(layout.outputs.size());
+  std::iota(order.begin(), order.end(), 0);
+  bool is_named = false;
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    const std::string& name = layout.outputs[i].name;
+    if (name.empty()) continue;
+    const auto place_in = [&](const auto& grid) {
+      return std::ranges::find(grid, name, &TensorInfo::name) - grid.begin();
+    };
+    const auto grid = std::ranges::find_if(grids, [&](const auto& each) { return place_in(each) < std::ssize(each); });
+    if (grid == grids.end()) return std::nullopt;
+    std::swap(order[i], *std::ranges::find(order, place_in(*grid)));
+    is_named = true;
+  }
+  if (is_named || layout.outputs.front().roles != Strings{"raw"}) return order;
+
+  const std::vector<TensorInfo>& grid = grids.front();
+  const auto is_scores = [&](const TensorInfo& output) { return is_activated(inquiry.original.index(), output.name); };
+  const auto is_usual_box = [](const TensorInfo& output) {
+    return output.dims[1] == 4 || output.dims[1] == 4 * usual_bins;
+  };
+  if (is_scores(grid[0])) {
+    if (is_scores(grid[1]) || layout.has("objectness")) return std::nullopt;
+    std::swap(order[0], order[1]);
+  } else if (!is_scores(grid[1]) && !is_usual_box(grid[0]) && is_usual_box(grid[1])) {
+    return std::nullopt;
+  }
+  return order;
+}
+
 /// The outputs only join convolutions and take the scores' sigmoids, so those convolutions are read.
 void try_split(Inquiry& inquiry, const Layout& layout, const std::vector<std::vector<TensorInfo>>& grids) {
-  constexpr int usual_bins = 16;
+  const std::optional<Ints> order = order_in_grid(inquiry, layout, grids);
+  if (!order) {
+    inquiry.misses.push_back({&layout, Step::identity,
+                              "it is not clear which output of a grid holds the boxes; --layout says so, with the "
+                              "names of one grid's outputs"});
+    return;
+  }
   Strings tensors;
   for (const std::vector<TensorInfo>& grid : grids) {
     for (std::size_t i = 0; i < grid.size(); ++i) {
-      if (layout.outputs[i].roles != Strings{"skip"}) tensors.push_back(grid[i].name);
+      if (layout.outputs[i].roles != Strings{"skip"}) tensors.push_back(grid[(*order)[i]].name);
     }
   }
   const Tail& tail = inquiry.tail(tensors);

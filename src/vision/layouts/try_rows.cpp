@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/text.hpp"
 #include "opgraft/limits.hpp"
@@ -56,6 +57,7 @@ class RowTrial {
         form_{.corners = layout.has("x1"), .space = layout.space} {}
 
   void prove() {
+    if (inquiry_.is_given && !binding_.has_names) return;
     if (!has_stage() || !check_grids() || !check_spares() || !heads_agree()) return;
     const bool is_raw = layout_.has("raw");
     if (binding_.outputs.size() > 1 || (!is_raw && !is_read_in_place(binding_, binding_.box()))) return;
@@ -144,14 +146,16 @@ class RowTrial {
     const std::int64_t named = std::ssize(original_.names());
     // A model that was trained on COCO's sparse numbers takes COCO's 80 names too, so final boxes are left to later.
     if (named == classes.count || layout_.stage != Stage::candidates) return true;
-    if (named > 0 && named < classes.count && vouched_) {
+    // A softmax without some of its columns would give the others higher scores.
+    const bool may_drop = named < classes.count && classes.role != "softmax";
+    if (named > 0 && may_drop && vouched_ && original_.given_family() != nullptr) {
       classes.count = named;
       return true;
     }
     if (named > 0) {
       return miss(Step::classes, fmt::format("it has {} columns for classes but {} class names{}{}", classes.count,
                                              named, remark_on_comments(original_.options().names),
-                                             named < classes.count ? "; --family reads the named classes alone" : ""));
+                                             may_drop ? "; --family reads the named classes alone" : ""));
     }
     const auto holds_classes = [&](std::int64_t channels) { return channels == classes.count * per_cell_; };
     if (inquiry_.is_given || tail_.channels.size() < 2 || std::ranges::any_of(tail_.channels, holds_classes))
@@ -211,9 +215,12 @@ class RowTrial {
   /// Without a proof, raw rows are safe to decode only if the heads or the user vouch for the coding.
   bool check_raw_boxes(const RowValues& values) {
     const float slope = slope_on_grid(values, *binding_.find("raw"), grids_.front());
-    const bool is_raw = coding_named(layout_.coding).squashes
-                            ? holds(values, "raw", is_fraction) && slope * original_.width() < 0.3F
-                            : slope < 0.3F;
+    const bool squashes = coding_named(layout_.coding).squashes;
+    if (squashes && !holds(values, "raw", is_fraction)) {
+      return miss(Step::boxes, inquiry_.is_given ? "its raw boxes have not been through the coding's sigmoid"
+                                                 : std::string(strange_boxes));
+    }
+    const bool is_raw = slope * static_cast<float>(squashes ? original_.width() : 1) < 0.3F;
     const bool is_disproved = tail_.obstacle.empty() && original_.options().fuse_heads;
     if (inquiry_.is_given || (is_raw && !binding_.is_transposed && (vouched_ || (heads_agree() && !is_disproved))))
       return true;
@@ -237,11 +244,37 @@ class RowTrial {
            miss(Step::boxes, "its boxes do not look like those in pixels; --layout says what they are");
   }
 
+  /// Rows are taken by their scores, so those beyond a count must have none.
+  bool check_padding() {
+    for (const TensorInfo& other : inquiry_.outputs) {
+      Strings tensors = binding_.tensors();
+      if (binding_.is_flat || std::cmp_not_equal(element_count(other.dims), original_.batch()) ||
+          std::ranges::count(tensors, other.name) != 0) {
+        continue;
+      }
+      tensors.push_back(other.name);
+      const Tensors sample = original_.sample(tensors);
+      const RowValues values(binding_, sample);
+      const Floats counts = sample.at(other.name).to_vector<float>();
+      const std::int64_t each = values.rows() / original_.batch();
+      for (std::int64_t row = 0; row < values.rows(); ++row) {
+        if (static_cast<float>(row % each) < counts.at(row / each) || values.at(row, *binding_.find("score")) <= 0)
+          continue;
+        return miss(Step::identity,
+                    fmt::format("'{}' seems to count its rows, yet later ones have scores; export it with zeros there, "
+                                "or drop that output with `opgraft graph extract` if it is no count",
+                                printable(other.name)));
+      }
+    }
+    return true;
+  }
+
   bool check_suppressed() {
     const std::optional<Plants>& plants = inquiry_.plants(binding_.tensors());
     has_plants_ = plants.has_value();
     if (!check_scores(RowValues(binding_, plants ? plants->outputs[0] : original_.sample(binding_.tensors()))))
       return false;
+    if (!check_padding()) return false;
     if (inquiry_.is_given) return true;
     const std::optional<BoxForm> form = plants ? form_of_plants(original_, *plants, binding_) : std::nullopt;
     if (form) form_ = *form;
