@@ -26,7 +26,8 @@ bool is_all(Value x, float number) {
 
 Finding check(const Site& at) {
   const bool has_type = at[0].type() == DataType::float32 || at[0].type() == DataType::float16;
-  return at.gap("instance_norm", has_type && !at.driver().is_in_body() && at[0].has_rank() && row_length(at[0]) != 0);
+  const bool may_graft = !at.driver().is_in_body() && !at.driver().target().stock_plugins;
+  return at.gap("instance_norm", has_type && may_graft && at[0].has_rank() && row_length(at[0]) != 0);
 }
 
 Values rewrite(const Site& at) {

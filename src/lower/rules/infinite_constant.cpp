@@ -1,4 +1,5 @@
 // A comparison with an infinity is one with the greatest float. One that is chosen is made at run time, as ±1 / 0.
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -12,9 +13,10 @@ bool is_infinity(Value value) {
   return is_number && std::isinf(value.floats().front());
 }
 
-Finding check(const Site& at) { return at.gap("infinite_constant", is_infinity(at[1]) || is_infinity(at[2])); }
+Finding check(const Site& at) { return at.gap("infinite_constant", std::ranges::any_of(at.inputs(), is_infinity)); }
 
 Values rewrite(const Site& at) {
+  if (at.is("Equal") && !is_infinity(at[1])) return at.again({at[1], at[0]});
   const std::int64_t rank = at.output().rank();
   const Value infinity = is_infinity(at[1]) ? at[1] : at[2];
   const double sign = infinity.floats().front() > 0 ? 1 : -1;
@@ -34,7 +36,7 @@ const Registered rule({
     .check = check,
     .rewrite = rewrite,
     .examples = {{19, R"((float[N,4] x, bool[N,4] c) => (w, y) <float one = {`inf|-inf`}, float other = {`inf|-inf`}> {
-                    w = Where(c, `x, one|one, x|one, other`)  y = Equal(w, other) })"},
+                    w = Where(c, `x, one|one, x|one, other`)  y = Equal(`w, other|other, w`) })"},
                  {20, R"((bool[N,2] shown, float[N,2] x) => (y) <float hidden = {-inf}, float zero = {0}> {
                     mask = Where(shown, zero, hidden)  scores = Add(x, mask)  p = Softmax(scores)
                     is_empty = IsNaN(p)  y = Where(is_empty, zero, p) })"}},
