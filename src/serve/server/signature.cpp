@@ -91,8 +91,7 @@ int batch_limit_of(const std::vector<Profile>& profiles) {
 }
 
 std::string why_engine_may_mix_rows(const std::filesystem::path& file) {
-  return trt::has_independent_rows(file) ? ""
-                                          : "`opgraft build` did not record that the engine's rows are independent";
+  return trt::has_independent_rows(file) ? "" : "`opgraft build` did not record that the engine's rows are independent";
 }
 
 Signature signature_of(const Engine& engine, const std::filesystem::path& file) {

@@ -118,7 +118,6 @@ inline constexpr auto native_operators = std::to_array<NativeOperators>({
 
 /// Every other operator above has been part of an engine that gave the right answer on `executed_release`.
 inline constexpr std::string_view only_read =
-    "Acosh Asin Asinh Atanh BatchNormalization CumSum GlobalAveragePool LeakyRelu LpPool RandomNormal RandomNormalLike "
-    "RandomUniform RandomUniformLike ReduceL1 ReduceLogSum Sinh Sum Tan";
+    "CumSum RandomNormal RandomNormalLike RandomUniform RandomUniformLike ReduceL1";
 
 }  // namespace opgraft::trt
