@@ -11,8 +11,8 @@ namespace opgraft::nms {
 
 enum class BoxCoding : std::uint8_t { center, corners, darknet, yolov5, yolox, distances };
 /// Detect's `box_coding`, in the same order.
-inline constexpr auto box_coding_names =
-    std::to_array<std::string_view>({"center", "corners", "darknet", "yolov5", "yolox", "distances"});
+inline constexpr std::array<std::string_view, 6> box_coding_names{"center", "corners", "darknet",
+                                                                  "yolov5", "yolox",   "distances"};
 
 inline bool needs_anchors(BoxCoding coding) { return coding == BoxCoding::darknet || coding == BoxCoding::yolov5; }
 
