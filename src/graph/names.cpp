@@ -98,6 +98,19 @@ std::vector<std::string_view> sources_of(const Graph& graph) {
   return names;
 }
 
+std::unordered_set<std::string_view> variables_of(const Graph& graph, const GraphIndex& index, const Strings& further) {
+  std::unordered_set<std::string_view> names(further.begin(), further.end());
+  for (const ValueInfo& input : graph.inputs) {
+    if (index.constant(input.name) == nullptr) names.insert(input.name);
+  }
+  for (const Node& node : graph.nodes) {
+    if (std::ranges::any_of(reads_of(node), [&](std::string_view name) { return names.contains(name); })) {
+      names.insert(node.outputs.begin(), node.outputs.end());
+    }
+  }
+  return names;
+}
+
 void for_each_graph(Graph& graph, const std::function<void(Graph&)>& visit) {
   visit(graph);
   for (Node& node : graph.nodes) {

@@ -32,6 +32,10 @@ std::vector<std::string_view> reads_of(const Node& node);
 /// The graph's inputs and initializers.
 std::vector<std::string_view> sources_of(const Graph& graph);
 
+/// The graph's inputs that are not constants, `further` tensors, and all that is computed from either. It is sorted.
+std::unordered_set<std::string_view> variables_of(const Graph& graph, const GraphIndex& index,
+                                                  const Strings& further = {});
+
 /// The graph, then its subgraphs at every depth. `visit` may change the graph that it is given.
 void for_each_graph(Graph& graph, const std::function<void(Graph&)>& visit);
 /// Every node of the model, in subgraphs and functions too, with the imports that govern it.

@@ -68,6 +68,13 @@ Value graft(std::string_view name, Operands inputs, Settings settings) {
   return graft_all(name, inputs, settings, 1).front();
 }
 
+Value graft_broadcasting(std::string_view name, Value left, Value right, Settings settings) {
+  const std::int64_t rank = std::max(left.rank(), right.rank());
+  const std::int64_t axes = std::max<std::int64_t>(rank, 1);
+  const Value result = graft(name, {with_rank(left, axes), with_rank(right, axes)}, settings);
+  return rank == 0 ? squeeze(result, {0}) : result;
+}
+
 Value operator+(Operand left, Operand right) { return apply("Add", {left, right}); }
 Value operator-(Operand left, Operand right) { return apply("Sub", {left, right}); }
 Value operator*(Operand left, Operand right) { return apply("Mul", {left, right}); }
@@ -82,11 +89,7 @@ Value cast(Value x, DataType type) { return x.type() == type ? x : apply("Cast",
 
 Value exact_quotient(Operand dividend, Operand divisor) {
   const Values given = values_of({dividend, divisor});
-  if (given[0].driver().is_in_body()) return given[0] / given[1];
-  const std::int64_t rank = std::max(given[0].rank(), given[1].rank());
-  const std::int64_t axes = std::max<std::int64_t>(rank, 1);
-  const Value quotient = graft("Divide", {with_rank(given[0], axes), with_rank(given[1], axes)});
-  return rank == 0 ? squeeze(quotient, {0}) : quotient;
+  return given[0].driver().is_in_body() ? given[0] / given[1] : graft_broadcasting("Divide", given[0], given[1]);
 }
 
 Value round_within(Value x, double least, double most) { return apply("Clip", {apply("Round", {x}), least, most}); }

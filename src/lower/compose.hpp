@@ -58,6 +58,8 @@ Value apply(std::string_view op_type, Operands inputs, Settings settings = {});
 Values apply_all(std::string_view op_type, const Values& inputs, Settings settings, std::size_t outputs);
 /// One of the built-in operators.
 Value graft(std::string_view name, Operands inputs, Settings settings = {});
+/// One that broadcasts two inputs, which it needs with one rank, and with an axis at least.
+Value graft_broadcasting(std::string_view name, Value left, Value right, Settings settings = {});
 Values graft_all(std::string_view name, Operands inputs, Settings settings, std::size_t outputs);
 
 Value operator+(Operand left, Operand right);

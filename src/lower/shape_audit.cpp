@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/nodes.hpp"
 #include "lower/plugin_nodes.hpp"
 
 namespace opgraft::lowering {
@@ -15,11 +16,10 @@ bool is_few(Value value) {
 }  // namespace
 
 bool decides_shape(const Node& node, std::size_t input) {
-  if (node.is("Range") || node.is("ConstantOfShape")) return true;
+  if (is_one_of(node, {"Range", "ConstantOfShape"})) return true;
   if (node.is("Slice")) return input >= 1;
   if (node.is("Resize")) return input >= 2;
-  return input == 1 &&
-         (node.is("Expand") || node.is("Pad") || node.is("Reshape") || node.is("Split") || node.is("Tile"));
+  return input == 1 && is_one_of(node, {"Expand", "Pad", "Reshape", "Split", "Tile"});
 }
 
 ShapeAudit::Traits ShapeAudit::traits_of(Value value) const {

@@ -34,10 +34,6 @@ bool only_moves(const Node& node) {
              "Concat", "Gather", "GatherElements", "GatherND", "DepthToSpace", "SpaceToDepth"});
 }
 
-bool has_subgraph(const Node& node) {
-  return std::ranges::any_of(node.attributes, [](const Attribute& attribute) { return !attribute.graphs.empty(); });
-}
-
 std::size_t axis_of(const Node& node, std::size_t rank, std::int64_t by_default) {
   const std::int64_t axis = node.get<std::int64_t>("axis").value_or(by_default);
   return axis < 0 ? axis + rank : axis;
@@ -75,7 +71,7 @@ Tie Anatomy::tie_of(const Node& node) const {
     return node.get<std::string>("reduction").value_or("none") == "none" ? Tie::collision : Tie::none;
   }
   if (node.is("TopK")) return Tie::choice;
-  if (has_subgraph(node) || !graph::same_domain(node.domain, "")) return Tie::step;
+  if (graph::has_body(node) || !graph::same_domain(node.domain, "")) return Tie::step;
 
   const auto is_real = [&](const std::string& name) { return graph::is_floating(index_.info(name).type); };
   if (std::ranges::none_of(node.inputs, is_real)) return Tie::none;

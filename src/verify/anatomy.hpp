@@ -23,7 +23,6 @@ enum class Tie : std::uint8_t {
 
 /// Whether the node's outputs hold elements of its first input, or of all for a Concat, and nothing else.
 bool only_moves(const Node& node);
-bool has_subgraph(const Node& node);
 /// The node's `axis` as an index into a shape of this rank.
 std::size_t axis_of(const Node& node, std::size_t rank, std::int64_t by_default);
 

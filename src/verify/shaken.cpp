@@ -43,7 +43,7 @@ float error_in(const Node& node, std::string_view input, DataType type, Precisio
   if (is_coordinate && size_of(type) > 2) return float32_error;
   if (precision == Precision::float32) return keeps_float32(node) ? float32_error : float16_error;
   if (precision == Precision::bfloat16) return bfloat16_error;
-  return is_product(node) || has_subgraph(node) ? float16_product_error : float16_error;
+  return is_product(node) || graph::has_body(node) ? float16_product_error : float16_error;
 }
 
 class Shaker {
@@ -112,7 +112,7 @@ ShakenModel::ShakenModel(const Anatomy& anatomy, const Strings& outputs, Precisi
       if (const float size = error_in(node, input, type, precision); size != 0) {
         twins[input] = shaker.shaken(input, type, size);
       }
-      if (has_subgraph(node) || node.is("Hardmax") || anatomy.tie_of(node) == Tie::detections) {
+      if (graph::has_body(node) || node.is("Hardmax") || anatomy.tie_of(node) == Tie::detections) {
         tied_inputs_.insert(input);
       }
     }

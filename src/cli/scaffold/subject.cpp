@@ -44,34 +44,38 @@ Tensors sample_of(Model model, const Strings& cut, const Strings& wanted, const 
 }
 
 /// Inputs that the model itself computes are valid, as seeded indices might not be, so those come first.
+Tensors sample_around(const Model& model, const Strings& inputs, const Strings& wanted, const PluginPaths& plugins) {
+  try {
+    return sample_of(model, {}, wanted, plugins);
+  } catch (const Error&) {
+    const GraphIndex index(model.graph);
+    Strings computed = inputs;
+    std::erase_if(computed, [&](const std::string& name) { return index.constant(name) != nullptr; });
+    return sample_of(model, computed, wanted, plugins);
+  }
+}
+
 void record(Subject& subject, const Model& model, const Strings& inputs, const Strings& outputs,
             const PluginPaths& plugins) {
-  const GraphIndex index(model.graph);
-  Strings computed = inputs;
-  std::erase_if(computed, [&](const std::string& name) { return index.constant(name) != nullptr; });
   Strings both = inputs;
   both.insert(both.end(), outputs.begin(), outputs.end());
-  const Strings none;
-  using Attempt = std::pair<const Strings&, const Strings&>;
-
-  for (const auto& [cut, wanted] : {Attempt(none, both), {computed, both}, {none, inputs}, {computed, inputs}}) {
-    Tensors values;
-    try {
-      values = sample_of(model, cut, wanted, plugins);
-    } catch (const Error& error) {
-      subject.why_unrecorded =
-          &wanted == &both || subject.why_unrecorded.empty() ? error.what() : subject.why_unrecorded;
-      continue;
-    }
-    for (const std::string& name : inputs) subject.inputs.push_back({index.info(name), values.at(name)});
-    for (const std::string& name : outputs) {
-      subject.outputs.push_back({index.info(name)});
-      if (&wanted == &both) subject.outputs.back().value = values.at(name);
-    }
-    if (&wanted == &both) subject.why_unrecorded.clear();
-    return;
+  Tensors values;
+  try {
+    values = sample_around(model, inputs, both, plugins);
+  } catch (const Error& error) {
+    subject.why_unrecorded = error.what();
   }
-  fail("cannot make up inputs for it: {}", subject.why_unrecorded);
+  try {
+    if (values.empty()) values = sample_around(model, inputs, inputs, plugins);
+  } catch (const Error&) {
+    fail("cannot make up inputs for it: {}", subject.why_unrecorded);
+  }
+  const GraphIndex index(model.graph);
+  for (const std::string& name : inputs) subject.inputs.push_back({index.info(name), values.at(name)});
+  for (const std::string& name : outputs) {
+    subject.outputs.push_back(
+        {index.info(name), values.contains(name) ? std::optional(values.at(name)) : std::nullopt});
+  }
 }
 
 }  // namespace

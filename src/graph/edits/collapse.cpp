@@ -24,15 +24,7 @@ bool contains(const Strings& names, std::string_view name) { return std::ranges:
 /// cleaning up to remove if the region was its only user.
 Region region_between(const Graph& graph, const GraphIndex& index, const CollapseOptions& options) {
   graph::require_distinct(options.outputs, "an output");
-  std::unordered_set<std::string_view> variable(options.inputs.begin(), options.inputs.end());
-  for (const ValueInfo& input : graph.inputs) {
-    if (index.constant(input.name) == nullptr) variable.insert(input.name);
-  }
-  const auto is_variable = [&](std::string_view name) { return variable.contains(name); };
-  for (const Node& node : graph.nodes) {
-    if (std::ranges::any_of(graph::reads_of(node), is_variable))
-      variable.insert(node.outputs.begin(), node.outputs.end());
-  }
+  const auto variables = graph::variables_of(graph, index, options.inputs);
 
   Region region{{}, options.inputs, options.outputs, {}, options.lift, {}};
   NodeSet members;
@@ -50,7 +42,7 @@ Region region_between(const Graph& graph, const GraphIndex& index, const Collaps
     if (!members.insert(node).second) continue;
     region.nodes.push_back(node);
     for (const std::string_view name : graph::reads_of(*node)) {
-      if (is_variable(name) && !contains(options.inputs, name)) pending.push_back(name);
+      if (variables.contains(name) && !contains(options.inputs, name)) pending.push_back(name);
     }
   }
   return region;

@@ -18,7 +18,6 @@ namespace opgraft::graph {
 namespace {
 
 using ModulePaths = std::unordered_map<const Node*, std::string>;
-using TensorNames = std::unordered_set<std::string_view>;
 
 constexpr std::size_t most_modules_named = 12;
 
@@ -53,23 +52,10 @@ std::string matching_ancestor(const std::string& module, const std::string& patt
   fail("the model's nodes do not say which PyTorch module they came from, so name its tensors instead");
 }
 
-TensorNames depending_on_inputs(const Graph& graph, const GraphIndex& index) {
-  TensorNames names;
-  for (const ValueInfo& input : graph.inputs) {
-    if (index.constant(input.name) == nullptr) names.insert(input.name);
-  }
-  for (const Node& node : graph.nodes) {
-    if (std::ranges::any_of(reads_of(node), [&](std::string_view name) { return names.contains(name); })) {
-      names.insert(node.outputs.begin(), node.outputs.end());
-    }
-  }
-  return names;
-}
-
 class ModuleReader {
  public:
   ModuleReader(const Graph& graph, const GraphIndex& index)
-      : graph_(&graph), index_(&index), variable_(depending_on_inputs(graph, index)) {
+      : graph_(&graph), index_(&index), variable_(variables_of(graph, index)) {
     for (const Node& node : graph.nodes) {
       positions_.emplace(&node, positions_.size());
       if (is_variable(node)) modules_[&node] = module_of(node);
@@ -160,7 +146,7 @@ class ModuleReader {
 
   const Graph* graph_;
   const GraphIndex* index_;
-  TensorNames variable_;
+  std::unordered_set<std::string_view> variable_;
   std::unordered_map<const Node*, std::size_t> positions_;
   ModulePaths modules_;
 };

@@ -18,9 +18,7 @@ Values rewrite(const Site& at) {
       refuse("TensorRT 8 has 32-bit integers only, which this shift leaves", "use TensorRT 10 or later");
     }
   }
-  const std::int64_t rank = std::max({at[0].rank(), at[1].rank(), std::int64_t{1}});
-  const Value result = graft("Bitwise", {with_rank(at[0], rank), with_rank(at[1], rank)}, {{"operation", operation}});
-  return {at[0].rank() + at[1].rank() == 0 ? squeeze(result, {0}) : result};
+  return {graft_broadcasting("Bitwise", at[0], at[1], {{"operation", operation}})};
 }
 
 const Registered rule({

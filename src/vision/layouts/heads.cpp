@@ -20,7 +20,7 @@ Names content_dependent(const Export& original) {
   Names values{original.input()};
   for (const Node& node : original.model().graph.nodes) {
     const bool reads = std::ranges::any_of(node.inputs, [&](const auto& input) { return values.contains(input); }) ||
-                       std::ranges::any_of(node.attributes, [](const auto& body) { return !body.graphs.empty(); });
+                       graph::has_body(node);
     if (reads && !is_one_of(node, {"Shape", "Size"})) values.insert(node.outputs.begin(), node.outputs.end());
   }
   values.erase("");
