@@ -1,12 +1,9 @@
-// ScatterAlongAxis: ONNX's ScatterElements, with every reduction.
-#include <opgraft/op.hpp>
+#include "scatter_along_axis.hpp"
 
+#include "../common/share.hpp"
 #include "../common/unroll.hpp"
-#include "scatter.hpp"
 
 namespace opgraft::ops::scatter {
-
-using namespace kit;
 
 /// An update goes to its own position, with its index in place of one coordinate.
 struct ElementTargets {
@@ -32,38 +29,22 @@ struct ElementTargets {
   }
 };
 
-struct ScatterAlongAxis : Attributes {
-  static constexpr Id id{"opgraft", "ScatterAlongAxis", 1};
-  static constexpr std::array input_names{"data", "indices", "updates"};
-  static constexpr std::array output_names{"y"};
-  static constexpr std::array examples{"B,9@0..9 int32:B,N@-9..8 B,N@0..9 N=1..40 axis=1 reduction=add"};
-  using Dtypes = Numbers;
-
-  Attr<"axis", int, AtLeast<0>> axis = 0;
-
-  Shape<> shape(const Shape<>& data, const Shape<>& indices, const Shape<>& updates) const {
-    require_axis(axis, data);
-    require(indices.rank() == data.rank(), "indices ", indices, " must have the rank of data ", data);
-    require(may_equal(indices, updates), "updates ", updates, " must have the shape of indices ", indices);
-    for (int i = 0; i < data.rank(); ++i) {
-      require(i == axis || !data[i].known() || !updates[i].known() || updates[i].value() <= data[i].value(), "updates ",
-              updates, " may exceed data ", data, " only along axis ", *axis);
-    }
-    return data;
+template <class Device, class T>
+void ScatterAlongAxis::run(Device on, In<T> data, In<int> indices, In<T> updates, Out<T> y) const {
+  if (data.size() == 0) return;
+  ElementTargets targets{indices.data(), data.rank(), indexable(data.dim(axis)), indexable(data.stride(axis))};
+  for (int i = 0; i < data.rank(); ++i) {
+    const int own = data.rank() - 1 - i;
+    targets.extents[i] = Divisor(updates.dim(own));
+    targets.strides[i] = own == axis ? 0 : indexable(data.stride(own));
   }
+  apply<Device, T>(on, reduction, data, updates, y, 1, targets);
+}
 
-  template <class Device, class T>
-  void run(Device on, In<T> data, In<int> indices, In<T> updates, Out<T> y) const {
-    if (data.size() == 0) return;
-    ElementTargets targets{indices.data(), data.rank(), indexable(data.dim(axis)), indexable(data.stride(axis))};
-    for (int i = 0; i < data.rank(); ++i) {
-      const int own = data.rank() - 1 - i;
-      targets.extents[i] = Divisor(updates.dim(own));
-      targets.strides[i] = own == axis ? 0 : indexable(data.stride(own));
-    }
-    apply<Device, T>(on, reduction, data, updates, y, 1, targets);
-  }
-};
+OPGRAFT_SHARE_RUN(ScatterAlongAxis, In<float>, In<int>, In<float>, Out<float>);
+OPGRAFT_SHARE_RUN(ScatterAlongAxis, In<Half>, In<int>, In<Half>, Out<Half>);
+OPGRAFT_SHARE_RUN(ScatterAlongAxis, In<std::int32_t>, In<int>, In<std::int32_t>, Out<std::int32_t>);
+OPGRAFT_SHARE_RUN(ScatterAlongAxis, In<std::int64_t>, In<int>, In<std::int64_t>, Out<std::int64_t>);
 OPGRAFT_OP(ScatterAlongAxis);
 
 }  // namespace opgraft::ops::scatter

@@ -1,15 +1,9 @@
-// SampleGrid: ONNX's GridSample in two or three dimensions.
-#include <opgraft/op.hpp>
+#include "sample_grid.hpp"
 
-#include "../common/choice.hpp"
 #include "../common/index.hpp"
-#include "taps.hpp"
+#include "../common/share.hpp"
 
 namespace opgraft::ops::sample_grid {
-
-using namespace kit;
-
-enum class Mode : std::uint8_t { linear, nearest, cubic };
 
 template <class T, class Coordinate>
 struct Problem {
@@ -58,56 +52,32 @@ void sample(const Device& on, Mode mode, int threads, const Problem<T, Coordinat
   }
 }
 
-struct SampleGrid {
-  static constexpr Id id{"opgraft", "SampleGrid", 1};
-  static constexpr bool independent_rows = true;
-  static constexpr std::array input_names{"x", "grid"};
-  static constexpr std::array output_names{"y"};
-  static constexpr std::array examples{"B,C,4,5,6 B,2,3,W,3@-1.2..1.2 C=1..9 W=1..50 padding_mode=reflection"};
-  using Dtypes = FloatsAndCoordinates;
-
-  Attr<"mode", std::string_view> mode_name = "linear";
-  Attr<"padding_mode", std::string_view> padding_name = "zeros";
-  Attr<"align_corners", bool> align_corners = false;
-  Mode mode = Mode::linear;
-  Padding padding = Padding::zeros;
-
-  void validate() {
-    mode = choose<Mode>("mode", *mode_name, {"linear", "nearest", "cubic"});
-    padding = choose<Padding>("padding_mode", *padding_name, {"zeros", "border", "reflection"});
+template <class Device, class T, class Coordinate>
+void SampleGrid::run(Device on, In<T> x, In<Coordinate> grid, Out<T> y) const {
+  if (indexable(y.size()) == 0) return;
+  indexable(x.size());
+  indexable(grid.size());
+  const auto channels = static_cast<int>(x.dim(1));
+  const int share = channels_per_thread(y.size(), channels);
+  const int shares = divide_up(channels, share);
+  Problem<T, Coordinate> problem{x.data(),      grid.data(),     y.data(),
+                                 align_corners, channels,        static_cast<int>(x.stride(1)),
+                                 share,         Divisor(shares), Divisor(y.stride(1))};
+  for (int axis = 2; axis < x.rank(); ++axis) {
+    problem.axes[axis - 2] = {float_indexable(x.dim(axis)), x.size() == 0 ? 0 : static_cast<int>(x.stride(axis)),
+                              padding, align_corners};
   }
-
-  static Shape<> shape(Shape<> x, const Shape<>& grid) {
-    require(x.rank() == 4 || x.rank() == 5, "x must have 4 or 5 axes, not ", x);
-    require(grid.rank() == x.rank() && may_equal(grid[0], x[0]) && may_equal(grid[-1], x.rank() - 2), "for x ", x,
-            ", grid must be ", x.rank() == 4 ? "[N,H,W,2]" : "[N,D,H,W,3]", ", not ", grid);
-    for (int axis = 2; axis < x.rank(); ++axis) x[axis] = grid[axis - 1];
-    return x;
+  const auto threads = static_cast<int>(y.size() / channels * shares);
+  if (x.rank() == 4) {
+    sample<2>(on, mode, threads, problem);
+  } else {
+    sample<3>(on, mode, threads, problem);
   }
+}
 
-  template <class Device, class T, class Coordinate>
-  void run(Device on, In<T> x, In<Coordinate> grid, Out<T> y) const {
-    if (indexable(y.size()) == 0) return;
-    indexable(x.size());
-    indexable(grid.size());
-    const auto channels = static_cast<int>(x.dim(1));
-    const int share = channels_per_thread(y.size(), channels);
-    const int shares = divide_up(channels, share);
-    Problem<T, Coordinate> problem{x.data(),      grid.data(),     y.data(),
-                                   align_corners, channels,        static_cast<int>(x.stride(1)),
-                                   share,         Divisor(shares), Divisor(y.stride(1))};
-    for (int axis = 2; axis < x.rank(); ++axis) {
-      problem.axes[axis - 2] = {float_indexable(x.dim(axis)), x.size() == 0 ? 0 : static_cast<int>(x.stride(axis)),
-                                padding, align_corners};
-    }
-    const auto threads = static_cast<int>(y.size() / channels * shares);
-    if (x.rank() == 4) {
-      sample<2>(on, mode, threads, problem);
-    } else {
-      sample<3>(on, mode, threads, problem);
-    }
-  }
-};
+OPGRAFT_SHARE_RUN(SampleGrid, In<float>, In<float>, Out<float>);
+OPGRAFT_SHARE_RUN(SampleGrid, In<Half>, In<float>, Out<Half>);
+OPGRAFT_SHARE_RUN(SampleGrid, In<Half>, In<Half>, Out<Half>);
 OPGRAFT_OP(SampleGrid);
 
 }  // namespace opgraft::ops::sample_grid
