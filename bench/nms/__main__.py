@@ -7,17 +7,19 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+
 import onnxruntime
 import torch
+from common.jobs import BUILD, request
+from common.timing import Row
 from cpu import cpu_detect
 from engines import whole_engines
-from jobs import BUILD, request
 from models import Network
-from operators import detect, drop_ins, other_shapes, worst_cases
+from nms_operators import detect, drop_ins, other_shapes, worst_cases
 from other_operators import deformable_pool, elementwise
 from pipeline import folders, frames
 from report import draw_chart, markdown, medians
-from timing import Row
 
 # Peers may differ in the order of equal scores, in an IoU within rounding of the threshold, and by decoding in fp16.
 LEAST_AGREEMENT = 0.95

@@ -7,9 +7,9 @@ from itertools import product
 import numpy as np
 import onnx
 import onnx.parser
+from common.timing import Row, time_on_cpu
 from models import SETTINGS, Network, Setting, between, session
 from onnx import TensorProto, helper, numpy_helper
-from timing import Row, time_on_cpu
 
 ROWS = """
     boxes, objectness, classes = Split <axis = 2> (decoded, parts)

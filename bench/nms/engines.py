@@ -5,9 +5,9 @@ from pathlib import Path
 
 import onnx
 from agreement import share_in_common
-from jobs import engine_job
+from common.jobs import engine_job
+from common.timing import Row, time_on_gpu
 from models import SETTINGS, Network, between, opgraft
-from timing import Row, time_on_gpu
 
 
 def build(model: Path, *flags: str) -> Path:

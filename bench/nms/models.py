@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import torch
-from jobs import BUILD
+from common.jobs import BUILD
 
 SIZE = 640
 PHOTOS = 32

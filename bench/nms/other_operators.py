@@ -6,15 +6,10 @@ from itertools import product
 
 import torch
 import torchvision
-from jobs import Attributes, Job, describe, request
-from timing import Row, time_on_gpu
+from common.jobs import Job, operator_job
+from common.timing import Row, time_on_gpu
 
 PRECISIONS = {"fp32": (torch.float32, 1e-4), "fp16": (torch.float16, 2e-3)}
-
-
-def job_for(name: str, attributes: Attributes, inputs: list[torch.Tensor], output: torch.Tensor) -> Job:
-    tensors = {"inputs": [describe(tensor) for tensor in inputs], "outputs": [describe(output)]}
-    return Job(request("operator", name=name, attributes=attributes, on_gpu=True, **tensors), inputs, [output])
 
 
 def share_close(job: Job, expected: torch.Tensor, tolerance: float) -> float:
@@ -27,8 +22,8 @@ def elementwise() -> Iterator[Row]:
     for precision, (dtype, tolerance) in PRECISIONS.items():
         a, b, y = torch.randn(3, 1 << 26, dtype=dtype, device="cuda")
         for work, ours, theirs in (
-            ("SiLU", job_for("MYSELU", {}, [a], y), partial(torch.nn.functional.silu, a)),
-            ("add", job_for("Test_Add_TRT", {"alpha": 0.0}, [a, b], y), partial(torch.add, a, b)),
+            ("SiLU", operator_job("MYSELU", {}, [a], [y]), partial(torch.nn.functional.silu, a)),
+            ("add", operator_job("Test_Add_TRT", {"alpha": 0.0}, [a, b], [y]), partial(torch.add, a, b)),
         ):
             yield {
                 "work": f"{work} of 2^26 elements",
@@ -53,7 +48,7 @@ def deformable_pool() -> Iterator[Row]:
         offsets = torch.randn(count, 2, 7, 7, device="cuda")
         attributes = {"spatial_scale": 1 / stride, "sampling_ratio": ratio}
         pooled = torch.empty(count, shape[1], 7, 7, device="cuda")
-        ours = job_for("DeformablePoolPluginDynamic", attributes, [features, rois, offsets], pooled)
+        ours = operator_job("DeformablePoolPluginDynamic", attributes, [features, rois, offsets], [pooled])
         theirs = partial(torchvision.ops.roi_align, features, rois, 7, 1 / stride, ratio, aligned=True)
         times = time_on_gpu({"opgraft": ours, "torchvision": theirs})
         offsets.zero_()

@@ -7,10 +7,10 @@ import subprocess
 from collections.abc import Iterator
 from typing import Any
 
+from common.jobs import BUILD
+from common.timing import Row
 from engines import build
-from jobs import BUILD
 from models import SETTINGS, Network
-from timing import Row
 
 DEPLOY = SETTINGS[0]
 PROCESSES = 5  # The host's times differ more between processes than within one.

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-from timing import Row
+from common.timing import Row
 
 PEERS = ("NVIDIA", "decode +", "PyTorch", "torchvision")
 COLOURS = {"opgraft": "#0b6bcb", "NVIDIA": "#8a8f98", "convolutions": "#c9cdd3"}

@@ -5,9 +5,9 @@ from itertools import product
 
 import torch
 from agreement import identical, share_in_common
-from jobs import Attributes, Job, nms_job, to_hwc8
+from common.jobs import Attributes, Job, nms_job, to_hwc8
+from common.timing import Row, Work, time_on_gpu
 from models import PHOTOS, SETTINGS, SIZE, Network, Setting, to_corners
-from timing import Row, Work, time_on_gpu
 
 TYPES = {"fp32": torch.float32, "fp16": torch.float16}
 

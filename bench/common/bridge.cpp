@@ -1,4 +1,4 @@
-// Lets the Python benchmark enqueue an opgraft operator, one of NVIDIA's plugins or an engine on buffers that it owns.
+// Lets a Python benchmark enqueue an opgraft operator, one of NVIDIA's plugins or an engine on buffers that it owns.
 #include <nlohmann/json.hpp>
 #include <opgraft/engine.hpp>
 
@@ -41,8 +41,11 @@ op::Value value_of(const Json& value) {
 Job open_operator(const Json& request) {
   op::Attributes attributes;
   for (const auto& [name, value] : request["attributes"].items()) attributes[name] = value_of(value);
-  const auto declared = find_operator({&OperatorLibrary::builtin(), 1}, "opgraft", request["name"].get<std::string>());
-  const op::Instance instance(declared.value(), attributes);
+  const auto libraries = OperatorLibrary::builtin_and(request["libraries"].get<std::vector<std::filesystem::path>>());
+  const std::string name = request["name"];
+  const auto declared = find_operator(libraries, "opgraft", name);
+  if (!declared) fail("no library has the operator {}", name);
+  const op::Instance instance(*declared, attributes);
   const op::Device device = request["on_gpu"] ? op::Device::cuda : op::Device::cpu;
   const auto inputs = tensors_of(request["inputs"]);
   const auto outputs = tensors_of(request["outputs"]);

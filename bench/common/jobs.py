@@ -12,12 +12,15 @@ import torch
 
 BUILD = Path(os.environ.get("OPGRAFT_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
 
+LIBRARIES: list[str] = []
+"""Their operators hide the built-in ones."""
+
 Attributes = Mapping[str, Any]
 
 
 @functools.cache
 def bridge() -> ctypes.CDLL:
-    library = ctypes.CDLL(str(BUILD / "bench/libnms_bench.so"))
+    library = ctypes.CDLL(str(BUILD / "bench/libbench_bridge.so"))
     library.bench_request.restype = ctypes.c_char_p
     return library
 
@@ -68,6 +71,27 @@ class Job:
         request("close", job=self.handle)
 
 
+def operator_job(
+    name: str,
+    attributes: Attributes,
+    inputs: Sequence[torch.Tensor],
+    outputs: list[torch.Tensor],
+    *,
+    nvidia: bool = False,
+) -> Job:
+    """One of opgraft's operators, or of NVIDIA's plugins."""
+    opened = request(
+        "plugin" if nvidia else "operator",
+        name=name,
+        attributes=attributes,
+        libraries=LIBRARIES,
+        on_gpu=inputs[0].is_cuda,
+        inputs=[describe(tensor) for tensor in inputs],
+        outputs=[describe(tensor) for tensor in outputs],
+    )
+    return Job(opened, inputs, outputs)
+
+
 def nms_job(
     name: str, attributes: Attributes, inputs: Sequence[torch.Tensor], keep: int, *, nvidia: bool = False
 ) -> Job:
@@ -76,15 +100,7 @@ def nms_job(
     layout = [((batch, 1), torch.int32), ((batch, keep, 4), real), ((batch, keep), real)]
     layout += [((batch, keep), real if name.startswith("Batched") else torch.int32)] * (2 if name == "Detect" else 1)
     outputs = [torch.zeros(shape, dtype=dtype, device=inputs[0].device) for shape, dtype in layout]
-    opened = request(
-        "plugin" if nvidia else "operator",
-        name=name,
-        attributes=attributes,
-        on_gpu=inputs[0].is_cuda,
-        inputs=[describe(tensor) for tensor in inputs],
-        outputs=[describe(tensor) for tensor in outputs],
-    )
-    return Job(opened, inputs, outputs)
+    return operator_job(name, attributes, inputs, outputs, nvidia=nvidia)
 
 
 def engine_job(path: Path, inputs: Mapping[str, torch.Tensor]) -> Job:

@@ -13,8 +13,8 @@ Row = dict[str, Any]
 ROUNDS = 21
 
 
-def interleave(samplers: Mapping[str, Callable[[], float]]) -> dict[str, dict[str, float]]:
-    rounds = [[sample() for sample in samplers.values()] for _ in range(ROUNDS)]
+def interleave(samplers: Mapping[str, Callable[[], float]], count: int = ROUNDS) -> dict[str, dict[str, float]]:
+    rounds = [[sample() for sample in samplers.values()] for _ in range(count)]
     percentiles = np.percentile(rounds, [50, 10, 90], axis=0).T.round(2).tolist()
     return {
         name: dict(zip(("median", "p10", "p90"), figures, strict=True))
@@ -46,14 +46,14 @@ def graph_sampler(work: Work, calls: int) -> Callable[[], float]:
     return sample
 
 
-def time_on_gpu(contenders: Mapping[str, Work]) -> dict[str, dict[str, float]]:
+def time_on_gpu(contenders: Mapping[str, Work], rounds: int = ROUNDS) -> dict[str, dict[str, float]]:
     """Short work is repeated inside its CUDA graph, so that launching the graph does not count."""
     samplers = {}
     for name, work in contenders.items():
         once = graph_sampler(work, 1)
         calls = min(20, int(1000 / once()))
         samplers[name] = graph_sampler(work, calls) if calls > 1 else once
-    return interleave(samplers)
+    return interleave(samplers, rounds)
 
 
 def time_on_cpu(contenders: Mapping[str, Work]) -> dict[str, dict[str, float]]:
