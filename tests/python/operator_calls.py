@@ -26,6 +26,10 @@ _efficient |= {"score_activation": 0, "box_coding": 0}
 _mmdeploy = {"background_label_id": -1, "num_classes": 3, "topk": 20, "keep_topk": 9, "iou_threshold": 0.45}
 _heads = {"layout": "heads", "num_classes": 3, "box_coding": "yolov5", "objectness": 1, "activation": "sigmoid"}
 _heads |= {"strides": [8.0, 8.0, 16.0, 16.0], "anchors": [10.0, 13.0, 30.0, 61.0], "max_detections": 9}
+_levels = (_uniform(2, 8, 2, 4), torch.tensor([[2, 3], [1, 2]], dtype=torch.int32), torch.tensor([0, 6]).int())
+_points = (_uniform(2, 3, 2, 2, 3, 2), _uniform(2, 3, 2, 2, 3))
+_pixels, _kernel = _uniform(2, 3, 5, 4), _uniform(5, 3, 2, 2) - 0.5
+_offset, _mask = _uniform(2, 8, 4, 3), _uniform(2, 4, 4, 3)
 _state = _uniform(1, 2, 2)
 _indices = torch.tensor([[4, 0, -1], [1, 1, 2]], dtype=torch.int32)
 
@@ -37,6 +41,15 @@ BUILT_IN = {
     "BatchedNMSDynamic_TRT": ((_boxes[:, :, None], _scores), _batched),
     "Bitwise": ((_indices, _indices[:1] + 1), {"operation": "xor"}),
     "DeformColumns": ((_uniform(2, 3, 5, 4), _uniform(2, 8, 4, 3), _uniform(2, 4, 4, 3)), {"kernel_shape": [2, 2]}),
+    "DeformableAttention": ((*_levels, _uniform(2, 3, 2, 5, 2), _uniform(2, 3, 2, 5)), {"points": [2, 3]}),
+    "DeformableConv": ((_pixels, _kernel, _offset, _uniform(5), _mask), {"pads": [0, 0, 0, 0]}),
+    "MMCVDeformConv2d": ((_pixels, _offset, _kernel), {"padding": [0, 0, 0, 0]}),
+    "MMCVModulatedDeformConv2d": ((_pixels, _offset, _mask, _kernel), {"groups": 1}),
+    "MMCVMultiScaleDeformableAttention": ((*_levels, *_points), {"im2col_step": 64}),
+    "ModulatedDeformConv2d_v1": ((_pixels, _offset, _mask, _kernel, _uniform(5)), {"group": 1}),
+    "ModulatedDeformConv2d_v2": ((_pixels, _offset, _mask, _kernel), {"group": 1}),
+    "MultiscaleDeformableAttnPlugin_TRT_v1": ((*_levels, *_points), {}),
+    "MultiscaleDeformableAttnPlugin_TRT_v2": ((_levels[0], _levels[1].long(), _levels[2].long(), *_points), {}),
     "DeformablePoolPluginDynamic": ((_uniform(2, 3, 10, 10), _rois), {"out_size": [2, 3]}),
     "DeformablePoolPluginDynamic-offsets": ((_uniform(2, 3, 10, 10), _rois, _uniform(3, 2, 7, 7)), {"gamma": 0.2}),
     "Detect": (([_uniform(2, 8, 4, 4), _uniform(2, 8, 2, 2)],), _heads),

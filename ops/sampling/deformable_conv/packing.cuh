@@ -1,0 +1,131 @@
+// The pixels and the weights, rearranged once a call so that the convolution reads 16 bytes at a time.
+#pragma once
+
+#include <numeric>
+
+#include "../../common/launch.cuh"
+#include "convolution.hpp"
+#include "products.cuh"
+
+namespace opgraft::ops::deformable_conv {
+
+inline constexpr int block_warps = 8;
+inline constexpr int conv_threads = block_warps * warp_lanes;
+
+/// Channels go last, in packs. A unit is the channels that share both a group and an offset group: each is padded to
+/// whole packs, so that no pack has two offsets. A group's depth runs through bands of a unit's packs, and for each
+/// band through the taps, which read the same pixels.
+struct Packing {
+  int unit_channels;
+  Divisor unit_packs;
+  Divisor offset_group_packs;
+  Divisor band_packs;
+  int pixel_packs;
+  int group_packs;
+  int depth;   ///< In packs.
+  int slices;  ///< Of the depth.
+  int strips;  ///< For each group. It is even, as a warp may take two.
+
+  struct Place {
+    int tap;
+    int pack;  ///< Within the group.
+  };
+
+  static Packing of(int pack_size, int channels, int outputs, int taps, int groups, int offset_groups) {
+    const int units = std::lcm(groups, offset_groups);
+    const int unit_packs = divide_up(channels / units, pack_size);
+    const int pixel_packs = units * unit_packs;
+    const int group_packs = pixel_packs / groups;
+    const int depth = indexable(std::int64_t{group_packs} * taps);
+    return {channels / units,
+            Divisor(unit_packs),
+            Divisor(pixel_packs / offset_groups),
+            Divisor(std::gcd(unit_packs, slice_packs)),
+            pixel_packs,
+            group_packs,
+            depth,
+            divide_up(depth, slice_packs),
+            2 * divide_up(outputs / groups, 2 * strip_outputs)};
+  }
+
+  std::int64_t weight_packs(int groups) const { return std::int64_t{groups} * strips * slices * strip_packs; }
+
+  __device__ Place place(int step, const Divisor& taps) const {
+    const auto [rest, within] = band_packs.divide(step);
+    const auto [band, tap] = taps.divide(rest);
+    return {tap, (band * band_packs.value()) + within};
+  }
+
+  /// Negative for padding.
+  __device__ int channel(int pack, int element, int pack_size) const {
+    const auto [unit, own] = unit_packs.divide(pack);
+    const int place = (own * pack_size) + element;
+    return place < unit_channels ? (unit * unit_channels) + place : -1;
+  }
+};
+
+/// A block takes a slice of 32 pixels: warps read along the planes, and write along the channels.
+template <class T>
+__device__ void pack_pixels(const Problem<T>& p, const Packing& packing, int block, ChannelPack<T>* pixels) {
+  using Pack = ChannelPack<T>;
+  __shared__ Pack turned[warp_lanes][slice_packs + 1];
+  const int plane_size = p.down.extent * p.across.extent;
+  const int all_pixels = p.images * plane_size;
+  const int slices = divide_up(packing.pixel_packs, slice_packs);
+  const int first_pack = block % slices * slice_packs;
+  const int first_pixel = block / slices * warp_lanes;
+
+  const int pixel = first_pixel + lane_index();
+  if (pixel < all_pixels && first_pack + warp_index() < packing.pixel_packs) {
+    float values[Pack::size];
+    OPGRAFT_UNROLL
+    for (int i = 0; i < Pack::size; ++i) {
+      const int channel = packing.channel(first_pack + warp_index(), i, Pack::size);
+      values[i] = channel < 0 ? T(0) : p.plane(pixel / plane_size, channel)[pixel % plane_size * p.pixel_stride];
+    }
+    turned[lane_index()][warp_index()] = Pack::of(values);
+  }
+  __syncthreads();
+  const int row = thread_index() / slice_packs;
+  const int column = thread_index() % slice_packs;
+  if (first_pixel + row < all_pixels && first_pack + column < packing.pixel_packs) {
+    pixels[((first_pixel + row) * packing.pixel_packs) + first_pack + column] = turned[row][column];
+  }
+}
+
+/// The order is group, strip, slice.
+template <class T>
+__device__ ChannelPack<T> packed_weights(const Problem<T>& p, const Packing& packing, int index) {
+  using Pack = ChannelPack<T>;
+  const int slice = index / strip_packs % packing.slices;
+  const int strip = index / strip_packs / packing.slices;
+  const int group = strip / packing.strips;
+  float values[Pack::size];
+  OPGRAFT_UNROLL
+  for (int i = 0; i < Pack::size; ++i) {
+    const WeightSource source = Products<T, 1>::source(index % strip_packs, i);
+    const int output = (strip % packing.strips * strip_outputs) + source.output;
+    const int step = (slice * slice_packs) + source.pack;
+    const auto [tap, pack] = packing.place(step, p.taps);
+    const int channel = packing.channel(pack, source.channel, Pack::size);
+    const bool exists = output < p.group_outputs() && step < packing.depth && channel >= 0;
+    const int row = (group * p.group_outputs()) + output;
+    values[i] = exists ? p.weights[(((row * p.group_channels()) + channel) * p.taps.value()) + tap] : T(0);
+  }
+  return Pack::of(values);
+}
+
+template <class T>
+__global__ void __launch_bounds__(conv_threads)
+    pack_operands(const Problem<T> p, const Packing packing, int weight_blocks, ChannelPack<T>* weights,
+                  ChannelPack<T>* pixels) {
+  release_next_kernel();
+  if (block_index() < weight_blocks) {
+    const int index = (block_index() * conv_threads) + thread_index();
+    weights[index] = packed_weights(p, packing, index);
+  } else {
+    pack_pixels(p, packing, block_index() - weight_blocks, pixels);
+  }
+}
+
+}  // namespace opgraft::ops::deformable_conv
