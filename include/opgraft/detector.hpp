@@ -10,34 +10,11 @@
 
 #include "opgraft/convert.hpp"
 #include "opgraft/cuda.hpp"
+#include "opgraft/detection.hpp"
 #include "opgraft/image.hpp"
 #include "opgraft/session.hpp"
 
 namespace opgraft {
-
-/// Corners in the source image's pixels, clipped to the image.
-struct Box {
-  float x1 = 0;
-  float y1 = 0;
-  float x2 = 0;
-  float y2 = 0;
-
-  bool operator==(const Box&) const = default;
-};
-
-/// One object in a picture.
-struct Detection {
-  int class_id = 0;
-  /// The class's name, or its number where the model has no names.
-  std::string name;
-  float score = 0;
-  Box box;
-
-  bool operator==(const Detection&) const = default;
-};
-
-/// One image's detections, best first.
-using Detections = std::vector<Detection>;
 
 /// How a Detector prepares and runs its model.
 struct DetectorOptions {

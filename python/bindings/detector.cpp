@@ -158,34 +158,10 @@ void reopen_detector(OpenDetector* self, const DetectorState& state) {
   open_detector(self, model, runtime, plugins, threads, max_batch, cache, nb::borrow<nb::kwargs>(keywords));
 }
 
-using DetectionState = std::tuple<int, std::string, float, float, float, float, float>;
-
 }  // namespace
 
 void bind_detector(nb::module_& module) {
-  nb::class_<Detection>(module, "Detection", "One object in an image.")
-      .def_ro("class_id", &Detection::class_id)
-      .def_ro("name", &Detection::name, "The class's name, or its number where the model has no names.")
-      .def_ro("score", &Detection::score)
-      .def_prop_ro(
-          "box", [](const Detection& self) { return std::tuple(self.box.x1, self.box.y1, self.box.x2, self.box.y2); },
-          "x1, y1, x2, y2 in the source image's pixels, clipped to it.")
-      .def("__getstate__",
-           [](const Detection& self) {
-             return DetectionState(self.class_id, self.name, self.score, self.box.x1, self.box.y1, self.box.x2,
-                                   self.box.y2);
-           })
-      .def("__setstate__",
-           [](Detection* self, const DetectionState& state) {
-             const auto& [class_id, name, score, x1, y1, x2, y2] = state;
-             new (self) Detection{class_id, name, score, {x1, y1, x2, y2}};
-           })
-      .def("__eq__", &Detection::operator==, nb::is_operator(), nb::sig("def __eq__(self, other: object, /) -> bool"))
-      .def("__repr__", [](const Detection& self) {
-        return nb::str("Detection(class_id={}, name={!r}, score={:.3f}, box=({:.1f}, {:.1f}, {:.1f}, {:.1f}))")
-            .format(self.class_id, self.name, self.score, self.box.x1, self.box.y1, self.box.x2, self.box.y2);
-      });
-
+  bind_detection(module);
   nb::class_<OpenDetector>(
       module, "Detector",
       "A Darknet cfg, an ONNX export, a converted model or an engine, with its pre- and post-processing.\n\n"
