@@ -85,6 +85,8 @@ struct BuildOptions {
   std::function<void(const LoweringReport&)> on_lowered;
   /// Whether a build from file to file ends as compare_engine() does, with seeded inputs.
   bool compare = true;
+  /// Replaces exported deformable attention with one operator, once the two agree on seeded inputs.
+  bool fuse_attention = true;
 };
 
 /// Returns a plain TensorRT plan. A converted detector's names and pre-processing travel inside it.

@@ -21,6 +21,8 @@ struct LowerOptions {
   PluginPaths plugins = {};
   /// Leaves NMS nodes to NVIDIA's plugins.
   bool stock_plugins = false;
+  /// Replaces exported deformable attention with one operator, once the two agree on seeded inputs.
+  bool fuse_attention = true;
 };
 
 enum class Verdict : std::uint8_t {

@@ -33,20 +33,21 @@ void bind_lowering(nb::module_& module, nb::class_<Model>& model) {
 
   const auto plugins = "plugins"_a = nb::tuple();
   const auto stock_plugins = "stock_plugins"_a = false;
+  const auto fuse_attention = "fuse_attention"_a = true;
   model
       .def(
           "lower",
-          [](Model& self, const std::string& tensorrt, bool fp16, const PluginPaths& libraries, bool stock) {
-            return lower(self, {tensorrt, fp16, libraries, stock});
+          [](Model& self, const std::string& tensorrt, bool fp16, const PluginPaths& libraries, bool stock, bool fuse) {
+            return lower(self, {tensorrt, fp16, libraries, stock, fuse});
           },
-          "tensorrt"_a, nb::kw_only(), "fp16"_a = false, plugins, stock_plugins,
+          "tensorrt"_a, nb::kw_only(), "fp16"_a = false, plugins, stock_plugins, fuse_attention,
           "Rewrites the model for one release, such as \"10.3\". The Error of a refusal lists every refused node.")
       .def(
           "judge",
-          [](const Model& self, const std::string& tensorrt, const PluginPaths& libraries, bool stock) {
-            return judge(self, {tensorrt, false, libraries, stock});
+          [](const Model& self, const std::string& tensorrt, const PluginPaths& libraries, bool stock, bool fuse) {
+            return judge(self, {tensorrt, false, libraries, stock, fuse});
           },
-          "tensorrt"_a, nb::kw_only(), plugins, stock_plugins,
+          "tensorrt"_a, nb::kw_only(), plugins, stock_plugins, fuse_attention,
           "What lower() would do with each node. A refused node is a verdict here, not an Error.");
 }
 

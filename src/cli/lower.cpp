@@ -43,6 +43,9 @@ void add_lower_command(CLI::App& app) {
       ->type_name("LIBRARY")
       ->allow_extra_args(false);
   command.add_flag("--stock-plugins", options.stock_plugins, "Leave NMS nodes to NVIDIA's plugins");
+  command.add_flag_callback(
+      "--no-fuse-attention", [&options] { options.fuse_attention = false; },
+      "Leave exported deformable attention to TensorRT's own layers");
   command.callback([arguments] {
     refuse_overwriting(arguments->model, arguments->output);
     check_output(arguments->output, graph::model_files());

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "graph/edits/precision.hpp"
 #include "graph/onnx/functions.hpp"
+#include "lower/attention/graft.hpp"
 #include "lower/driver.hpp"
 #include "lower/float_form.hpp"
 #include "lower/lowered.hpp"
@@ -57,6 +58,20 @@ void account_for_replaced(const Graph& before, const Graph& after, const std::un
     verdict.verdict = Verdict::rewritten;
     verdict.reason = reason;
   }
+}
+
+attention::Grafts graft_subgraphs(Model& source, const LowerOptions& options, const BuilderFacts& builder) {
+  // An engine with stock plugins is to run without opgraft, and an int8 range needs the tensor that it names.
+  if (!options.fuse_attention || !builder.evaluate || options.stock_plugins || builder.has_int8_ranges) return {};
+  return attention::graft_deformable_attention(source, options.plugins, builder.evaluate);
+}
+
+void account_for_grafts(const attention::Grafts& grafts, LoweringReport& report) {
+  std::erase_if(report.nodes, [&](const NodeVerdict& verdict) {
+    return grafts.written.contains(verdict.name) && verdict.verdict != Verdict::refused;
+  });
+  report.nodes.insert(report.nodes.end(), grafts.replaced.begin(), grafts.replaced.end());
+  report.notes.insert(report.notes.end(), grafts.notes.begin(), grafts.notes.end());
 }
 
 void import_domains(Model& model, const Model& source, std::int64_t opset) {
@@ -124,6 +139,8 @@ Lowered lower_for(const Model& model, const LowerOptions& options, const Builder
   set_nms_provider(source, options.stock_plugins ? NmsProvider::stock : NmsProvider::opgraft);
   const std::unordered_set<std::string> floats = undo_dynamic_quantization(source);
   const std::unordered_set<std::string> shifts = restore_signed_shifts(source);
+  const Graph ungrafted = shifts.empty() ? Graph() : source.graph;
+  const attention::Grafts grafts = graft_subgraphs(source, options, builder);
   const std::int64_t opset = opset_for(source, release);
 
   Driver driver(source, {release, opset, options.plugins, options.stock_plugins, builder.own_products,
@@ -144,9 +161,10 @@ Lowered lower_for(const Model& model, const LowerOptions& options, const Builder
                                        graph::count_of(floats.size(), "product")));
   }
   if (!shifts.empty()) {
-    account_for_replaced(float_form(model).graph, source.graph, shifts,
+    account_for_replaced(float_form(model).graph, ungrafted, shifts,
                          "TensorRT has no unsigned integers, so the shift is a signed one", report);
   }
+  account_for_grafts(grafts, report);
   if (report.count(Verdict::refused) != 0) return lowered;
 
   if (source.opset() != opset && source.opset() != 0) {
@@ -168,19 +186,6 @@ void require_accepted(const LoweringReport& report) {
 }
 
 }  // namespace lowering
-
-LoweringReport judge(const Model& model, const LowerOptions& options) {
-  LowerOptions typed_as_it_is = options;
-  typed_as_it_is.fp16 = false;
-  return lowering::lower_for(model, typed_as_it_is).report;
-}
-
-LoweringReport lower(Model& model, const LowerOptions& options) {
-  lowering::Lowered lowered = lowering::lower_for(model, options);
-  lowering::require_accepted(lowered.report);
-  model = std::move(lowered.model);
-  return std::move(lowered.report);
-}
 
 Model float_form(const Model& model) {
   Model floats = lowering::sorted_without_functions(model);

@@ -5,6 +5,7 @@
 #include <string>
 #include <unordered_set>
 
+#include "lower/evaluator.hpp"
 #include "lower/target.hpp"
 
 namespace opgraft::lowering {
@@ -26,6 +27,8 @@ struct BuilderFacts {
   bool has_int8_ranges = false;
   /// As in Target.
   bool own_products = false;
+  /// Without one, no subgraph is grafted.
+  Evaluator evaluate = {};
 };
 
 /// MAJOR.MINOR, perhaps with more after it. An unsupported one is an Error.

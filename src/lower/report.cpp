@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "graph/names.hpp"
+#include "lower/attention/graft.hpp"
 #include "opgraft/lower.hpp"
 
 namespace opgraft {
@@ -13,13 +14,18 @@ namespace {
 
 using VerdictGroup = std::vector<const NodeVerdict*>;
 
+/// The nodes of a grafted subgraph are told together, whatever they are.
+std::string_view kind_of(const NodeVerdict& node) {
+  return node.reason == lowering::attention::part_of_attention ? std::string_view() : node.op_type;
+}
+
 /// Nodes of one operator with one verdict and reason, in the order of their first.
 std::vector<VerdictGroup> group_alike(const std::vector<NodeVerdict>& nodes, Verdict verdict) {
   std::map<std::pair<std::string_view, std::string_view>, std::size_t> places;
   std::vector<VerdictGroup> groups;
   for (const NodeVerdict& node : nodes) {
     if (node.verdict != verdict) continue;
-    const auto [place, is_new] = places.try_emplace({node.op_type, node.reason}, groups.size());
+    const auto [place, is_new] = places.try_emplace({kind_of(node), node.reason}, groups.size());
     if (is_new) groups.emplace_back();
     groups[place->second].push_back(&node);
   }
@@ -46,8 +52,8 @@ std::string LoweringReport::summary() const {
   for (const Verdict verdict : {Verdict::rewritten, Verdict::grafted}) {
     for (const VerdictGroup& group : group_alike(nodes, verdict)) {
       const NodeVerdict& first = *group.front();
-      text += fmt::format("  {} {}: {}\n", to_string(verdict),
-                          graph::count_of(group.size(), printable(first.op_type) + " node"), first.reason);
+      const std::string noun = kind_of(first).empty() ? "node" : printable(first.op_type) + " node";
+      text += fmt::format("  {} {}: {}\n", to_string(verdict), graph::count_of(group.size(), noun), first.reason);
     }
   }
   for (const std::string& note : notes) text += "  " + note + '\n';

@@ -19,6 +19,8 @@ struct AttentionBase {
   using Dtypes = OneOf<Mix<float, float, std::int32_t>, Mix<Half, float, std::int32_t>, Mix<Half, Half, std::int32_t>,
                        Mix<float, float, std::int64_t>, Mix<Half, float, std::int64_t>, Mix<Half, Half, std::int64_t>>;
 
+  static InHalf in_half() { return InHalf::suited; }
+
   /// For each level. If it is empty, the weights have an axis of levels.
   List<int> listed_points;
 

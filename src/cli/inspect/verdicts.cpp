@@ -4,6 +4,7 @@
 #include "lower/lowered.hpp"
 #include "opgraft/engine.hpp"
 #include "opgraft/error.hpp"
+#include "runtime/evaluator.hpp"
 #include "runtime/tensorrt/support.hpp"
 
 namespace opgraft::inspect {
@@ -31,7 +32,8 @@ std::optional<LoweringReport> verdicts_for(const Model& model, const PluginPaths
   } catch (const Error&) {
     return std::nullopt;
   }
-  return lowering::lower_for(model, {.tensorrt = installed, .plugins = plugins}, {trt::plugin_finder(plugins)}).report;
+  const lowering::BuilderFacts builder{.has_plugin = trt::plugin_finder(plugins), .evaluate = runtime::evaluate_on_cpu};
+  return lowering::lower_for(model, {.tensorrt = installed, .plugins = plugins}, builder).report;
 }
 
 void add_verdicts(Report& report, const LoweringReport& verdicts, Detail detail) {

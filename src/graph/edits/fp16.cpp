@@ -129,7 +129,8 @@ class Conversion {
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       Fact& fact = facts.emplace_back(Fact{index_.info(node.inputs[i])});
       if (!node.inputs[i].empty() && fact.info.type == DataType::undefined) return {};
-      const bool is_geometry = i > 0 && (node.is("Resize") || node.is("Upsample"));
+      const bool is_geometry =
+          (i > 0 && (node.is("Resize") || node.is("Upsample"))) || graph::is_position_input(node, i, rules_.plugins);
       form.inputs.push_back(is_float32(node.inputs[i]) && !is_geometry &&
                             (!is_standard || rules_.schemas.takes_half(node, i)));
       if (form.inputs.back()) fact.info.type = DataType::float16;

@@ -72,9 +72,8 @@ std::size_t first_exact_input(const Node& node, const GraphIndex& index, const P
   if (node.is("Cast") && !node.outputs.empty() && !is_floating(index.info(node.outputs[0]).type)) return 0;
   if (is_one_of(node, {"Resize", "Upsample", "RoiAlign", "MaxRoiPool", "GridSample"})) return 1;
   if (node.is("DeformConv")) return 2;
-  const auto op = is_standard_operator(node.op_type) ? std::nullopt : plugins.find(node);
-  for (std::size_t i = 0; op && i < std::min(node.inputs.size(), op->inputs().size()); ++i) {
-    if (std::ranges::count(position_ports, std::string_view(op->inputs()[i].name)) != 0) return i;
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    if (is_position_input(node, i, plugins)) return i;
   }
   return node.inputs.size();
 }
@@ -147,15 +146,25 @@ void spread_backward(const Graph& graph, const GraphIndex& index, const Plugins&
         !is_heavy(node, declared) &&
         std::ranges::any_of(node.outputs, [&](const std::string& output) { return exact.contains(output); });
     const std::size_t first = feeds_exact ? 0 : first_exact_input(node, index, plugins, declared);
-    // Resize takes its pixels and its scales in different types; the others have one type for all.
-    if (first == 0 || (first < node.inputs.size() && !is_one_of(node, {"Resize", "Upsample"}))) full.insert(&node);
+    // Resize takes its pixels and its scales in different types, and so may an operator that suits half precision.
+    // The others have one type for all.
+    const bool is_mixed = declared.says(node, OPGRAFT_HALF_SUITED) && first != 0;
+    if (first == 0 || (first < node.inputs.size() && !is_mixed && !is_one_of(node, {"Resize", "Upsample"})))
+      full.insert(&node);
     for (std::size_t i = first; i < node.inputs.size(); ++i) {
+      if (is_mixed && !is_position_input(node, i, plugins)) continue;
       if (index.info(node.inputs[i]).type == DataType::float32) exact.insert(node.inputs[i]);
     }
   }
 }
 
 }  // namespace
+
+bool is_position_input(const Node& node, std::size_t input, const Plugins& plugins) {
+  const auto op = is_standard_operator(node.op_type) ? std::nullopt : plugins.find(node);
+  return op && input < op->inputs().size() &&
+         std::ranges::count(position_ports, std::string_view(op->inputs()[input].name)) != 0;
+}
 
 bool is_quantized(const Node& node, const GraphIndex& index) {
   if (is_one_of(node, {"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"})) return true;

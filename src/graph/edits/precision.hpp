@@ -18,6 +18,9 @@ std::unordered_set<const Node*> needs_full_precision(const Graph& graph, const G
 /// The same for a model's main graph, by name.
 NodeNames sensitive_nodes(const Model& model, const NodeNames& given, const PluginPaths& plugins);
 
+/// Whether a library's operator calls this input by a name for positions. Such a one stays in float32.
+bool is_position_input(const Node& node, std::size_t input, const Plugins& plugins);
+
 /// Whether the node is, or directly follows, a QuantizeLinear or DequantizeLinear.
 bool is_quantized(const Node& node, const GraphIndex& index);
 

@@ -5,6 +5,7 @@
 #include "base/fail.hpp"
 #include "graph/metadata.hpp"
 #include "graph/plugins.hpp"
+#include "runtime/evaluator.hpp"
 #include "runtime/tensorrt/label.hpp"
 #include "runtime/tensorrt/precompute.hpp"
 #include "tensorrt/abi/builder.hpp"
@@ -57,8 +58,9 @@ PreparedModel prepare(const Model& model, const BuildOptions& options, Version t
     fail("TensorRT {} takes int8 scales from QuantizeLinear nodes only", tensorrt.text());
   }
   builder.has_int8_ranges = !options.int8_ranges.empty();
-  lowering::Lowered lowered =
-      lowering::lower_for(model, {tensorrt.text(), options.fp16, options.plugins, options.stock_plugins}, builder);
+  builder.evaluate = runtime::evaluate_on_cpu;
+  lowering::Lowered lowered = lowering::lower_for(
+      model, {tensorrt.text(), options.fp16, options.plugins, options.stock_plugins, options.fuse_attention}, builder);
   lowering::require_accepted(lowered.report);
   if (options.on_lowered) options.on_lowered(lowered.report);
 
