@@ -5,7 +5,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 # multiply-adds, every CPU and GPU decides alike.
 file(GLOB_RECURSE detection CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} detection/*.cpp detection/*.cu)
 set(exactly_rounded ${detection}
-  compat/mmdeploy_nms.cpp sampling/pool_rois.cu sampling/resize_axis.cu sampling/sample_grid.cu)
+  compat/mmdeploy_nms.cpp compat/rotated_nms.cpp compat/ssd_nms.cu sampling/pyramid.cu
+  sampling/pool_rois.cu sampling/resize_axis.cu sampling/sample_grid.cu)
 list(REMOVE_ITEM sources ${exactly_rounded})
 
 # They are a target of their own, as sources with their own flags would each be compiled apart.

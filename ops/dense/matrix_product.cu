@@ -14,18 +14,30 @@ namespace opgraft::ops::matrix_product {
 using namespace kit;
 
 template <class T>
-Products<T> products_of(const In<T>& a, const In<T>& b, const T* bias, Activation activation, const Out<T>& y) {
-  indexable(a.size());
-  const auto depth = static_cast<int>(a.dim(-1));
-  const auto columns = static_cast<int>(y.dim(-1));
-  // One matrix for the whole batch, as a layer's weights are, makes the batch more rows.
-  const bool is_one = depth > 0 && indexable(b.size()) == depth * b.dim(-1);
-  const int all_rows = indexable(y.size()) / columns;
-  const int rows = is_one ? all_rows : static_cast<int>(y.dim(-2));
-  return {a.data(), b.data(),  y.data(), all_rows / rows,
-          rows,     depth,     columns,  Broadcast(a, b, y, is_one ? 0 : y.rank() - 2),
-          bias,     activation};
+void multiply(const Cpu& on, const Products<T>& products) {
+  on.parallel_for(products.count * products.rows, [&](std::size_t line) {
+    const Broadcast::Offsets offsets = products.offsets(static_cast<int>(line) / products.rows);
+    const T* left = products.a + offsets.a + (line % products.rows * products.depth);
+    const T* right = products.b + offsets.b;
+    std::vector<float> sums(products.columns);
+    for (int k = 0; k < products.depth; ++k) {
+      const float factor = left[k];
+      for (float& sum : sums) sum += factor * static_cast<float>(*right++);
+    }
+    for (int n = 0; n < products.columns; ++n) products.y[(line * products.columns) + n] = products.finish(sums[n], n);
+  });
 }
+template void multiply(const Cpu&, const Products<float>&);
+template void multiply(const Cpu&, const Products<Half>&);
+
+#ifdef __CUDACC__
+template <class T>
+void multiply(const Cuda& on, const Products<T>& products) {
+  multiply(products, on.stream);
+}
+template void multiply(const Cuda&, const Products<float>&);
+template void multiply(const Cuda&, const Products<Half>&);
+#endif
 
 struct MatrixProduct {
   static constexpr Id id{"opgraft", "MatrixProduct", 1};
@@ -49,30 +61,10 @@ struct MatrixProduct {
     return y;
   }
 
-  template <class T>
-  void cpu(Cpu on, In<T> a, In<T> b, OptionalIn<T, 1> bias, Out<T> y) const {
-    if (y.size() == 0) return;
-    const Products<T> products = products_of(a, b, bias.data(), activation, y);
-    on.parallel_for(products.count * products.rows, [&](std::size_t line) {
-      const Broadcast::Offsets offsets = products.offsets(static_cast<int>(line) / products.rows);
-      const T* left = products.a + offsets.a + (line % products.rows * products.depth);
-      const T* right = products.b + offsets.b;
-      std::vector<float> sums(products.columns);
-      for (int k = 0; k < products.depth; ++k) {
-        const float factor = left[k];
-        for (float& sum : sums) sum += factor * static_cast<float>(*right++);
-      }
-      for (int n = 0; n < products.columns; ++n)
-        products.y[(line * products.columns) + n] = products.finish(sums[n], n);
-    });
+  template <class Device, class T>
+  void run(Device on, In<T> a, In<T> b, OptionalIn<T, 1> bias, Out<T> y) const {
+    if (y.size() != 0) multiply(on, products_of(a, b, bias.data(), activation, y));
   }
-
-#ifdef __CUDACC__
-  template <class T>
-  void cuda(Cuda on, In<T> a, In<T> b, OptionalIn<T, 1> bias, Out<T> y) const {
-    if (y.size() != 0) multiply(products_of(a, b, bias.data(), activation, y), on.stream);
-  }
-#endif
 };
 OPGRAFT_OP(MatrixProduct);
 

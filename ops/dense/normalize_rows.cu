@@ -1,7 +1,7 @@
 // NormalizeRows: ONNX's LayerNormalization and RMSNormalization over the last axis, in one kernel.
-#include <opgraft/op.hpp>
+#include "normalize_rows.hpp"
 
-#include <cmath>
+#include <functional>
 
 #include "../common/index.hpp"
 #ifdef __CUDACC__
@@ -13,36 +13,13 @@ namespace opgraft::ops::normalize_rows {
 using namespace kit;
 
 template <class T>
-struct Rows {
-  const T* x;
-  const T* scale;
-  const T* bias;  ///< May be null.
-  T* y;
-  int count;
-  int length;
-  float epsilon;
-  bool centres;
-
-  /// One of `workers` takes its share of a row. `total` adds up a number from each.
-  template <class Sum, class Total>
-  OPGRAFT_HD void normalize(int row, int worker, int workers, const Total& total) const {
-    const T* values = x + (row * length);
-    Sum sum = 0;
-    for (int i = worker; centres && i < length; i += workers) sum += static_cast<float>(values[i]);
-    const Sum mean = centres ? total(sum) / static_cast<Sum>(length) : 0;
-    Sum squares = 0;
-    for (int i = worker; i < length; i += workers) {
-      const Sum centred = static_cast<float>(values[i]) - mean;
-      squares += centred * centred;
-    }
-    const Sum gain = 1 / std::sqrt((total(squares) / static_cast<Sum>(length)) + epsilon);
-    for (int i = worker; i < length; i += workers) {
-      const auto scaled =
-          static_cast<float>((static_cast<float>(values[i]) - mean) * gain) * static_cast<float>(scale[i]);
-      y[(row * length) + i] = bias == nullptr ? scaled : scaled + static_cast<float>(bias[i]);
-    }
-  }
-};
+void normalize(const Cpu& on, const Rows<T>& rows) {
+  on.parallel_for(rows.count, [&](std::size_t row) {
+    rows.template normalize<double>(static_cast<int>(row), 0, 1, std::identity());
+  });
+}
+template void normalize(const Cpu&, const Rows<float>&);
+template void normalize(const Cpu&, const Rows<Half>&);
 
 #ifdef __CUDACC__
 inline constexpr int block_warps = 8;
@@ -80,6 +57,19 @@ template <class T>
 __global__ void normalize_by_blocks(Rows<T> rows) {
   rows.template normalize<float>(block_index(), thread_index(), block_warps * warp_lanes, BlockTotal());
 }
+
+template <class T>
+void normalize(const Cuda& on, const Rows<T>& rows) {
+  constexpr int longest_for_a_warp = 1024;
+  if (rows.count == 0) return;
+  if (rows.length <= longest_for_a_warp) {
+    normalize_by_warps<<<divide_up(rows.count, block_warps), block_warps * warp_lanes, 0, on.stream>>>(rows);
+  } else {
+    normalize_by_blocks<<<rows.count, block_warps * warp_lanes, 0, on.stream>>>(rows);
+  }
+}
+template void normalize(const Cuda&, const Rows<float>&);
+template void normalize(const Cuda&, const Rows<Half>&);
 #endif
 
 struct NormalizeRows {
@@ -98,34 +88,12 @@ struct NormalizeRows {
     return x;
   }
 
-  template <class T>
-  Rows<T> rows_of(const In<T>& x, const In<T, 1>& scale, const OptionalIn<T, 1>& bias, const Out<T>& y) const {
+  template <class Device, class T>
+  void run(Device on, In<T> x, In<T, 1> scale, OptionalIn<T, 1> bias, Out<T> y) const {
     const auto length = static_cast<int>(scale.size());
-    return {x.data(), scale.data(), bias.data(),  y.data(), indexable(x.size()) / std::max(length, 1),
-            length,   epsilon,      subtract_mean};
+    normalize(on, Rows<T>{x.data(), scale.data(), bias.data(), y.data(), indexable(x.size()) / std::max(length, 1),
+                          length, epsilon, subtract_mean});
   }
-
-  template <class T>
-  void cpu(Cpu on, In<T> x, In<T, 1> scale, OptionalIn<T, 1> bias, Out<T> y) const {
-    const Rows<T> rows = rows_of(x, scale, bias, y);
-    on.parallel_for(rows.count, [&](std::size_t row) {
-      rows.template normalize<double>(static_cast<int>(row), 0, 1, std::identity());
-    });
-  }
-
-#ifdef __CUDACC__
-  template <class T>
-  void cuda(Cuda on, In<T> x, In<T, 1> scale, OptionalIn<T, 1> bias, Out<T> y) const {
-    constexpr int longest_for_a_warp = 1024;
-    const Rows<T> rows = rows_of(x, scale, bias, y);
-    if (rows.count == 0) return;
-    if (rows.length <= longest_for_a_warp) {
-      normalize_by_warps<<<divide_up(rows.count, block_warps), block_warps * warp_lanes, 0, on.stream>>>(rows);
-    } else {
-      normalize_by_blocks<<<rows.count, block_warps * warp_lanes, 0, on.stream>>>(rows);
-    }
-  }
-#endif
 };
 OPGRAFT_OP(NormalizeRows);
 

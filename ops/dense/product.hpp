@@ -31,4 +31,26 @@ struct Products {
   }
 };
 
+/// `y` must not be empty.
+template <class T>
+Products<T> products_of(const kit::In<T>& a, const kit::In<T>& b, const T* bias, Activation activation,
+                        const kit::Out<T>& y) {
+  indexable(a.size());
+  const auto depth = static_cast<int>(a.dim(-1));
+  const auto columns = static_cast<int>(y.dim(-1));
+  // One matrix for the whole batch, as a layer's weights are, makes the batch more rows.
+  const bool is_one = depth > 0 && indexable(b.size()) == depth * b.dim(-1);
+  const int all_rows = indexable(y.size()) / columns;
+  const int rows = is_one ? all_rows : static_cast<int>(y.dim(-2));
+  return {a.data(), b.data(),  y.data(), all_rows / rows,
+          rows,     depth,     columns,  Broadcast(a, b, y, is_one ? 0 : y.rank() - 2),
+          bias,     activation};
+}
+
+template <class T>
+void multiply(const kit::Cpu& on, const Products<T>& products);
+
+template <class T>
+void multiply(const kit::Cuda& on, const Products<T>& products);
+
 }  // namespace opgraft::ops::matrix_product

@@ -20,7 +20,12 @@ bool is_index_list(const std::vector<Tensor>& outputs) {
   return outputs.size() == 1 && !graph::is_floating(first.type()) && first.dims().size() == 2 && first.dims()[1] == 3;
 }
 
-std::int64_t slots_in(const Tensor& output) { return output.dims().size() < 2 ? 1 : output.dims()[1]; }
+/// SSD's are [B,1,K,7].
+std::int64_t slots_in(const Tensor& output) {
+  const Dims& dims = output.dims();
+  if (dims.size() == 4 && dims[1] == 1) return dims[2];
+  return dims.size() < 2 ? 1 : dims[1];
+}
 
 struct Table {
   std::vector<Row> rows;

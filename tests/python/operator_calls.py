@@ -30,6 +30,10 @@ _levels = (_uniform(2, 8, 2, 4), torch.tensor([[2, 3], [1, 2]], dtype=torch.int3
 _points = (_uniform(2, 3, 2, 2, 3, 2), _uniform(2, 3, 2, 2, 3))
 _pixels, _kernel = _uniform(2, 3, 5, 4), _uniform(5, 3, 2, 2) - 0.5
 _offset, _mask = _uniform(2, 8, 4, 3), _uniform(2, 4, 4, 3)
+_ssd = {"shareLocation": 1, "backgroundLabelId": 0, "numClasses": 3, "topK": 20, "keepTopK": 9}
+_ssd |= {"confidenceThreshold": 0.25, "nmsThreshold": 0.45}
+_pyramid = [_uniform(2, 3, 10, 10), _uniform(2, 3, 5, 5)]
+_extractor = {"featmap_strides": [1.0, 2.0], "finest_scale": 3.0, "output_height": 2, "output_width": 2}
 _state = _uniform(1, 2, 2)
 _indices = torch.tensor([[4, 0, -1], [1, 1, 2]], dtype=torch.int32)
 
@@ -39,6 +43,7 @@ BUILT_IN = {
     "AlignRois": ((_uniform(2, 3, 10, 10), _rois[:, 1:].clone(), _rois[:, 0].int()), {"output_height": 2}),
     "BatchedNMS_TRT": ((_boxes[:, :, None], _scores), _batched),
     "BatchedNMSDynamic_TRT": ((_boxes[:, :, None], _scores), _batched),
+    "BatchTilePlugin_TRT": ((_uniform(2, 3), _uniform(1, 2, 4, 1)), {}),
     "Bitwise": ((_indices, _indices[:1] + 1), {"operation": "xor"}),
     "DeformColumns": ((_uniform(2, 3, 5, 4), _uniform(2, 8, 4, 3), _uniform(2, 4, 4, 3)), {"kernel_shape": [2, 2]}),
     "DeformableAttention": ((*_levels, _uniform(2, 3, 2, 5, 2), _uniform(2, 3, 2, 5)), {"points": [2, 3]}),
@@ -59,22 +64,35 @@ BUILT_IN = {
     "EfficientNMS_ONNX_TRT": ((_boxes, _scores), {"max_output_boxes_per_class": 9}),
     "EfficientNMS_TRT": ((_boxes, _scores), _efficient),
     "Fourier": ((_uniform(2, 6, 2),), {"axis": 1, "inverse": 1}),
+    "GatherTopk": ((_uniform(2, 5, 3), _indices.long()), {}),
+    "GridPriorsTRT": ((_uniform(3, 4), _indices[0], _indices[:, 0]), {"stride_h": 8, "stride_w": 4}),
     "Letterbox": (((_uniform(2, 9, 7, 3) * 255).byte(),), {"width": 8, "height": 6, "mean": [1.0, 2.0, 3.0]}),
+    "MMCVMultiLevelRoiAlign": ((_rois, _pyramid), _extractor),
+    "MMCVMultiLevelRotatedRoiAlign": ((torch.cat([_rois, _uniform(3, 1)], dim=1), _pyramid), _extractor),
+    "MMCVRoiAlign": ((_pyramid[0], _rois), {"mode": "max", "output_height": 2}),
     "MYSELU": ((_uniform(2, 5) - 0.5,), {"attr1": "naïve", "attr3": 222.0}),
     "MatrixProduct": ((_uniform(2, 3, 5), _uniform(2, 5, 4)), {}),
+    "NMSDynamic_TRT": ((_uniform(2, 120, 1, 1), _uniform(2, 2, 120, 1), _scores.reshape(2, 90, 1, 1)), _ssd),
     "NormalizeRows": ((_uniform(2, 3, 5), _uniform(5), _uniform(5)), {"epsilon": 0.01}),
     "Recur": ((_uniform(3, 1, 2, 8), _uniform(1, 2, 8), _uniform(1, 3, 2), _indices[:, 0], _state, _state), {}),
     "Pool": ((_uniform(2, 3, 5, 6),), {"kernel_shape": [2, 3], "strides": [2, 2], "with_indices": 1}),
     "PoolRois": ((_uniform(2, 3, 10, 10), _rois), {"output_height": 2, "output_width": 3}),
     "ResizeAxis": ((_uniform(2, 9, 3),), {"axis": 1, "size": 4, "mode": "linear", "antialias": 1}),
     "SampleGrid": ((_uniform(2, 3, 4, 5), _uniform(2, 3, 2, 2) * 2 - 1), {"padding_mode": "border"}),
+    "ScaledDotProductAttentionTRT": ((_uniform(2, 3, 4), _uniform(2, 5, 4), _uniform(2, 5, 4), _uniform(3, 5)), {}),
     "ScatterAlongAxis": ((_uniform(2, 5), _indices, _uniform(2, 3)), {"axis": 1, "reduction": "max"}),
+    "ScatterElements_TRT": ((_uniform(2, 5), _indices.long(), _uniform(2, 3)), {"axis": -1, "reduction": "min"}),
     "ScatterSlices": ((_uniform(5, 2), _indices[:, :, None], _uniform(2, 3, 2)), {}),
     "Sort": ((_uniform(2, 9),), {"axis": 1, "k": 4}),
     "SuppressBoxes": ((_boxes, _uniform(2, 3, 30), torch.tensor([0.45]), torch.tensor([0.25])), {"limit": 9}),
     "TRTBatchedNMS": ((_boxes[:, :, None], _scores), _mmdeploy),
     "TRTBatchedNMS-indices": ((_boxes[:, :, None], _scores), _mmdeploy | {"return_index": 1}),
+    "TRTBatchedRotatedNMS": ((_uniform(2, 30, 1, 5), _scores), _mmdeploy | {"clip_boxes": 0}),
+    "TRTBicubicInterpolate": ((_uniform(2, 3, 4, 5),), {"scale_factor": [1.5, 2.0]}),
+    "TRTInstanceNormalization": ((_uniform(2, 3, 5), _uniform(3), _uniform(3)), {"epsilon": 0.01}),
+    "TRTScatterND": ((_uniform(5, 2), _indices[:, :, None].long(), _uniform(2, 3, 2)), {}),
     "Test_Add_TRT": ((_uniform(2, 5), _uniform(2, 5)), {"alpha": 2.5}),
+    "grid_sampler": ((_uniform(2, 3, 4, 5), _uniform(2, 3, 2, 2) * 2 - 1), {"padding_mode": 1}),
 }
 SAMPLES = {
     "Join": (([_uniform(2, 3), _uniform(5)],), {}),

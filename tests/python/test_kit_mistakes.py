@@ -15,6 +15,10 @@ MISTAKES = {
     "NoId": (BODY, "needs `static constexpr Id id"),
     "NoDomain": ('static constexpr Id id{"", "Op", 1};' + BODY, "an Id needs a domain"),
     "Standard": ('static constexpr Id id{"test", "Relu", 1};' + BODY, "a standard ONNX operator"),
+    "StandardPlugin": (
+        ID + BODY + 'static constexpr std::array aliases{Alias{"Gelu", "test"}};',
+        "a standard ONNX operator",
+    ),
     "StandardAlias": (ID + BODY + 'static constexpr std::array aliases{Alias{"Gelu"}};', "a standard ONNX operator"),
     "Constructed": (ID + BODY + "Constructed(int);", "need no constructor arguments"),
     "NoKernel": (ID + SHAPE, "needs a const operator(), run, cpu or cuda"),

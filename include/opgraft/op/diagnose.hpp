@@ -32,7 +32,9 @@ constexpr Mistake diagnose_names() {
   }
   if constexpr (requires { Op::aliases; }) {
     for (const Alias& alias : Op::aliases) {
-      if (is_standard_name(alias.name)) return Mistake::standard_name;
+      const std::string_view domain = alias.domain;
+      const bool is_apart = !domain.empty() && domain != "ai.onnx" && alias.tensorrt_since == never;
+      if (is_standard_name(alias.name) && !is_apart) return Mistake::standard_name;
     }
   }
   return is_standard_name(id.name) ? Mistake::standard_name : Mistake::none;

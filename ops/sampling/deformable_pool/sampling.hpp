@@ -16,6 +16,13 @@ struct Tap {
   int low = 0;
   int high = 0;
   float high_weight = 0;
+
+  OPGRAFT_HD static Tap at(float position, int extent) {
+    const bool inside = position >= -1 && position <= static_cast<float>(extent);  // NaN is not.
+    const float clamped = fminf(fmaxf(position, 0.F), static_cast<float>(extent - 1));
+    const int low = static_cast<int>(clamped);
+    return {inside, low, low + 1 < extent ? low + 1 : low, clamped - static_cast<float>(low)};
+  }
 };
 
 /// A pixel's part in a bin's mean, along one axis.
@@ -34,11 +41,7 @@ struct Samples {
   int last = 0;
 
   OPGRAFT_HD Tap tap(int index, int extent) const {
-    const float position = fmaf(static_cast<float>(index) + 0.5F, step, start);
-    const bool inside = position >= -1 && position <= static_cast<float>(extent);  // NaN is not.
-    const float clamped = fminf(fmaxf(position, 0.F), static_cast<float>(extent - 1));
-    const int low = static_cast<int>(clamped);
-    return {inside, low, low + 1 < extent ? low + 1 : low, clamped - static_cast<float>(low)};
+    return Tap::at(fmaf(static_cast<float>(index) + 0.5F, step, start), extent);
   }
 
   /// Calls visit(Share) for the pixels under the samples from `begin` up to `end`, at most twice for each sample. The

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "graph/onnx/schemas.hpp"
 #include "graph/plugin_nodes.hpp"
 #include "opgraft/graph.hpp"
 
@@ -82,6 +83,7 @@ Example example_of(const Node& node, const Scope& scope) {
 
 // The namespace is left out: it tells copies of a plugin apart, and `opgraft build` rewrites it.
 bool serves(const PluginDescription& plugin, const Node& node) {
+  if (node.is(node.op_type) && graph::is_standard_operator(node.op_type)) return false;
   const std::string version = node.get<std::string>("plugin_version").value_or("1");
   const auto matches = [&](const Identity& identity) {
     return identity.name == node.op_type && identity.version == version;

@@ -15,11 +15,11 @@ namespace {
 using graph::describe;
 
 constexpr auto stock_nms = std::to_array<std::string_view>(
-    {"BatchedNMS_TRT", "BatchedNMSDynamic_TRT", "EfficientNMS_TRT", "EfficientNMS_ONNX_TRT"});
+    {"BatchedNMS_TRT", "BatchedNMSDynamic_TRT", "EfficientNMS_TRT", "EfficientNMS_ONNX_TRT", "NMSDynamic_TRT"});
 
-constexpr auto removed_in_11 = std::to_array<std::string_view>(
-    {"NMS_TRT", "NMSDynamic_TRT", "BatchTilePlugin_TRT", "Clip_TRT", "CoordConvAC", "CropAndResize",
-     "CustomGeluPluginDynamic", "LReLU_TRT", "Normalize_TRT", "Proposal", "ProposalDynamic", "SpecialSlice_TRT"});
+constexpr auto removed_in_11 =
+    std::to_array<std::string_view>({"NMS_TRT", "Clip_TRT", "CoordConvAC", "CropAndResize", "CustomGeluPluginDynamic",
+                                     "LReLU_TRT", "Normalize_TRT", "Proposal", "ProposalDynamic", "SpecialSlice_TRT"});
 
 /// Turns a TRT_PluginV2 node, which holds a serialized plugin, into a node with that plugin's name and attributes.
 void unpack(Node& node) {
