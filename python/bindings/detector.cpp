@@ -1,115 +1,27 @@
 // opgraft.Detector. Decoding and detecting run without the GIL.
 #include "opgraft/detector.hpp"
 
-#include <nanobind/ndarray.h>
-
-#include <deque>
-#include <limits>
-
-#include "bindings.hpp"
+#include "images.hpp"
 #include "vision/convert/option_table.hpp"
 
 namespace opgraft::python {
 namespace {
 
 namespace fs = std::filesystem;
-using Array = nb::ndarray<nb::ro>;
-
-/// Pixels whose order is known, whatever the call says of arrays.
-struct RgbArray {
-  Array pixels;
-};
-
-/// An image in any form that Python gives, with whatever keeps its memory alive.
-using Source = std::variant<fs::path, nb::bytes, Array, RgbArray>;
 
 /// A detector is pickled as the arguments that open it again.
 struct OpenDetector : Detector {
   nb::tuple arguments;
 };
 
-std::size_t channels_of(const Array& array) { return array.ndim() == 3 ? array.shape(2) : 1; }
-
-bool has_packed_rows(const Array& array) {
-  const auto channels = static_cast<std::int64_t>(channels_of(array));
-  return (channels == 1 || array.stride(2) == 1) && (array.shape(1) == 1 || array.stride(1) == channels) &&
-         (array.shape(0) == 1 || array.stride(0) >= channels * static_cast<std::int64_t>(array.shape(1)));
-}
-
-Array checked(const Array& array, nb::handle image) {
-  if (array.dtype() != nb::dtype<std::uint8_t>()) throw nb::type_error("an image's elements must be uint8");
-  const std::size_t channels = channels_of(array);
-  if (array.ndim() < 2 || array.ndim() > 3 || (channels != 1 && channels != 3 && channels != 4)) {
-    throw nb::value_error("an image's shape must be (height, width) or (height, width, 1|3|4); a batch is a list");
-  }
-  if (std::max(array.shape(0), array.shape(1)) > std::numeric_limits<int>::max() / 4) {
-    throw nb::value_error("the image is too large");
-  }
-  if (has_packed_rows(array)) return array;
-  return Array(nb::cast<nb::ndarray<nb::ro, nb::c_contig>>(image));
-}
-
-bool is_pillow_image(nb::handle image) {
-  const nb::object pillow = nb::module_::import_("sys").attr("modules").attr("get")("PIL.Image");
-  return !pillow.is_none() && nb::isinstance(image, pillow.attr("Image"));
-}
-
-Source to_source(nb::handle image) {
-  if (nb::isinstance<nb::bytes>(image)) return nb::borrow<nb::bytes>(image);
-  if (fs::path path; nb::try_cast(image, path)) return path;
-  if (Array array; !image.is_none() && nb::try_cast(image, array)) return checked(array, image);
-  if (!is_pillow_image(image)) fail_type("an image", image);
-  const nb::object pixels = nb::module_::import_("opgraft._pillow").attr("pixels_of")(image);
-  return RgbArray{checked(nb::cast<Array>(pixels), pixels)};
-}
-
-ImageView view_of(const Array& array, bool bgr) {
-  const PixelFormat colour = bgr ? PixelFormat::bgr : PixelFormat::rgb;
-  const PixelFormat with_alpha = bgr ? PixelFormat::bgra : PixelFormat::rgba;
-  const PixelFormat format = channels_of(array) == 4 ? with_alpha : colour;
-  return {.pixels = static_cast<const std::uint8_t*>(array.data()),
-          .width = static_cast<int>(array.shape(1)),
-          .height = static_cast<int>(array.shape(0)),
-          .pitch = array.shape(0) > 1 ? static_cast<std::size_t>(array.stride(0)) : 0,
-          .format = channels_of(array) == 1 ? PixelFormat::gray : format,
-          .on_gpu = array.device_type() == nb::device::cuda::value};
-}
-
-using ManyImages = Annotated<std::variant<nb::list, nb::tuple>, "list[Any] | tuple[_Image, ...]">;
-
-std::vector<Detections> detect(const OpenDetector& detector, const nb::tuple& images, bool bgr, std::uintptr_t stream) {
-  std::vector<Source> sources;
-  for (const nb::handle image : images) sources.push_back(to_source(image));
-
-  std::vector<Detections> found;
-  {
+nb::object detect(const OpenDetector& detector, nb::handle given, bool bgr, std::optional<bool> channels_first,
+                  std::optional<double> max_value, std::uintptr_t stream) {
+  Images images(given, {bgr, channels_first, max_value, stream});
+  std::vector<Detections> found = [&] {
     const nb::gil_scoped_release unlocked;
-    std::deque<Image> decoded;
-    std::vector<ImageView> views;
-    for (const Source& source : sources) {
-      if (const auto* array = std::get_if<Array>(&source)) {
-        views.push_back(view_of(*array, bgr));
-      } else if (const auto* rgb = std::get_if<RgbArray>(&source)) {
-        views.push_back(view_of(rgb->pixels, false));
-      } else if (const auto* file = std::get_if<nb::bytes>(&source)) {
-        views.push_back(
-            decoded.emplace_back(decode_image({static_cast<const std::byte*>(file->data()), file->size()})));
-      } else {
-        views.push_back(decoded.emplace_back(load_image(std::get<fs::path>(source))));
-      }
-    }
-    found = detector.detect(views, reinterpret_cast<cuda::StreamHandle>(stream));  // NOLINT(performance-no-int-to-ptr)
-  }
-  return found;
-}
-
-std::vector<Detections> detect_many(const OpenDetector& detector, const ManyImages& images, bool bgr,
-                                    std::uintptr_t stream) {
-  return detect(detector, std::visit([](nb::handle held) { return nb::tuple(held); }, images.value), bgr, stream);
-}
-
-Detections detect_one(const OpenDetector& detector, nb::handle image, bool bgr, std::uintptr_t stream) {
-  return std::move(detect(detector, nb::make_tuple(image), bgr, stream).front());
+    return detector.detect(images.views(), images.stream());
+  }();
+  return images.is_batch() ? nb::cast(std::move(found)) : nb::cast(std::move(found.front()));
 }
 
 bool is_path_keyword(const std::string& keyword) {
@@ -176,14 +88,13 @@ void bind_detector(nb::module_& module) {
            "Opens a model, and converts it if need be, with the keywords of `convert`.\n\n"
            "By default an engine runs in TensorRT and anything else on the CPU. `threads` limits ONNX Runtime, and\n"
            "`max_batch` the images in one run; 0 chooses. `timing_cache` speeds up building an engine.")
-      .def("__call__", detect_many, "images"_a, nb::kw_only(), "bgr"_a = false, "stream"_a = 0,
-           "Detects in several images, in batches if the model has a batch above 1.")
       .def(
-          "__call__", detect_one, "images"_a.none(), nb::kw_only(), "bgr"_a = false, "stream"_a = 0,
-          nb::sig("def __call__(self, images: _Image, *, bgr: bool = False, stream: int = 0) -> list[Detection]"),
-          "Detects in a path, the bytes of an image file, a PIL image, or a uint8 array, (H, W) or (H, W, 1|3|4).\n\n"
-          "The best detection comes first. The call releases the GIL. `bgr` is for OpenCV's arrays. With TensorRT the\n"
-          "array may be on the GPU, produced on the CUDA `stream`.")
+          "__call__", detect, "images"_a.none(), nb::kw_only(), "bgr"_a = false, "channels_first"_a = nb::none(),
+          "max_value"_a = nb::none(), "stream"_a = 0,
+          "Detects in a path, the bytes of an image file, a PIL image or an array. The best detection comes first.\n\n"
+          "A list of images, or an array of four axes, gives a list for each image. `bgr` is for OpenCV's arrays.\n"
+          "`channels_first` settles a shape that leaves a doubt, and `max_value` is white, unless the array is uint8.\n"
+          "With TensorRT it may be on the GPU, produced on the CUDA `stream`. The call releases the GIL.")
       .def("__getstate__", [](const OpenDetector& self) { return self.arguments; })
       .def("__setstate__", reopen_detector)
       .def_prop_ro(

@@ -2,6 +2,9 @@
 
 #include <nanobind/stl/pair.h>
 
+#include "base/options/spelling.hpp"
+#include "opgraft/error.hpp"
+
 namespace opgraft::python {
 namespace {
 
@@ -19,10 +22,25 @@ std::string quoted_words(const Option& option) {
   return list;
 }
 
+/// Python's truth values pass for 0 and 1, and NumPy's do too.
+bool holds_truth(nb::handle value, int depth = 1) {
+  if (nb::isinstance<nb::bool_>(value)) return true;
+  if (nb::hasattr(value, "dtype"))
+    return nb::cast<std::string>(nb::str("{}").format(value.attr("dtype"))).ends_with("bool");
+  const bool is_mapping = nb::hasattr(value, "items");
+  if (depth == 0 || nb::isinstance<nb::str>(value) || (!is_mapping && PySequence_Check(value.ptr()) == 0)) return false;
+  for (const nb::handle item : value) {
+    if (holds_truth(item, 0) || (is_mapping && holds_truth(value[item], 0))) return true;
+  }
+  return false;
+}
+
 template <class T>
 T cast_keyword(const Option& option, nb::handle value) {
   T result{};
-  if (!nb::try_cast(value, result)) fail_type(std::string(option.python_name()), value);
+  if ((!std::is_same_v<T, bool> && holds_truth(value)) || !nb::try_cast(value, result)) {
+    fail_type(std::string(option.python_name()), value);
+  }
   return result;
 }
 
@@ -96,7 +114,13 @@ void read_rows(const options::Rows& rows, const nb::dict& keywords, void* given)
   for (const auto& [name, value] : keywords) {
     const auto option = std::ranges::find(rows, nb::cast<std::string>(name), &Option::python_name);
     if (option == rows.end()) throw nb::type_error(nb::str("there is no option {!r}").format(name).c_str());
-    if (!value.is_none()) option->member.set(given, cast_value(*option, value));
+    if (value.is_none()) continue;
+    const options::Value typed = cast_value(*option, value);
+    // A member may not tell a value out of range, such as a size of 0, from none.
+    if (const std::string fault = option->words.empty() ? option->fault_in(typed) : ""; !fault.empty()) {
+      throw Error(options::spelled(option->flag) + ' ' + fault);
+    }
+    option->member.set(given, typed);
   }
 }
 

@@ -33,6 +33,7 @@ from opgraft._core import (
     library_path,
 )
 from opgraft._inspection import EngineFacts, LibraryFacts, ModelFacts, inspect
+from opgraft._supervision import to_supervision
 
 __all__ = [
     "CheckFinding",
@@ -64,6 +65,7 @@ __all__ = [
     "inspect",
     "install_prefix",
     "library_path",
+    "to_supervision",
 ]
 
 # ONNX Runtime reads this when it is loaded, by opgraft or by the program that imports it.

@@ -110,8 +110,8 @@ def test_a_list_gives_a_list(detector):
     ("image", "error", "message"),
     [
         (RGB / 255, TypeError, "uint8"),
-        (RGB[None], ValueError, "a batch is a list"),
-        (RGB.transpose(2, 0, 1), ValueError, "shape"),
+        ([RGB[None]], ValueError, "cannot be part of a list"),
+        (RGB.transpose(2, 0, 1), ValueError, "one image or several grey ones"),
         (RGB[:0], opgraft.Error, "0"),
         (None, TypeError, "an image cannot be None"),
         (b"not a picture", opgraft.Error, "JPEG"),
@@ -210,6 +210,7 @@ def test_every_keyword_of_the_stub_is_read():
     [
         ({"max_detections": 0}, "`max_detections` must lie between 1 and 1000000, but is 0"),
         ({"size": (32, 0)}, "`size` must lie between 1 and 16384, but holds 0"),
+        ({"size": (0, 0)}, "`size` must lie between 1 and 16384, but holds 0"),
         ({"deviation": [0.5]}, "give `deviation` 127.5"),
         ({"diou": True, "nms": "onnx"}, "`diou` needs `nms` fused"),
         ({"weights": "my --score.weights"}, "my --score.weights"),
@@ -218,6 +219,15 @@ def test_every_keyword_of_the_stub_is_read():
 def test_an_error_names_keywords(keywords, message):
     with pytest.raises(opgraft.Error, match=message):
         opgraft.convert(MODEL, **keywords)
+
+
+@pytest.mark.parametrize("truth", [True, False, np.True_])
+def test_a_truth_value_is_no_number(truth):
+    wrong = [("batch", truth), ("score", truth), ("max_detections", truth), ("classes", [truth]), ("mean", [truth])]
+    wrong += [("size", (32, truth)), ("class_scores", {truth: 0.5}), ("class_scores", {0: truth})]
+    for keyword, value in [*wrong, ("classes", np.array([truth]))]:
+        with pytest.raises(TypeError, match=f"^{keyword} cannot be"):
+            opgraft.convert(MODEL, **{keyword: value})
 
 
 @pytest.mark.gpu
@@ -229,3 +239,13 @@ def test_a_tensor_on_the_gpu(detector):
         found = on_gpu(torch.from_numpy(RGB).cuda(non_blocking=True), stream=stream.cuda_stream)
     assert found == on_gpu(RGB)
     assert_same_objects(as_json(found), as_json(detector(RGB)))
+
+    batch = np.stack([RGB, RGB[::-1]])
+    expected, there = on_gpu(batch), torch.from_numpy(batch).cuda()
+    assert on_gpu(there) == on_gpu(there.permute(0, 3, 1, 2).contiguous() / 255, max_value=1) == expected
+    # The pixels arrive long after the call has begun.
+    for side in torch.cuda.current_stream(), stream:
+        with torch.cuda.stream(side):
+            late = torch.zeros_like(there)
+            torch.cuda._sleep(200_000_000)
+            assert on_gpu(late.copy_(there)) == expected

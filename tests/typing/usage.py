@@ -10,7 +10,9 @@ from typing_extensions import assert_type
 
 def detecting(path: Path) -> None:
     detector = opgraft.Detector(path, runtime="cpu", score=0.5, batch="dynamic", classes=["cat", 2], size=(64, 64))
-    assert_type(detector(np.zeros((8, 8, 3), np.uint8))[0].box, tuple[float, float, float, float])
+    assert_type(detector(path)[0].box, tuple[float, float, float, float])
+    batch: list[list[opgraft.Detection]] = detector(np.zeros((2, 3, 8, 8)), channels_first=True, max_value=1)
+    assert_type(opgraft.to_supervision(batch[0]).is_empty(), bool)
     assert_type(detector([path, b""]), list[list[opgraft.Detection]])
     detector(3)  # type: ignore[call-overload]
     opgraft.Detector(path, runtime="gpu")  # type: ignore[arg-type]
