@@ -33,7 +33,7 @@ from opgraft._core import (
     library_path,
 )
 from opgraft._inspection import EngineFacts, LibraryFacts, ModelFacts, inspect
-from opgraft._supervision import to_supervision
+from opgraft._supervision import to_supervision, to_supervision_keypoints
 
 __all__ = [
     "CheckFinding",
@@ -66,6 +66,7 @@ __all__ = [
     "install_prefix",
     "library_path",
     "to_supervision",
+    "to_supervision_keypoints",
 ]
 
 # ONNX Runtime reads this when it is loaded, by opgraft or by the program that imports it.

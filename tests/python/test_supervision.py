@@ -6,6 +6,7 @@ import sys
 import cv2
 import numpy as np
 import opgraft
+import pytest
 import supervision as sv
 from support import DEMO, ROOT
 
@@ -24,6 +25,38 @@ def test_boxes_keep_their_values():
     assert nothing.is_empty()
     assert sv.Detections.merge([nothing, converted]) == converted
     assert (sv.LabelAnnotator().annotate(SCENE.copy(), nothing) == SCENE).all()
+
+
+def detection(**more):
+    made = opgraft.Detection.__new__(opgraft.Detection)
+    made.__setstate__((1, "thing", 0.75, 10, 10, 50, 30, more))
+    return made
+
+
+def drawn_by(annotator, results):
+    return annotator.annotate(np.zeros((40, 60, 3), np.uint8), results).any(2)
+
+
+def test_masks_poses_and_oriented_boxes_are_drawn_where_they_are():
+    mask = np.zeros((40, 60), bool)
+    mask[10:25, 20] = True
+    masked = opgraft.to_supervision([detection(mask=(60, 40, [810, 15, 1575]))] * 2)
+    assert masked.mask.shape == (2, 40, 60) and (drawn_by(sv.MaskAnnotator(), masked) == mask).all()
+
+    upright = opgraft.to_supervision([detection(rotated=[30, 20, 20, 10, np.pi / 2])])
+    rows, columns = drawn_by(sv.OrientedBoxAnnotator(thickness=1), upright).nonzero()
+    assert [columns.min(), rows.min(), columns.max(), rows.max()] == pytest.approx([25, 10, 35, 30], abs=1)
+
+    points = [[12, 15, 0.75], [45, 25, 0.25]]
+    posed = [detection(keypoints=points)]
+    assert opgraft.to_supervision(posed)["keypoints"].tolist() == [points]
+    vertices = drawn_by(sv.VertexAnnotator(), opgraft.to_supervision_keypoints(posed))
+    assert vertices[15, 12] and not vertices[25, 45]
+    assert len(opgraft.to_supervision_keypoints([])) == 0
+    with pytest.raises(ValueError, match="only some"):
+        opgraft.to_supervision([*posed, detection()])
+    with pytest.raises(ValueError, match="pose model"):
+        opgraft.to_supervision_keypoints([detection()])
 
 
 def test_the_example_follows_moving_shapes(tmp_path, monkeypatch, capsys):
