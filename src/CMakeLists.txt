@@ -44,6 +44,7 @@ set_source_files_properties(media/image/font_file.cpp PROPERTIES
   COMPILE_DEFINITIONS OPGRAFT_FONT_FILE="${font}" OBJECT_DEPENDS ${font} SKIP_UNITY_BUILD_INCLUSION ON)
 opgraft_module(vision/metadata vision/codings vision/layouts vision/convert LINK ${json} provided::yaml)
 opgraft_module(vision/detector vision/tasks vision/reports HOT LINK ${json})
+opgraft_module(vision/quantize)
 opgraft_module(check/driver check/selftest LINK ${json})
 opgraft_module(serve/server LINK provided::httplib provided::zlib ${json})
 set_source_files_properties(serve/server/http_front.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -21,6 +21,7 @@ void bind_operators(nb::module_& module);
 void bind_graph(nb::module_& module);
 void bind_lowering(nb::module_& module, nb::class_<Model>& model);
 void bind_convert(nb::module_& module);
+void bind_quantize(nb::module_& module);
 void bind_detection(nb::module_& module);
 void bind_detector(nb::module_& module);
 void bind_compare(nb::module_& module);

@@ -23,6 +23,7 @@ NB_MODULE(_core, module) {
       "The shared object that holds the built-in operators.");
   bind_graph(module);
   bind_convert(module);
+  bind_quantize(module);
   bind_detector(module);
   bind_compare(module);
   bind_engine(module);

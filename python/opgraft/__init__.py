@@ -31,6 +31,7 @@ from opgraft._core import (
     convert,
     install_prefix,
     library_path,
+    quantize,
 )
 from opgraft._inspection import EngineFacts, LibraryFacts, ModelFacts, inspect
 from opgraft._supervision import to_supervision, to_supervision_keypoints
@@ -65,6 +66,7 @@ __all__ = [
     "inspect",
     "install_prefix",
     "library_path",
+    "quantize",
     "to_supervision",
     "to_supervision_keypoints",
 ]

@@ -8,6 +8,7 @@ namespace opgraft::cli {
 // a failure that it has already printed by throwing CLI::RuntimeError.
 void add_detect_command(CLI::App& app);
 void add_convert_command(CLI::App& app);
+void add_quantize_command(CLI::App& app);
 void add_lower_command(CLI::App& app);
 void add_build_command(CLI::App& app);
 void add_compare_command(CLI::App& app);

@@ -1,11 +1,6 @@
-#include <fmt/format.h>
-
-#include "base/fail.hpp"
-#include "base/files.hpp"
 #include "cli/commands.hpp"
+#include "cli/converted_output.hpp"
 #include "cli/table_flags.hpp"
-#include "graph/onnx/model_files.hpp"
-#include "vision/convert/darknet/darknet.hpp"
 #include "vision/convert/option_table.hpp"
 
 namespace opgraft::cli {
@@ -17,19 +12,7 @@ struct ConvertCommand {
   ConvertOptions options;
 
   void run() {
-    refuse_overwriting(model, output);
-    refuse_overwriting(options.names, output);
-    refuse_overwriting(options.layout, output);
-    if (extension_of(model) == ".cfg") refuse_overwriting(darknet::weights_path(model, options), output);
-    check_output(output, graph::model_files());
-    if (has_engine_extension(output)) {
-      fail("{} would be an ONNX model: name it .onnx, then run `opgraft build` on it", output);
-    }
-    // Notes wait for success, so that a refusal stays one line.
-    std::string notes;
-    options.on_note = [&](const std::string& line) { notes += line + '\n'; };
-    convert(model, options).save(output);
-    fmt::print(stderr, "{}wrote {}\n", notes, output);
+    write_converted(model, output, options, [&] { return convert(model, options); });
   }
 };
 

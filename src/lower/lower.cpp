@@ -109,7 +109,9 @@ void choose_precisions(Lowered& lowered, const LowerOptions& options, bool choos
   Model& model = lowered.model;
   if (chooses_int8) {
     // Casts would part the layers that such a builder fuses into int8 ones, so it is only told what to leave alone.
-    if (options.fp16) lowered.float32_nodes = graph::sensitive_nodes(model, precise, options.plugins);
+    if (options.fp16 || holds_halves(model.graph)) {
+      lowered.float32_nodes = graph::sensitive_nodes(model, precise, options.plugins);
+    }
     return;
   }
   if (options.fp16) {

@@ -33,7 +33,7 @@ PUBLIC = {
     "runtime": "engine session",
     "verify": "compare",
     "media": "image",
-    "vision": "convert detector detector_info",
+    "vision": "convert detector detector_info quantize",
     "check": "check",
     "serve": "triton",
 }

@@ -22,6 +22,8 @@ Owned<OrtSessionOptions> session_options(const SessionOptions& wanted) {
   if (!wanted.optimize) check(api().SetSessionGraphOptimizationLevel(options.get(), ORT_DISABLE_ALL));
   // Idle workers would otherwise spin on the cores that decode the next images.
   check(api().AddSessionConfigEntry(options.get(), "session.force_spinning_stop", "1"));
+  // On processors without VNNI, the fastest int8 products saturate.
+  check(api().AddSessionConfigEntry(options.get(), "session.x64quantprecision", "1"));
   if (wanted.runtime == Runtime::cuda) onnxruntime::use_cuda_provider(options.get());
   for (const OperatorLibrary& library : OperatorLibrary::builtin_and(wanted.plugins)) {
     if (library.symbol("RegisterCustomOps") == nullptr) continue;  // It serves TensorRT only.
