@@ -1,7 +1,9 @@
 /* The C interface between an operator library and whatever runs it. Operator authors include op.hpp instead.
  *
  * No C++ type, exception or allocation crosses it. A struct that starts with `size` may gain members at its end
- * without a new OPGRAFT_ABI_VERSION; the others are frozen. Everything a library returns lives until it is unloaded.
+ * without a new OPGRAFT_ABI_VERSION, if a reader that ignores them is still right; the others are frozen. A library
+ * states the lowest version that describes it: 2 if a port has a role, else 1. What it returns lives until it is
+ * unloaded.
  */
 #pragma once
 
@@ -13,7 +15,7 @@ extern "C" {
 #endif
 
 enum {
-  OPGRAFT_ABI_VERSION = 1,
+  OPGRAFT_ABI_VERSION = 2,
   OPGRAFT_MAX_RANK = 8,
   OPGRAFT_ANY_RANK = -1,
   OPGRAFT_WORKSPACE_ALIGNMENT = 256,
@@ -87,6 +89,20 @@ typedef struct opgraft_port {
   int32_t rank; /* or OPGRAFT_ANY_RANK */
 } opgraft_port;
 
+/* What a required port is for. */
+enum {
+  OPGRAFT_ROLE_DATA = 0,
+  /* An input of integers that decide a shape. The operator gets them as the extents of a tensor without data, so the
+   * port's rank is their number. */
+  OPGRAFT_ROLE_SHAPE = 1,
+  /* The nth such output is the nth such input, updated. The host may give both the same memory. */
+  OPGRAFT_ROLE_IN_PLACE = 2,
+  /* An output of which only the first rows hold a result. Its shape rule gives the most rows there can be. */
+  OPGRAFT_ROLE_COUNTED = 3,
+  /* The last output: an INT32 scalar, the number of those rows. */
+  OPGRAFT_ROLE_COUNT = 4
+};
+
 /* How a tensor's elements are stored. */
 typedef struct opgraft_encoding {
   int32_t type;   /* NONE for an ignored input */
@@ -130,7 +146,8 @@ enum {
   OPGRAFT_DIM_FLOOR_DIVIDE = 3,
   OPGRAFT_DIM_CEIL_DIVIDE = 4,
   OPGRAFT_DIM_MIN = 5,
-  OPGRAFT_DIM_MAX = 6
+  OPGRAFT_DIM_MAX = 6,
+  OPGRAFT_DIM_BROADCAST = 7 /* the right one if the left is 1, else the left */
 };
 
 /* The arguments of a shape rule. */
@@ -143,6 +160,7 @@ typedef struct opgraft_shape_call {
   /* Arithmetic on extents, called only when an operand is symbolic. */
   void* context;
   opgraft_dim (*apply)(void* context, int32_t operation, opgraft_dim left, opgraft_dim right);
+  int64_t last_operation; /* that `apply` knows; OPGRAFT_DIM_MAX for a call that ends before it */
 } opgraft_shape_call;
 
 /* Running */
@@ -181,7 +199,8 @@ typedef struct opgraft_alias {
 enum {
   OPGRAFT_TRAIT_INDEPENDENT_ROWS = 1, /* row i of each output depends on row i of the inputs alone */
   OPGRAFT_TRAIT_NO_CUDA_SOURCE = 2,   /* no build of this source has a CUDA kernel */
-  OPGRAFT_TRAIT_SELECTS = 4           /* the outputs list what was kept of many candidates, as an NMS's do */
+  OPGRAFT_TRAIT_SELECTS = 4,          /* the outputs list what was kept of many candidates, as an NMS's do */
+  OPGRAFT_TRAIT_BROADCASTS = 8        /* it maps elements of inputs that are broadcast as NumPy's are */
 };
 
 /* How an operator fares when the graph around it is put in half precision. */
@@ -237,6 +256,14 @@ typedef struct opgraft_operator {
   int64_t traits; /* OPGRAFT_TRAIT_* bits; a descriptor of release 0.1.0 ends before them */
   /* One of OPGRAFT_HALF_*. Null, or a descriptor that ends before it, is neutral. */
   int32_t (*half_precision)(const opgraft_instance* instance);
+
+  /* One OPGRAFT_ROLE_* for each input and then each output. Null, or a descriptor that ends before it, has only data.
+   */
+  const int32_t* roles;
+  /* For a host without a CUDA runtime, if a port has a role: copies on `stream`, from the GPU to either device. A copy
+   * to the CPU is complete on return. */
+  int32_t (*copy_from_gpu)(const struct opgraft_operator* self, int32_t to_device, void* to, const void* from,
+                           size_t bytes, void* stream, const opgraft_log* log);
 } opgraft_operator;
 
 /* The operators of one library. */

@@ -13,7 +13,9 @@
 //   void run(Device, inputs..., outputs...) const     one body for both devices: template <class Device, class T>
 //   void cpu(Cpu, ...) const, cuda(Cuda, ...) const   or a body for each: template <class T>, or no template
 //
-// and any of these:
+// Beside In and Out, a kernel may take ShapeIn, InOut, and CountedOut with a RowCount: see op/view.hpp.
+//
+// It may also have any of these:
 //
 //   using Dtypes = OneOf<float, Half>;                what T may be; Mix<A, B> fills several template parameters
 //   template <class T> bool supports() const          narrows Dtypes by the attributes

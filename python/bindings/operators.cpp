@@ -7,7 +7,9 @@
 
 #include "bindings.hpp"
 #include "graph/plugin_nodes.hpp"
+#include "kit/op/counted.hpp"
 #include "kit/op/instance.hpp"
+#include "kit/op/shape_input.hpp"
 #include "opgraft/error.hpp"
 #include "registry/tensorrt.hpp"
 #include "tensorrt/abi/loaded.hpp"
@@ -19,6 +21,7 @@ namespace {
 using Borrowed = std::tuple<int, op::Shape, std::uintptr_t>;
 
 using PortKind = Annotated<std::string, "typing.Literal['required', 'optional', 'ignored', 'variadic']">;
+using PortRole = Annotated<std::string, "typing.Literal['data', 'shape', 'in_place', 'counted', 'count']">;
 using AttributeType = Annotated<std::string, "typing.Literal['int', 'float', 'str']">;
 using AttributeKind = Annotated<std::string, "typing.Literal['scalar', 'list', 'tensor']">;
 using GivenAttributes = Annotated<op::Attributes, "Mapping[str, Sequence[Any]]">;
@@ -34,6 +37,10 @@ std::vector<op::Tensor> to_tensors(const std::vector<Borrowed>& borrowed) {
   tensors.reserve(borrowed.size());
   for (const auto& [type, shape, address] : borrowed) tensors.push_back({op::Type{type}, shape, pointer(address)});
   return tensors;
+}
+
+PortRole name_of(op::Role role) {
+  return {std::array{"data", "shape", "in_place", "counted", "count"}.at(static_cast<std::size_t>(role))};
 }
 
 op::Device device_of(bool cuda) { return cuda ? op::Device::cuda : op::Device::cpu; }
@@ -81,6 +88,29 @@ void bind_declarations(nb::module_& module) {
       .def_prop_ro("version", &op::Operator::version)
       .def_prop_ro("inputs", [copy](const op::Operator& self) { return copy(self.inputs()); })
       .def_prop_ro("outputs", [copy](const op::Operator& self) { return copy(self.outputs()); })
+      .def(
+          "input_role", [](const op::Operator& self, std::size_t i) { return name_of(self.input_role(i)); },
+          "position"_a)
+      .def(
+          "output_role", [](const op::Operator& self, std::size_t i) { return name_of(self.output_role(i)); },
+          "position"_a)
+      .def(
+          "carrier",
+          [](const op::Operator& self, std::size_t i, const op::Shape& values) {
+            return op::carrier_of(self, i, values);
+          },
+          "position"_a, "values"_a)
+      .def(
+          "cut_shapes",
+          [](const op::Operator& self, const std::vector<Borrowed>& outputs, bool cuda, std::uintptr_t stream) {
+            const nb::gil_scoped_release unlocked;
+            std::vector<op::Tensor> tensors = to_tensors(outputs);
+            op::cut_to_count(self, device_of(cuda), tensors, pointer(stream));
+            std::vector<op::Shape> shapes(tensors.size());
+            std::ranges::transform(tensors, shapes.begin(), &op::Tensor::shape);
+            return shapes;
+          },
+          "outputs"_a, "cuda"_a, "stream"_a)
       .def_prop_ro("attributes", [copy](const op::Operator& self) { return copy(self.attributes()); });
 }
 
@@ -113,7 +143,7 @@ void bind_execution(nb::module_& module) {
           [](const op::Instance& self, const op::InputShapes& inputs, const nb::callable& extent,
              const nb::callable& apply) {
             static constexpr std::array names{"add",         "subtract", "multiply", "floor_divide",
-                                              "ceil_divide", "min",      "max"};
+                                              "ceil_divide", "min",      "max",      "broadcast"};
             return self.shape_program(inputs).replay<nb::object>(
                 [](std::int64_t value) { return nb::cast(value); }, extent,
                 [&](op::DimOperation operation, const nb::object& left, const nb::object& right) {

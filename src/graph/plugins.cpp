@@ -3,22 +3,48 @@
 #include "base/fail.hpp"
 #include "graph/names.hpp"
 #include "kit/op/attribute_names.hpp"
+#include "kit/op/shape_input.hpp"
 #include "opgraft/operator_library.hpp"
 
 namespace opgraft::graph {
 namespace {
 
-std::vector<Dimensions> output_shapes(const op::Instance& instance, InputFacts inputs) {
-  op::InputShapes shapes;
-  for (const Fact* input : inputs) {
-    if (input != nullptr && !input->info.shape) return {};
-    shapes.push_back(input != nullptr ? std::optional(input->info.dims()) : std::nullopt);
+/// The shape that the operator sees at an input: for a shape input, that of its carrier.
+std::optional<Dimensions> shape_seen(const op::Operator& op, std::size_t position, const Fact& input) {
+  if (op.input_role(position) != op::Role::shape) return input.info.shape;
+  if (input.info.type != DataType::int64) {
+    fail("{}: input '{}' decides a shape, so it must be int64, not {}", op.name(), op.inputs()[position].name,
+         to_string(input.info.type));
+  }
+  if (op::is_carrier(input.info.dims())) return input.info.shape;
+  const auto unknown = op::unknown_carrier(op, position, input.info.shape ? input.info.dims() : Dims{-1});
+  if (!unknown) return std::nullopt;
+  const Elements elements = elements_of(&input).value_or(Elements(unknown->size() - 1));
+  Ints values;
+  for (const Element& element : elements) values.push_back(static_cast<std::int64_t>(element.number.value_or(0)));
+  const op::Shape extents = op::carrier_of(op, position, values);
+  Dimensions carrier(extents.begin(), extents.end());
+  for (std::size_t i = 0; i < elements.size(); ++i) {
+    if (!elements[i].number) carrier[i + 1] = Dimension(elements[i].symbol);
+  }
+  return carrier;
+}
+
+std::vector<Dimensions> output_shapes(const op::Instance& instance, InputFacts facts) {
+  std::vector<ValueInfo> inputs(facts.size());
+  op::InputShapes shapes(facts.size());
+  for (std::size_t i = 0; i < facts.size(); ++i) {
+    if (facts[i] == nullptr) continue;
+    inputs[i].shape = shape_seen(instance.op(), i, *facts[i]);
+    if (!inputs[i].shape) return {};
+    shapes[i] = inputs[i].dims();
   }
   return instance.shape_program(shapes).replay<Dimension>(
       [](std::int64_t extent) { return Dimension(extent); },
-      [&](std::size_t input, std::size_t axis) { return inputs[input]->info.shape->at(axis); },
+      [&](std::size_t input, std::size_t axis) { return inputs[input].shape->at(axis); },
       [](op::DimOperation operation, const Dimension& left, const Dimension& right) {
-        const bool picks_one = operation == op::DimOperation::min || operation == op::DimOperation::max;
+        const bool picks_one = operation == op::DimOperation::min || operation == op::DimOperation::max ||
+                               operation == op::DimOperation::broadcast;
         return picks_one && left == right ? left : Dimension();
       });
 }
@@ -89,7 +115,9 @@ std::vector<ValueInfo> infer_plugin(const op::Operator& op, const Node& node, In
   std::vector<ValueInfo> outputs(node.outputs.size());
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     outputs[i].type = static_cast<DataType>(types.at(i));
-    if (i < shapes.size()) outputs[i].shape = shapes[i];
+    if (i >= shapes.size()) continue;
+    outputs[i].shape = shapes[i];
+    if (op.output_role(i) == op::Role::counted) outputs[i].shape->at(0) = Dimension();
   }
   return outputs;
 }

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "lower/fold.hpp"
 #include "lower/plugin_nodes.hpp"
+#include "lower/plugin_roles.hpp"
 #include "lower/scoped.hpp"
 #include "lower/spelling.hpp"
 #include "lower/whitelist.hpp"
@@ -114,6 +115,8 @@ Values Driver::lower_node(Node node, std::int64_t spelling, std::int64_t opset) 
       if (std::optional<Values> outputs = in_another_precision(node, *this)) return *outputs;
       refuse(*problem, "repair the node");
     }
+    const Scoped deeper(depth_, depth_ + 1);
+    if (std::optional<Values> outputs = with_roles_honoured(node, *this)) return *outputs;
     return emit(std::move(node));
   }
   if (opset > trt::reviewed_opset) {
@@ -200,6 +203,12 @@ Values Driver::keep(Node node, std::size_t outputs) {
     infer(node);
   }
   spell_for_target(node, *this);
+  return emit(std::move(node));
+}
+
+Values Driver::keep_plugin(Node node) {
+  for (std::string& output : node.outputs) output = declare(ValueInfo(fresh_name(node.op_type))).name();
+  infer(node);
   return emit(std::move(node));
 }
 

@@ -57,6 +57,8 @@ class Driver {
   Values pass(Node node);
   /// Keeps a node on the rule's word. Outputs that it has no names for are added, up to `outputs`.
   Values keep(Node node, std::size_t outputs = 1);
+  /// Keeps a copy of a routed plugin node, with new names for all its outputs.
+  Values keep_plugin(Node node);
   /// Adds to what is known about a value, unless it contradicts that.
   void learn(Value value, const ValueInfo& info);
   /// Gives the reason for the current source node's verdict, unless it has one.

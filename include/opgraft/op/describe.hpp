@@ -43,11 +43,29 @@ struct DeviceHooks {
   std::shared_ptr<void> (*make_state)(const void* op) = nullptr;
 };
 
+/// The compiled kit links no CUDA runtime, so an operator lends it its own. All work on a stream.
+struct GpuMemory {
+  void (*copy)(void* to, const void* from, std::size_t bytes, void* stream) = nullptr;
+  void (*clear)(void* data, std::size_t bytes, void* stream) = nullptr;
+  void (*wait)(void* stream) = nullptr;
+};
+
+#ifdef OPGRAFT_CUDA
+inline void copy_on_gpu(void* to, const void* from, std::size_t bytes, void* stream) {
+  require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, static_cast<cudaStream_t>(stream)));
+}
+inline void clear_on_gpu(void* data, std::size_t bytes, void* stream) {
+  require(cudaMemsetAsync(data, 0, bytes, static_cast<cudaStream_t>(stream)));
+}
+inline void wait_for_gpu(void* stream) { require(cudaStreamSynchronize(static_cast<cudaStream_t>(stream))); }
+#endif
+
 struct Declaration {
   Id id = {};
   int tactics = 1;
   bool independent_rows = false;
   bool selects = false;
+  bool broadcasts = false;
   /// Whether a CUDA kernel that `variants` lacks would be missing with nvcc too.
   bool shows_every_kernel = false;
   std::size_t object_size = 0;
@@ -61,9 +79,11 @@ struct Declaration {
   void (*validate)(void* op) = nullptr;
   int (*output_count)(const void* op) = nullptr;
   InHalf (*in_half)(const void* op) = nullptr;
+  /// Of the outputs other than InOuts and a RowCount.
   Shapes (*shapes)(const void* op, RawShapes inputs) = nullptr;
   DeviceHooks cpu;
   DeviceHooks cuda;
+  GpuMemory gpu_memory;
 };
 
 using Describe = Declaration (*)();
@@ -95,6 +115,19 @@ auto apply_rule(Rule rule, const void* op, [[maybe_unused]] RawShapes inputs, Ty
 template <class Op, class Rule>
 auto apply_rule(Rule rule, const void* op, RawShapes inputs) {
   return apply_rule<Op>(rule, op, inputs, Parameters<Rule>{}, std::make_index_sequence<Parameters<Rule>::size>{});
+}
+
+template <class Op>
+Shapes shapes_of_outputs([[maybe_unused]] const void* op, [[maybe_unused]] RawShapes inputs) {
+  using Rule = decltype(shape_rule<Op>());
+  if constexpr (std::is_null_pointer_v<Rule>) {
+    return {};
+  } else if constexpr (std::is_void_v<decltype(apply_rule<Op>(Rule{}, op, inputs))>) {
+    apply_rule<Op>(Rule{}, op, inputs);
+    return {};
+  } else {
+    return Shapes{apply_rule<Op>(Rule{}, op, inputs)};
+  }
 }
 
 template <class Op, class Device, class Alternative, class... Ports, std::size_t... Position>
@@ -197,14 +230,6 @@ constexpr bool shows_every_kernel(Mix<T...> /*types*/) {
 #endif
 }
 
-template <class Op, class... T>
-constexpr bool is_only_elementwise(Mix<T...> /*types*/) {
-  return !(
-      requires { &Op::shape; } || requires { &Op::cpu; } || requires { &Op::cuda; } ||
-      requires { exists(&Op::template cpu<T...>); } || requires { exists(&Op::template cuda<T...>); } ||
-      requires { exists(&Op::template run<Cpu, T...>); });
-}
-
 template <class Op, class... Alternatives>
 void erase_traits(Declaration& declaration, Types<Alternatives...> /*alternatives*/) {
   declaration.shows_every_kernel = (shows_every_kernel<Op>(Alternatives{}) || ...);
@@ -212,12 +237,9 @@ void erase_traits(Declaration& declaration, Types<Alternatives...> /*alternative
   if constexpr (requires(const Op& op) { InHalf{op.in_half()}; }) {
     declaration.in_half = [](const void* op) { return static_cast<const Op*>(op)->in_half(); };
   }
-  if constexpr (requires { Op::independent_rows; }) {
-    declaration.independent_rows = Op::independent_rows;
-  } else if constexpr (IsElementwise<Op>) {
-    // A kernel of its own may do anything.
-    declaration.independent_rows = (is_only_elementwise<Op>(Alternatives{}) && ...);
-  }
+  declaration.broadcasts = is_only_elementwise<Op>(Types<Alternatives...>{});
+  declaration.independent_rows = declaration.broadcasts;
+  if constexpr (requires { Op::independent_rows; }) declaration.independent_rows = Op::independent_rows;
 }
 
 template <class Op>
@@ -245,11 +267,12 @@ Declaration describe() {
     declaration.make = [](const void* original) -> std::shared_ptr<void> {
       return original == nullptr ? std::make_shared<Op>() : std::make_shared<Op>(*static_cast<const Op*>(original));
     };
-    declaration.shapes = [](const void* op, RawShapes inputs) {
-      return Shapes{apply_rule<Op>(shape_rule<Op>(), op, inputs)};
-    };
+    declaration.shapes = &shapes_of_outputs<Op>;
     declaration.cpu = erase_device<Op, Cpu>();
     declaration.cuda = erase_device<Op, Cuda>();
+#ifdef OPGRAFT_CUDA
+    declaration.gpu_memory = {copy_on_gpu, clear_on_gpu, wait_for_gpu};
+#endif
     erase_traits<Op>(declaration, alternatives<Op>());
     erase_optional_members<Op>(declaration);
   }

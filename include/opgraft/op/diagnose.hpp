@@ -19,8 +19,11 @@ enum class Mistake : std::uint8_t {
   no_kernel,
   bad_kernel,
   port_order,
+  no_count,
+  counted_scalar,
   kernels_differ,
   no_shape,
+  needless_shape,
   bad_shape,
 };
 
@@ -40,8 +43,33 @@ constexpr Mistake diagnose_names() {
   return is_standard_name(id.name) ? Mistake::standard_name : Mistake::none;
 }
 
+constexpr std::size_t count_role(std::span<const Port> ports, std::int32_t role) {
+  std::size_t count = 0;
+  for (const Port& port : ports) count += port.role == role ? 1 : 0;
+  return count;
+}
+
+/// The outputs for which shape() answers.
+constexpr std::size_t count_shaped(std::span<const Port> ports) {
+  std::size_t count = 0;
+  for (const Port& port : ports) count += port.is_output && port.role != OPGRAFT_ROLE_COUNT ? 1 : 0;
+  return count;
+}
+
+constexpr Mistake diagnose_count(std::span<const Port> ports) {
+  const std::size_t counts = count_role(ports, OPGRAFT_ROLE_COUNT);
+  if (count_role(ports, OPGRAFT_ROLE_COUNTED) == 0) return counts == 0 ? Mistake::none : Mistake::no_count;
+  for (const Port& port : ports) {
+    if (port.role == OPGRAFT_ROLE_COUNTED && port.rank == 0) return Mistake::counted_scalar;
+    if (port.is_output && port.kind == OPGRAFT_PORT_OPTIONAL) return Mistake::no_count;
+  }
+  return counts == 1 && ports.back().role == OPGRAFT_ROLE_COUNT ? Mistake::none : Mistake::no_count;
+}
+
 constexpr Mistake diagnose_ports(std::span<const Port> ports) {
-  if (ports.empty() || ports.front().is_output || !ports.back().is_output) return Mistake::bad_kernel;
+  if (ports.empty() || ports.front().is_output) return Mistake::bad_kernel;
+  if (!ports.back().is_output && count_role(ports, OPGRAFT_ROLE_IN_PLACE) == 0) return Mistake::bad_kernel;
+  if (diagnose_count(ports) != Mistake::none) return diagnose_count(ports);
   for (std::size_t i = 1; i < ports.size(); ++i) {
     const Port& before = ports[i - 1];
     const Port& port = ports[i];
@@ -104,8 +132,8 @@ template <class... Parameter>
 constexpr bool takes_inputs(Types<Parameter...> /*parameters*/, std::span<const Port> ports) {
   std::size_t next = 0;
   [[maybe_unused]] const auto takes_next = [&](const auto* parameter) {
-    while (ports[next].kind == OPGRAFT_PORT_IGNORED) ++next;
-    if (ports[next].is_output) return false;
+    while (next < ports.size() && ports[next].kind == OPGRAFT_PORT_IGNORED) ++next;
+    if (next == ports.size() || ports[next].is_output) return false;
     return takes(parameter, ports[next++]);
   };
   return (takes_next(static_cast<const Parameter*>(nullptr)) && ...);
@@ -128,17 +156,18 @@ template <class Op, class Alternative>
 constexpr Mistake diagnose_rules() {
   using Rule = decltype(shape_rule<Op>());
   constexpr auto ports = port_table(PortsOf<LeadKernel<Op, Alternative>>{});
+  const std::size_t shaped = count_shaped(ports);
   if constexpr (!ConstFunction<Rule>) {
-    return Mistake::no_shape;
+    if (shaped > 0 || !std::is_null_pointer_v<Rule>) return Mistake::no_shape;
   } else {
     using Result = std::remove_cvref_t<decltype(result_of<Op, Rule>(Parameters<Rule>{}))>;
-    const bool one_output = !ports[ports.size() - 2].is_output;
-    if (!std::is_same_v<Result, Shapes> && !(one_output && std::is_base_of_v<Extents, Result>))
+    if (shaped == 0 && !std::is_void_v<Result>) return Mistake::needless_shape;
+    if (shaped > 0 && !std::is_same_v<Result, Shapes> && !(shaped == 1 && std::is_base_of_v<Extents, Result>))
       return Mistake::no_shape;
-    const bool all_fit = fits<Rule>(ports) && fits<decltype(workspace_rule<Op, Cpu>())>(ports) &&
-                         fits<decltype(workspace_rule<Op, Cuda>())>(ports);
-    return all_fit ? Mistake::none : Mistake::bad_shape;
   }
+  const bool all_fit = fits<Rule>(ports) && fits<decltype(workspace_rule<Op, Cpu>())>(ports) &&
+                       fits<decltype(workspace_rule<Op, Cuda>())>(ports);
+  return all_fit ? Mistake::none : Mistake::bad_shape;
 }
 
 template <class Op, class Alternative>
@@ -184,9 +213,13 @@ constexpr bool is_valid_operator() {
   static_assert(found != no_kernel, "an operator needs a const operator(), run, cpu or cuda for each of its Dtypes");
   static_assert(found != bad_kernel, "a kernel is const and takes its device, then In<>s, then Out<>s");
   static_assert(found != port_order, "Inputs<> must be the last input, and OptionalOut<>s the last outputs");
+  static_assert(found != no_count, "CountedOut<>s need one RowCount, as the last output, and no OptionalOut<>");
+  static_assert(found != counted_scalar, "a CountedOut<> needs a first axis, whose extent is the count");
   static_assert(found != kernels_differ, "cpu and cuda must take the same inputs and outputs");
   static_assert(found != no_shape, "an operator needs a const shape() that returns a Shape, or Shapes for several");
-  static_assert(found != bad_shape, "shape() and workspace() take a Shape for each input, of the kernel's rank");
+  static_assert(found != needless_shape, "an InOut<> keeps its shape: without Out<>s, shape() returns void");
+  static_assert(found != bad_shape,
+                "shape() and workspace() take a Shape for each input, of the kernel's rank or a ShapeIn<>'s count");
   return found == none;
 }
 

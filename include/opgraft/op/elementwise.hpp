@@ -1,6 +1,7 @@
 // The kernels of an operator that declares only operator().
 #pragma once
 
+#include <opgraft/op/broadcast.hpp>
 #include <opgraft/op/device.hpp>
 #include <opgraft/op/view.hpp>
 
@@ -72,6 +73,26 @@ void map(const Op& op, const Cuda& on, const View<T>& y, Operands... xs) {
   const auto blocks = static_cast<unsigned>((y.size() + map_tile<T> - 1) / map_tile<T>);
   map_kernel<<<blocks, map_threads, 0, on.stream>>>(op, y.size(), aligned, y.data(), y.scale(), xs...);
 }
+
+template <class Op, class T, int Count, std::size_t... Read>
+__global__ void __launch_bounds__(map_threads)
+    map_repeated_kernel(const Op op, std::int64_t count, const Repeats<Count> repeats, T* y, float scale,
+                        const Repeat<Operand<T>, Read>... xs) {
+  const std::int64_t i = (std::int64_t{blockIdx.x} * map_threads) + threadIdx.x;
+  if (i >= count) return;
+  std::int64_t from[Count] = {};
+  repeats.locate(i, from);
+  y[i] = quantize<T>(op(dequantize(xs.data[from[Read]], xs.scale)...), scale);
+}
+
+template <std::size_t... Read, class Op, class T, int Count>
+void map_repeated(const Op& op, const Cuda& on, const Repeats<Count>& repeats, const View<T>& y,
+                  Repeat<Operand<T>, Read>... xs) {
+  if (y.size() == 0) return;
+  const auto blocks = static_cast<unsigned>((y.size() + map_threads - 1) / map_threads);
+  map_repeated_kernel<Op, T, Count, Read...>
+      <<<blocks, map_threads, 0, on.stream>>>(op, y.size(), repeats, y.data(), y.scale(), xs...);
+}
 #endif
 
 template <class Op, class T, class... Operands>
@@ -79,22 +100,38 @@ void map(const Op& op, const Cpu& on, const View<T>& y, Operands... xs) {
   on.each(y.size(), [&](std::int64_t i) { y[i] = quantize<T>(op(dequantize(xs.data[i], xs.scale)...), y.scale()); });
 }
 
+template <std::size_t... Read, class Op, class T, int Count>
+void map_repeated(const Op& op, const Cpu& on, const Repeats<Count>& repeats, const View<T>& y,
+                  Repeat<Operand<T>, Read>... xs) {
+  on.each(y.size(), [&](std::int64_t i) {
+    std::int64_t from[Count] = {};
+    repeats.locate(i, from);
+    y[i] = quantize<T>(op(dequantize(xs.data[from[Read]], xs.scale)...), y.scale());
+  });
+}
+
+/// An operator with a shape rule of its own pairs its inputs' elements by their place in memory.
+template <class Op>
+concept HasShapeRule = requires { &Op::shape; };
+
 template <class Op, class Read, class Unread>
 struct Elementwise;
 
 template <class Op, std::size_t... Read, std::size_t... Unread>
 struct Elementwise<Op, std::index_sequence<Read...>, std::index_sequence<Unread...>> {
-  static Shape<> shape(const Repeat<Shape<>, Read>&... xs) {
-    const Shapes shapes{xs...};
-    for (const Shape<>& other : shapes) {
-      require(may_equal(shapes[0], other), "the inputs must have one shape, not ", shapes[0], " and ", other);
-    }
-    return shapes[0];
-  }
+  static Shape<> broadcast_shape(const Repeat<Shape<>, Read>&... xs) { return broadcast_shapes({xs...}); }
+  static Shape<> shape(const Repeat<Shape<>, Read>&... xs) { return common_shape({xs...}); }
 
   template <class Device, class T>
   static void run(const Op& op, Device on, Repeat<In<T>, Read>... xs, Repeat<Ignored, Unread>... /*unread*/, Out<T> y) {
-    require(((xs.size() == y.size()) && ...), "every input must have the output's ", y.size(), " elements");
+    const bool all_whole = ((xs.size() == y.size()) && ...);
+    if constexpr (sizeof...(Read) > 1 && !HasShapeRule<Op>) {
+      if (!all_whole) {
+        return map_repeated<Read...>(op, on, Repeats<sizeof...(Read)>(y, xs...), y,
+                                     Operand<T>{xs.data(), xs.scale()}...);
+      }
+    }
+    require(all_whole, "every input must have the output's ", y.size(), " elements");
     map(op, on, y, Operand<T>{xs.data(), xs.scale()}...);
   }
 };

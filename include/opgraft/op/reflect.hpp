@@ -155,10 +155,24 @@ constexpr auto alternatives() {
   }
 }
 
+/// A kernel of the operator's own may do anything, and expects inputs of one shape.
+template <class Op, class... T>
+constexpr bool has_own_kernel(Mix<T...> /*types*/) {
+  return requires { &Op::cpu; } || requires { &Op::cuda; } || requires { exists(&Op::template cpu<T...>); } ||
+         requires { exists(&Op::template cuda<T...>); } || requires { exists(&Op::template run<Cpu, T...>); };
+}
+
+template <class Op, class... Alternatives>
+constexpr bool is_only_elementwise(Types<Alternatives...> /*alternatives*/) {
+  return IsElementwise<Op> && !HasShapeRule<Op> && !(has_own_kernel<Op>(Alternatives{}) || ...);
+}
+
 template <class Op>
 constexpr auto shape_rule() {
-  if constexpr (requires { &Op::shape; }) {
+  if constexpr (HasShapeRule<Op>) {
     return Named<&Op::shape>{};
+  } else if constexpr (is_only_elementwise<Op>(alternatives<Op>())) {
+    return Named<&ElementwiseOf<Op>::broadcast_shape>{};
   } else if constexpr (IsElementwise<Op>) {
     return Named<&ElementwiseOf<Op>::shape>{};
   } else {

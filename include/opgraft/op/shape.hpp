@@ -18,6 +18,13 @@ namespace opgraft::kit {
 
 inline constexpr int any_rank = OPGRAFT_ANY_RANK;
 
+class Dim;
+
+namespace detail {
+/// Of two extents that are equal, or of which one is 1.
+Dim broadcast(Dim a, Dim b);
+}  // namespace detail
+
 /// An extent. Arithmetic works whether or not it is known; comparisons need may_equal() or known().
 class Dim {
  public:
@@ -48,6 +55,7 @@ class Dim {
   friend bool may_equal(Dim a, Dim b) { return !a.known() || !b.known() || a.dim_.value == b.dim_.value; }
 
  private:
+  friend Dim detail::broadcast(Dim a, Dim b);
   static Dim apply(std::int32_t operation, Dim a, Dim b);
 
   opgraft_dim dim_{0, -1};

@@ -95,14 +95,16 @@ struct Port {
   int rank;
   std::int32_t type;
   Layout layout;
+  std::int32_t role = OPGRAFT_ROLE_DATA;
 };
 
 /// The call's tensors from a port's own position onwards.
 using Tensors = std::span<const opgraft_tensor>;
 
-template <class T, int Rank, Layout L, std::int32_t Kind>
+template <class T, int Rank, Layout L, std::int32_t Kind, std::int32_t Role = OPGRAFT_ROLE_DATA>
 struct PortView : View<T, Rank> {
-  static constexpr Port port{!std::is_const_v<T>, Kind, Rank, type_code<std::remove_const_t<T>>(), L};
+  static constexpr Port port{
+      !std::is_const_v<T> && Role != OPGRAFT_ROLE_IN_PLACE, Kind, Rank, type_code<std::remove_const_t<T>>(), L, Role};
 
   PortView() = default;
   explicit PortView(Tensors tensors)
@@ -126,6 +128,41 @@ using Out = detail::PortView<T, Rank, L, OPGRAFT_PORT_REQUIRED>;
 /// False when the operator's output_count() stops short of it.
 template <class T, int Rank = any_rank, Layout L = Layout::linear>
 using OptionalOut = detail::PortView<T, Rank, L, OPGRAFT_PORT_OPTIONAL>;
+
+/// An input that the kernel updates. It stands among the inputs, and is also an output, before those that shape()
+/// gives.
+template <class T, int Rank = any_rank>
+using InOut = detail::PortView<T, Rank, Layout::linear, OPGRAFT_PORT_REQUIRED, OPGRAFT_ROLE_IN_PLACE>;
+
+/// An output whose first extent depends on the data. shape() gives the most it can be, and the kernel gets that many
+/// rows of zeros: it fills the first ones, and says how many in its RowCount.
+template <class T, int Rank = any_rank>
+using CountedOut = detail::PortView<T, Rank, Layout::linear, OPGRAFT_PORT_REQUIRED, OPGRAFT_ROLE_COUNTED>;
+
+/// The last output: a scalar that starts at 0, for the number of rows in each CountedOut. shape() leaves it out.
+using RowCount = detail::PortView<std::int32_t, 0, Layout::linear, OPGRAFT_PORT_REQUIRED, OPGRAFT_ROLE_COUNT>;
+
+/// An input of `Count` int64 values, none negative, that decide an output's shape. shape() takes them as a
+/// Shape<Count>. The kernel has them by value, so it can read them on either device.
+template <int Count = any_rank>
+class ShapeIn {
+  static_assert(Count == any_rank || (Count > 0 && Count < OPGRAFT_MAX_RANK), "a ShapeIn holds 1 to 7 values");
+
+ public:
+  static constexpr detail::Port port{false,          OPGRAFT_PORT_REQUIRED, Count, OPGRAFT_TYPE_INT64,
+                                     Layout::linear, OPGRAFT_ROLE_SHAPE};
+
+  explicit ShapeIn(detail::Tensors tensors) : size_(tensors[0].rank) {
+    for (int i = 0; i < size_; ++i) values_[i] = tensors[0].dims[i];
+  }
+
+  OPGRAFT_HD int size() const { return size_; }
+  OPGRAFT_HD std::int64_t operator[](int index) const { return values_[index]; }
+
+ private:
+  std::int64_t values_[OPGRAFT_MAX_RANK] = {};  // std::array is not for device code.
+  int size_;
+};
 
 /// An input that existing models may pass, of any type and shape, and that the kernel does not read.
 struct Ignored {

@@ -9,7 +9,8 @@ from typing import Any
 
 from opgraft import _core
 from opgraft.torch._export import register_symbolic, translation
-from opgraft.torch._operator import Backward, Call, TorchOperator
+from opgraft.torch._operator import Backward, Call, TorchOperator, inputs_with_role
+from opgraft.torch._shape_inputs import either_form
 
 __all__ = ["Backward", "Call", "Library", "load"]
 
@@ -25,9 +26,18 @@ class Library:
         for op in declared:
             name = op.name if versions[op.domain, op.name] == 1 else f"{op.name}_v{op.version}"
             operator = TorchOperator(op, name, path)
-            register_symbolic(operator)
             self._operators[operator.name] = operator
             setattr(self, operator.name, operator.overload)
+            if operator.shape_inputs:
+                traced = TorchOperator(op, f"{name}_for_tracer", path, for_tracer=True)
+                register_symbolic(traced)
+                setattr(self, operator.name, either_form(operator, traced))
+            else:
+                register_symbolic(operator)
+            updated = inputs_with_role(op, "in_place")
+            if updated and (op.domain, f"{name}_") not in versions:
+                twin = TorchOperator(op, f"{name}_", path, updated=updated)
+                setattr(self, twin.name, twin.overload)
 
     @property
     def translation_table(self) -> dict[Callable[..., Any], Callable[..., Any]]:
@@ -50,6 +60,8 @@ _library_at = functools.cache(Library)
 
 def load(library: str | os.PathLike[str] | None = None, *, backward: Mapping[str, Backward] | None = None) -> Library:
     """Registers each operator of `library`, or each built-in one, as `torch.ops.<domain>.<name>`.
+
+    One that updates an input also has a `<name>_`, which does so in place.
 
     Inputs are positional and attributes are keywords. `backward` maps an operator's name to its gradient formula: a
     function of the Call and one gradient per output, which returns one gradient per input.

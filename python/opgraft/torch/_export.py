@@ -39,9 +39,18 @@ def translation(operator: TorchOperator) -> Callable[..., Any]:
     import onnxscript
     from onnx.defs import OpSchema
 
+    def as_tensor(values: list[Any]) -> Any:
+        standard: Any = onnxscript.opset18
+        if all(isinstance(value, int) for value in values):
+            return standard.Constant(value_ints=values)
+        parts = [
+            as_tensor([each]) if isinstance(each, int) else standard.Reshape(each, as_tensor([1])) for each in values
+        ]
+        return standard.Concat(*parts, axis=0)
+
     def translate(*arguments: Any, **keywords: Any) -> Any:
         op = operator.op
-        inputs = operator.flatten(arguments)
+        inputs = [as_tensor(each) if isinstance(each, list) else each for each in operator.flatten(arguments)]
         attributes = _node_attributes(operator, keywords)
         input_names = [f"input{i}" for i in range(len(inputs))]
         output_names = [f"output{i}" for i in range(operator.kernel(keywords).instance.output_count)]

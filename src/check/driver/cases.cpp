@@ -98,7 +98,10 @@ std::vector<Case> choose_cases(const std::vector<PluginDescription>& plugins, co
       cases.push_back({.plugin = plugin, .example = std::move(node)});
   }
   if (cases.empty()) fail("no node of {} uses the plugins to check", options.model.string());
-  for (Case& each : cases) apply_options(options, each);
+  for (Case& each : cases) {
+    apply_options(options, each);
+    each.example.carry_shape_inputs(each.plugin.shape_inputs);
+  }
   for (const std::string& range : options.ranges) apply_range(range, cases);
 
   // A model often repeats one layer many times.

@@ -61,6 +61,8 @@ std::pair<std::string, std::string_view> assignment(std::string_view text, std::
 }
 
 std::string spell(const ExampleInput& input) {
+  if (input.is_carrier)
+    return shape_prefix + spell(ExampleInput{.extents = {input.extents.begin() + 1, input.extents.end()}});
   std::vector<std::string> extents;
   extents.reserve(input.extents.size());
   for (const Extent& extent : input.extents) {
@@ -145,6 +147,21 @@ void Example::set_range(std::string_view text) {
   }
   if (!ranges.contains(name)) fail("'{}': no input has a dynamic extent named {}", text, name);
   ranges[name] = {range->first, range->second};
+}
+
+void Example::carry_shape_inputs(const std::vector<std::size_t>& positions) {
+  if (positions.empty() || (inputs.empty() && shape_inputs.empty())) return;
+  if (shape_inputs.size() != positions.size() || positions.back() >= inputs.size() + positions.size()) {
+    fail("'{}' does not fit an operator that takes the values of a shape, as in shape:H,12, for its input {}",
+         to_string(*this), fmt::join(positions, " and "));
+  }
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    ExampleInput carrier{.type = DataType::int64, .extents = shape_inputs[i].extents, .is_carrier = true};
+    if (carrier.extents.size() >= max_rank) fail("a shape input holds at most {} values", max_rank - 1);
+    carrier.extents.insert(carrier.extents.begin(), std::int64_t{0});
+    inputs.insert(inputs.begin() + static_cast<std::ptrdiff_t>(positions[i]), std::move(carrier));
+  }
+  shape_inputs.clear();
 }
 
 Point Example::smallest() const {

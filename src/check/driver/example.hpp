@@ -25,8 +25,10 @@ struct ExampleInput {
   double high = 1;
   /// A model's constant, whose elements are used instead.
   std::string constant;
+  /// Whether it is the carrier of an opgraft operator's shape input: empty, with the values as its further extents.
+  bool is_carrier = false;
 
-  auto members() { return std::tie(type, extents, low, high, constant); }
+  auto members() { return std::tie(type, extents, low, high, constant, is_carrier); }
 };
 
 /// The three kinds that TensorRT's ONNX parser hands to a plugin.
@@ -53,6 +55,8 @@ struct Example {
   /// A value with a point or an exponent is a float, a bare number an integer, and anything else text.
   void set_attribute(std::string_view text);
   void set_range(std::string_view text);
+  /// Moves the shape inputs among the others, as carriers at these positions.
+  void carry_shape_inputs(const std::vector<std::size_t>& positions);
 
   Point smallest() const;
   Point middle() const;

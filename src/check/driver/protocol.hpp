@@ -107,9 +107,12 @@ struct PluginDescription {
   GpuKernel gpu_kernel = GpuKernel::present;
   /// A type of an opgraft operator that this TensorRT does not have, if there is one.
   std::string lacked_type;
+  /// The positions of an opgraft operator's inputs that decide a shape.
+  std::vector<std::size_t> shape_inputs;
 
   auto members() {
-    return std::tie(identity, aliases, interface, fields, examples, nodes, runs_on_cpu, gpu_kernel, lacked_type);
+    return std::tie(identity, aliases, interface, fields, examples, nodes, runs_on_cpu, gpu_kernel, lacked_type,
+                    shape_inputs);
   }
 };
 

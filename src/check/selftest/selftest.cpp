@@ -83,15 +83,17 @@ void try_all(std::span<const Subject> subjects, const BuildOptions& options) {
 std::vector<check::Example> examples_of(const op::Operator& op) {
   std::vector<check::Example> examples;
   for (const char* text : std::span(op.descriptor().examples, op.descriptor().example_count)) {
-    examples.push_back(check::parse_example(text));
+    examples.emplace_back(check::parse_example(text)).carry_shape_inputs(op.shape_inputs());
   }
   if (!examples.empty()) return examples;
   check::Example guess;
   for (const opgraft_port& port : op.inputs()) {
     if (port.kind == OPGRAFT_PORT_OPTIONAL || port.kind == OPGRAFT_PORT_IGNORED) break;
     const auto rank = static_cast<std::size_t>(port.rank == OPGRAFT_ANY_RANK ? 2 : port.rank);
-    guess.add_input(check::ExampleInput{.extents = std::vector<check::Extent>(rank, std::int64_t{8})});
+    guess.add_input(check::ExampleInput{.extents = std::vector<check::Extent>(rank, std::int64_t{8})},
+                    op.input_role(guess.inputs.size() + guess.shape_inputs.size()) == op::Role::shape);
   }
+  guess.carry_shape_inputs(op.shape_inputs());
   return {guess};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
+#include "kit/op/counted.hpp"
 #include "tensorrt/abi/elements.hpp"
 #include "verify/values.hpp"
 
@@ -31,6 +32,8 @@ std::optional<std::vector<op::Type>> types_under(const opgraft_signature& signat
   }
   std::vector<op::Type> all = instance.output_types(inputs);
   all.insert(all.begin(), inputs.begin(), inputs.end());
+  // TensorRT 8 narrows a carrier.
+  for (const std::size_t position : instance.op().shape_inputs()) all.at(position) = op::Type::int32;
   // int8 is left out, since its scales come from the rest of a network.
   const auto passes = [&](op::Type type) {
     return type != op::Type::int8 && trt::reaches_plugins(major, trt::from_onnx(type).value());
@@ -120,8 +123,11 @@ std::string Trial::difference(const Tensors& inputs, const Tensors& outputs) con
     result = borrow(expected.emplace_back(static_cast<DataType>(result.type), result.shape));
   }
   op::Context(instance_, op::Device::cpu).run(given, results);
+  op::cut_to_count(instance_.op(), op::Device::cpu, results, nullptr);
 
   for (std::size_t i = 0; i < expected.size(); ++i) {
+    expected[i] =
+        Tensor::copy_of(expected[i].type(), results[i].shape, expected[i].bytes().first(op::byte_size(results[i])));
     // The devices' exponentials differ in the last bits, which can move a half by one step.
     const double tolerance = expected[i].type() == DataType::float16 ? 2e-3 : 1e-4;
     const verify::Comparison comparison =

@@ -36,8 +36,25 @@ std::string guess_shape(std::int32_t rank, int attempt) {
   return fmt::format("{}@-2..2", fmt::join(extents, ","));
 }
 
-bool accepts(const op::Operator& op, const op::Attributes& attributes, const Example& example) {
+/// Small values that vary, or that stay if the other extents do.
+std::string guess_shape_values(std::int32_t count, int attempt) {
+  std::vector<std::string> values(count == OPGRAFT_ANY_RANK ? 3 : count, attempt < 2 ? "6" : "8");
+  if (attempt < 2) values.back() = "S";
+  return fmt::format("shape:{}", fmt::join(values, ","));
+}
+
+/// Inputs that are each repeated along another axis.
+std::string broadcasting_example(const op::Operator& op) {
+  constexpr std::array shapes{"B,1,N@-2..2", "5,1@-2..2", "N@-2..2"};
+  std::string text;
+  const std::size_t count = std::ranges::count(op.inputs(), OPGRAFT_PORT_REQUIRED, &opgraft_port::kind);
+  for (std::size_t input = 0; input < count; ++input) text += fmt::format(" {}", shapes[input % shapes.size()]);
+  return count > 1 ? text + " N=1..70" : "";
+}
+
+bool accepts(const op::Operator& op, const op::Attributes& attributes, Example example) {
   try {
+    example.carry_shape_inputs(op.shape_inputs());
     const op::Instance instance(op, attributes);
     for (const Point& point : example.points()) {
       op::InputShapes shapes;
@@ -62,12 +79,16 @@ std::vector<std::string> guess_examples(const op::Operator& op) {
   }
   for (int attempt = 0; attempt < attempts; ++attempt) {
     std::string text;
-    for (const opgraft_port& port : op.inputs()) {
-      if (port.kind == OPGRAFT_PORT_REQUIRED || port.kind == OPGRAFT_PORT_VARIADIC)
-        text += ' ' + guess_shape(port.rank, attempt);
+    for (std::size_t input = 0; input < op.inputs().size(); ++input) {
+      const opgraft_port& port = op.inputs()[input];
+      if (port.kind != OPGRAFT_PORT_REQUIRED && port.kind != OPGRAFT_PORT_VARIADIC) continue;
+      text += ' ' + (op.input_role(input) == op::Role::shape ? guess_shape_values : guess_shape)(port.rank, attempt);
     }
     if (text.find("N@") != std::string::npos) text += " N=1..70";
-    if (accepts(op, attributes, parse_example(text))) return {text + assignments};
+    if (!accepts(op, attributes, parse_example(text))) continue;
+    const std::string repeated = op.has_trait(OPGRAFT_TRAIT_BROADCASTS) ? broadcasting_example(op) : "";
+    if (repeated.empty()) return {text + assignments};
+    return {text + assignments, repeated + assignments};
   }
   return {};
 }
@@ -122,6 +143,7 @@ void describe_library(const Task& task) {
       plugin.gpu_kernel = op.has_trait(OPGRAFT_TRAIT_NO_CUDA_SOURCE) ? GpuKernel::not_written : GpuKernel::not_built;
     }
     plugin.lacked_type = lacked_type(op, task.major);
+    plugin.shape_inputs = op.shape_inputs();
     described.insert(described.end(), names.begin(), names.end());
   }
   for (const FoundCreator& found : creators) {

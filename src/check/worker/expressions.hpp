@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <deque>
 #include <limits>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,8 @@ struct ShapeAnswer {
   std::string problem;
   /// Whether the plugin asked a dynamic extent for its constant value.
   bool took_constant = false;
+  /// For each output that is a size tensor, the most that it may hold at the first point.
+  std::map<std::int32_t, std::int64_t> bounds;
 };
 
 std::int64_t apply(trt::Operation operation, std::int64_t first, std::int64_t second);
@@ -65,7 +68,11 @@ class Expressions final : trt::ExpressionBuilderImpl<E> {
   }
 
   ShapeAnswer read(const std::vector<trt::SymbolicExtents<E>>& outputs) const {
-    ShapeAnswer answer{.took_constant = std::ranges::any_of(nodes_, &Node::misread)};
+    ShapeAnswer answer{.took_constant = std::ranges::any_of(nodes_, &Node::misread), .bounds = bounds_};
+    for (const auto& [output, bound] : bounds_) {
+      if (output < 0 || output >= std::ssize(outputs) || outputs[output].rank != 0)
+        return {.problem = "output " + std::to_string(output) + " is declared as a size tensor, but is not a scalar"};
+    }
     for (const trt::SymbolicExtents<E>& output : outputs) {
       const std::string name = "output " + std::to_string(answer.outputs.size());
       if (output.rank < 0 || output.rank > trt::max_rank)
@@ -137,12 +144,14 @@ class Expressions final : trt::ExpressionBuilderImpl<E> {
   }
 
   // Such an output is allocated at its bound.
-  const trt::Expression<E>* declare_size_tensor(std::int32_t /*output*/, const trt::Expression<E>& /*optimum*/,
+  const trt::Expression<E>* declare_size_tensor(std::int32_t output, const trt::Expression<E>& /*optimum*/,
                                                 const trt::Expression<E>& bound) noexcept override {
+    bounds_[output] = extent_of(bound).values[0];
     return add({false, extent_of(bound).values}, true);
   }
 
   std::size_t points_ = 1;
+  std::map<std::int32_t, std::int64_t> bounds_;
   std::deque<Node> nodes_;
   std::vector<trt::SymbolicExtents<E>> inputs_;
   std::vector<trt::SymbolicExtents<E>> shape_inputs_;

@@ -100,6 +100,7 @@ const std::optional<std::vector<Dims>>& Host::output_dims(const Point& point) {
     if (aliased_inputs_.empty())
       aliased_inputs_ = aliased_inputs_of(*plugin, example().inputs.size(), answer.outputs.size());
     output_dims_[point] = dims_of(answer);
+    bounds_[point] = answer.bounds;
     const std::vector<Point> profile = example().points();
     if (!output_dims_[point] && std::ranges::find(profile, point) != profile.end()) {
       find_fault(answer.problem.empty() ? "it gave no outputs, or a negative extent" : answer.problem,
@@ -122,6 +123,7 @@ Ports Host::ports_at(const Point& point, const Combination& combination) {
   for (std::size_t output = 0; output < aliased_inputs_.size(); ++output) {
     ports.all.at(ports.input_count + output).aliased_input = aliased_inputs_[output];
   }
+  for (const auto& [output, bound] : bounds_.at(point)) ports.all.at(ports.input_count + output).bound = bound;
   return ports;
 }
 

@@ -88,6 +88,8 @@ class Host {
   Fields attributes_;
   Device device_;
   std::map<Point, std::optional<std::vector<Dims>>> output_dims_;
+  /// At the same points, as in ShapeAnswer.
+  std::map<Point, std::map<std::int32_t, std::int64_t>> bounds_;
   Combination preferred_;
   /// For each output, once output_dims() has been called.
   std::vector<std::int32_t> aliased_inputs_;

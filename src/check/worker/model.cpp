@@ -7,6 +7,7 @@
 
 #include "graph/onnx/schemas.hpp"
 #include "graph/plugin_nodes.hpp"
+#include "kit/op/shape_input.hpp"
 #include "opgraft/graph.hpp"
 
 namespace opgraft::check {
@@ -46,7 +47,7 @@ Extent extent_of(const Dimension& dimension, std::size_t axis) {
   return axis == 0 ? "batch" : "extent";
 }
 
-Example example_of(const Node& node, const Scope& scope) {
+Example example_of(const Node& node, const Scope& scope, const PluginDescription& plugin) {
   Example example;
   for (const Attribute& attribute : node.attributes) {
     if (attribute.name == "plugin_version" || attribute.name == "plugin_namespace") continue;
@@ -54,6 +55,7 @@ Example example_of(const Node& node, const Scope& scope) {
   }
   Ints shape_inputs = node.get<Ints>(shape_input_attribute).value_or(Ints());
   if (const auto tensor = node.get<Constant>(shape_input_attribute)) shape_inputs = tensor->ints();
+  shape_inputs.insert(shape_inputs.end(), plugin.shape_inputs.begin(), plugin.shape_inputs.end());
   Strings names = node.inputs;
   while (!names.empty() && names.back().empty()) names.pop_back();
   for (std::int64_t position = 0; position < std::ssize(names); ++position) {
@@ -61,9 +63,14 @@ Example example_of(const Node& node, const Scope& scope) {
     const GraphIndex& graph = scope.defining(name);
     const bool is_shape = std::ranges::count(shape_inputs, position) != 0;
     // A plugin that is given other inputs than its node's would be blamed for that.
-    if (name.empty() || (is_shape && graph.constant(name) == nullptr)) return {.attributes = example.attributes};
+    const bool is_carried = is_shape && op::is_carrier(graph.info(name).dims());
+    if (name.empty() || (is_shape && !is_carried && graph.constant(name) == nullptr))
+      return {.attributes = example.attributes};
     ExampleInput input;
-    if (is_shape) {
+    if (is_carried) {
+      const Dimensions carrier = graph.info(name).shape.value();
+      for (std::size_t axis = 1; axis < carrier.size(); ++axis) input.extents.push_back(extent_of(carrier[axis], axis));
+    } else if (is_shape) {
       for (const std::int64_t value : graph.constant(name)->ints()) input.extents.emplace_back(value);
     } else if (const Constant* constant = graph.constant(name)) {
       const Tensor tensor = constant->tensor();
@@ -95,7 +102,7 @@ void add_nodes(const Graph& graph, const Scope* outer, std::vector<PluginDescrip
   const Scope scope{GraphIndex(graph), outer};
   for (const Node& node : graph.nodes) {
     const auto plugin = std::ranges::find_if(plugins, [&](const auto& candidate) { return serves(candidate, node); });
-    if (plugin != plugins.end()) plugin->nodes.push_back(example_of(node, scope));
+    if (plugin != plugins.end()) plugin->nodes.push_back(example_of(node, scope, *plugin));
     for (const Attribute& attribute : node.attributes) {
       for (const Graph& body : attribute.graphs) add_nodes(body, &scope, plugins);
     }

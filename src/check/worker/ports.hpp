@@ -32,8 +32,10 @@ struct Port {
   Dims max;
   /// For an output, the input whose memory it shares, or -1.
   std::int32_t aliased_input = -1;
+  /// For an output that is a size tensor, the most that it may hold. Otherwise -1.
+  std::int64_t bound = -1;
 
-  auto members() { return std::tie(encoding, dims, min, opt, max, aliased_input); }
+  auto members() { return std::tie(encoding, dims, min, opt, max, aliased_input, bound); }
 };
 
 struct Ports {

@@ -62,6 +62,14 @@ void for_each_run(const Port& port, const auto& copy) {
   }
 }
 
+void require_within_bound(const Tensor& size_tensor, std::int64_t bound, const std::string& name) {
+  const std::int64_t count = size_tensor.to_vector<std::int64_t>().at(0);
+  if (count >= 0 && count <= bound) return;
+  find_fault(fmt::format("it counted {} in {}, whose bound is {}", count, name, bound),
+             {Job::shapes, "a count of rows lies between 0 and the bound that the shape rule gave",
+              "always write the count, and stop counting at the bound: later layers read that many rows"});
+}
+
 /// Relative for values above 1, absolute below.
 double tolerance_of(DataType type) {
   if (type == DataType::float32) return 1e-4;
@@ -191,6 +199,7 @@ Values Run::collect() {
     for_each_run(port, [&](std::size_t to, std::size_t from, std::size_t size) {
       std::memcpy(&output.bytes()[to], &memory[region_of(index).offset + from], size);
     });
+    if (port.bound >= 0) require_within_bound(output, port.bound, launch_.ports.name_of(index));
   }
   return outputs;
 }

@@ -168,15 +168,21 @@ void add_list(Report& report, const char* key, std::string_view label, const Str
   for (const std::string& item : items) report.line(std::exchange(label, ""), item);
 }
 
-void add_ports(Report& report, const char* key, std::span<const opgraft_port> ports) {
+void add_ports(Report& report, const char* key, std::span<const opgraft_port> ports, const op::Operator& op,
+               op::Role (op::Operator::*role_of)(std::size_t) const) {
+  constexpr std::array roles{"data", "shape", "in_place", "counted", "count"};
+  constexpr std::array role_marks{"", " (decides a shape)", " (in place)", " (counted)", " (the count)"};
   constexpr std::array kinds{"required", "optional", "ignored", "variadic"};
   constexpr std::array marks{"", "?", " (ignored)", "..."};
   Json& list = report.json[key] = Json::array();
   Strings names;
   for (const opgraft_port& port : ports) {
     const Json rank = port.rank == OPGRAFT_ANY_RANK ? Json() : Json(port.rank);
-    list.push_back({{"name", port.name}, {"kind", kinds.at(port.kind)}, {"rank", rank}});
-    names.push_back(std::string(port.name) + marks.at(port.kind));
+    const op::Role role = (op.*role_of)(names.size());
+    Json& entry = list.emplace_back(Json{{"name", port.name}, {"kind", kinds.at(port.kind)}, {"rank", rank}});
+    if (role != op::Role::data) entry["role"] = roles.at(static_cast<std::size_t>(role));
+    if (role == op::Role::shape) entry.update({{"rank", 1}, {"values", rank}});
+    names.push_back(std::string(port.name) + marks.at(port.kind) + role_marks.at(static_cast<std::size_t>(role)));
   }
   report.line(fmt::format("  {}", key), fmt::format("{}", fmt::join(names, ", ")));
 }
@@ -192,8 +198,8 @@ Report describe(const op::Operator& op) {
   for (const op::Name& name : op.onnx_names()) aliases.push_back(qualified(name.domain, name.name));
   aliases.erase(aliases.begin());
   add_list(report, "aliases", "  also", aliases);
-  add_ports(report, "inputs", op.inputs());
-  add_ports(report, "outputs", op.outputs());
+  add_ports(report, "inputs", op.inputs(), op, &op::Operator::input_role);
+  add_ports(report, "outputs", op.outputs(), op, &op::Operator::output_role);
 
   Strings signatures;
   for (const opgraft_signature& signature : op.signatures()) signatures.push_back(op.describe(signature));

@@ -92,7 +92,7 @@ class Proof {
     if (!reads_rows && !makes_rows) {
       follow_sizes(step, facts);
     } else if (const auto plugin = find_plugin(node); plugin && plugin->has_trait(OPGRAFT_TRAIT_INDEPENDENT_ROWS)) {
-      place_plugin_rows(step);
+      place_plugin_rows(step, plugin->has_trait(OPGRAFT_TRAIT_BROADCASTS));
     } else {
       place_rows(step);
     }

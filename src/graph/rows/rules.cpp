@@ -493,7 +493,11 @@ void place_rows(Step& step) {
   step.output.rows = rule->second(step);
 }
 
-void place_plugin_rows(Step& step) {
+void place_plugin_rows(Step& step, bool broadcasts) {
+  if (broadcasts && step.inputs.size() > 1) {
+    step.output.rows = elementwise(step);
+    return;
+  }
   require_apart(step.rows(0).axis == 0);
   for (std::size_t input = 1; input < step.inputs.size(); ++input) {
     if (step.has(input)) require_broadcast(step, input, step.rows(0), step.rank(input));

@@ -100,7 +100,7 @@ void require_apart(bool apart);
 
 /// Sets `output.rows`, for a standard operator or for one that a library says works row by row.
 void place_rows(Step& step);
-void place_plugin_rows(Step& step);
+void place_plugin_rows(Step& step, bool broadcasts);
 /// Sets `output.content`.
 void follow_content(Step& step);
 /// Adds what ONNX does not infer when sizes are computed in the graph.

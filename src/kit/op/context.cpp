@@ -3,6 +3,7 @@
 
 #include "kit/op/bound.hpp"
 #include "kit/op/instance.hpp"
+#include "kit/op/shape_input.hpp"
 
 namespace opgraft::op {
 namespace {
@@ -66,7 +67,11 @@ void Context::run(std::span<const Tensor> inputs, std::span<const Tensor> output
   std::vector<opgraft_tensor> tensors(inputs.size() + outputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const bool read = inputs[i].type != Type::none && op.inputs()[op.input_port(i)].kind != OPGRAFT_PORT_IGNORED;
-    if (read) tensors[i] = encode(inputs[i]);
+    if (op.input_role(i) == Role::shape) {
+      tensors[i] = encode({Type::int64, carried_values(op, i, inputs[i].shape)});
+    } else if (read) {
+      tensors[i] = encode(inputs[i]);
+    }
   }
   opgraft_tensor* raw_outputs = tensors.data() + inputs.size();
   std::ranges::transform(outputs, raw_outputs, encode);

@@ -99,7 +99,12 @@ int find_signature(const Instance& instance, std::span<const Tensor> inputs, std
   for (const int index : instance.signatures()) {
     const opgraft_signature& signature = op.signatures()[index];
     bool all = true;
-    for (std::size_t i = 0; i < inputs.size(); ++i) all = agrees(signature.inputs[op.input_port(i)], inputs[i]) && all;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      opgraft_encoding encoding = signature.inputs[op.input_port(i)];
+      // TensorRT 8 narrows a carrier, which holds nothing.
+      if (op.input_role(i) == Role::shape && inputs[i].type == Type::int32) encoding.type = OPGRAFT_TYPE_INT32;
+      all = agrees(encoding, inputs[i]) && all;
+    }
     for (std::size_t i = 0; i < outputs.size(); ++i) all = agrees(signature.outputs[i], outputs[i]) && all;
     if (all) return index;
   }

@@ -49,6 +49,8 @@ class Instance {
   /// followed by its outputs. Reads only their types, formats and ranks.
   bool supports(std::span<const Tensor> decided, std::size_t input_count) const;
 
+  // Here and in Context, a shape input is given as its carrier, and a counted output has its bound of rows.
+
   /// Checks the inputs' number and ranks, and runs the shape rule.
   ShapeProgram shape_program(const InputShapes& inputs) const;
   /// An extent that depends on an unknown one is -1.

@@ -3,6 +3,7 @@
 
 #include "kit/op/bound.hpp"
 #include "kit/op/instance.hpp"
+#include "kit/op/shape_input.hpp"
 
 namespace opgraft::op {
 namespace {
@@ -27,12 +28,13 @@ std::vector<opgraft_shape> encode(const Operator& op, const InputShapes& inputs,
       if (port.kind == OPGRAFT_PORT_OPTIONAL) continue;
       refuse(op.name(), ": input '", port.name, "' is missing");
     }
-    const Shape& shape = *inputs[input];
+    const bool is_carried = op.input_role(input) == Role::shape;
+    const Shape shape = is_carried ? carried_values(op, input, *inputs[input]) : *inputs[input];
     check_rank(op, "input", port, shape.size());
     shapes[input].rank = std::ssize(shape);
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       shapes[input].dims[axis] = {shape[axis], shape[axis] < 0 ? std::ssize(sources) : -1};
-      if (shape[axis] < 0) sources.push_back({input, axis});
+      if (shape[axis] < 0) sources.push_back({input, is_carried ? axis + 1 : axis});
     }
   }
   return shapes;
@@ -50,8 +52,14 @@ ShapeProgram Instance::shape_program(const InputShapes& inputs) const {
   ShapeProgram program;
   const std::vector<opgraft_shape> shapes = encode(op(), inputs, program.sources);
   std::vector<opgraft_shape> outputs(output_count());
-  const opgraft_shape_call call{
-      sizeof(opgraft_shape_call), shapes.data(), shapes.size(), outputs.data(), outputs.size(), &program, record_step};
+  const opgraft_shape_call call{.size = sizeof(opgraft_shape_call),
+                                .inputs = shapes.data(),
+                                .input_count = shapes.size(),
+                                .outputs = outputs.data(),
+                                .output_count = outputs.size(),
+                                .context = &program,
+                                .apply = record_step,
+                                .last_operation = OPGRAFT_DIM_BROADCAST};
   CallLog log(op());
   log.check(op().descriptor().infer_shapes(bound_->handle.get(), &call, log.get()) == 0);
 

@@ -41,6 +41,38 @@ std::size_t Operator::input_port(std::size_t position) const {
   refuse(name(), ": takes at most ", count, count == 1 ? " input" : " inputs");
 }
 
+std::span<const std::int32_t> Operator::roles() const {
+  constexpr std::size_t end = offsetof(opgraft_operator, copy_from_gpu) + sizeof(opgraft_operator::copy_from_gpu);
+  if (descriptor_->size < end || descriptor_->roles == nullptr) return {};
+  return {descriptor_->roles, inputs().size() + outputs().size()};
+}
+
+Role Operator::input_role(std::size_t position) const {
+  return position < inputs().size() && !roles().empty() ? Role{roles()[position]} : Role::data;
+}
+
+Role Operator::output_role(std::size_t position) const {
+  return position < outputs().size() && !roles().empty() ? Role{roles()[inputs().size() + position]} : Role::data;
+}
+
+std::vector<std::size_t> Operator::shape_inputs() const {
+  std::vector<std::size_t> positions;
+  for (std::size_t input = 0; input < inputs().size(); ++input) {
+    if (input_role(input) == Role::shape) positions.push_back(input);
+  }
+  return positions;
+}
+
+std::optional<std::size_t> Operator::updated_input(std::size_t output) const {
+  if (output_role(output) != Role::in_place) return std::nullopt;
+  std::size_t earlier = 0;
+  for (std::size_t other = 0; other < output; ++other) earlier += output_role(other) == Role::in_place ? 1 : 0;
+  for (std::size_t input = 0; input < inputs().size(); ++input) {
+    if (input_role(input) == Role::in_place && earlier-- == 0) return input;
+  }
+  refuse(name(), ": its output '", outputs()[output].name, "' updates an input that it does not have");
+}
+
 std::vector<Name> Operator::onnx_names() const {
   std::vector<Name> names{{domain(), name()}};
   for (const opgraft_alias& alias : std::span(descriptor_->aliases, descriptor_->alias_count)) {
@@ -83,7 +115,10 @@ std::vector<Operator> operators_of(const opgraft_library& library) {
   std::vector<Operator> operators;
   for (const opgraft_operator* descriptor : std::span(library.operators, library.operator_count)) {
     if (descriptor->size < first_descriptor_size) refuse("an operator's descriptor is too short");
-    operators.emplace_back(*descriptor);
+    const Operator& op = operators.emplace_back(*descriptor);
+    for (const std::int32_t role : op.roles()) {
+      if (role < 0 || role > OPGRAFT_ROLE_COUNT) refuse(op.name(), " has a port of a kind that needs a newer opgraft");
+    }
   }
   return operators;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <compare>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,6 +17,14 @@ struct Name {
   std::string domain;
   std::string name;
   auto operator<=>(const Name&) const = default;
+};
+
+enum class Role : std::int32_t {
+  data = OPGRAFT_ROLE_DATA,
+  shape = OPGRAFT_ROLE_SHAPE,
+  in_place = OPGRAFT_ROLE_IN_PLACE,
+  counted = OPGRAFT_ROLE_COUNTED,
+  count = OPGRAFT_ROLE_COUNT,
 };
 
 /// A cheap handle, valid while the library stays loaded.
@@ -47,6 +56,18 @@ class Operator {
   const opgraft_attribute* find_attribute(std::string_view name) const;
   /// The index in inputs() of a node's input `position`: they differ for a variadic input. Throws if there is none.
   std::size_t input_port(std::size_t position) const;
+
+  /// By a node's positions. One beyond the ports is data.
+  Role input_role(std::size_t position) const;
+  Role output_role(std::size_t position) const;
+  /// The positions of the inputs that decide a shape.
+  std::vector<std::size_t> shape_inputs() const;
+  /// The input that an output is the update of, if any.
+  std::optional<std::size_t> updated_input(std::size_t output) const;
+  /// Whether its last output is the number of rows in the counted ones.
+  bool counts_rows() const { return output_role(outputs().size() - 1) == Role::count; }
+  /// Of the inputs and then the outputs; empty if all are data.
+  std::span<const std::int32_t> roles() const;
 
   /// Every spelling to register, without repeats; the operator's own comes first.
   std::vector<Name> onnx_names() const;

@@ -16,6 +16,7 @@ enum class DimOperation : std::int32_t {
   ceil_divide = OPGRAFT_DIM_CEIL_DIVIDE,
   min = OPGRAFT_DIM_MIN,
   max = OPGRAFT_DIM_MAX,
+  broadcast = OPGRAFT_DIM_BROADCAST,
 };
 
 struct ShapeProgram {
@@ -32,6 +33,7 @@ struct ShapeProgram {
   // Symbols number the sources (the unknown input extents) and then the steps.
   std::vector<Source> sources;
   std::vector<Step> steps;
+  /// A counted output's first extent is its bound.
   std::vector<std::vector<opgraft_dim>> outputs;
 
   /// The output shapes as the host's `Extent`s, given constant(int64_t), input(size_t input, size_t axis) and

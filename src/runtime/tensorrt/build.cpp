@@ -130,6 +130,9 @@ std::vector<std::byte> build_plan(const PreparedModel& prepared, const BuildOpti
   if (!config) fail("TensorRT cannot configure its builder");
   choose_precisions(config, network, prepared);
   choose_tactic_sources(config, options.cublas_and_cudnn);
+  if (prepared.aliases) {
+    config.call(config_method::set_preview_feature, preview_feature::aliased_plugin_io[tensorrt.major()], true);
+  }
   for (const Profile& profile : profiles) add_profile(builder, config, profile, values);
   timing_cache = load_timing_cache(config, options.timing_cache);
   const bool has_monitor = config_method::set_progress_monitor.slot.exists(tensorrt.major());

@@ -8,6 +8,7 @@
 #include "runtime/evaluator.hpp"
 #include "runtime/tensorrt/label.hpp"
 #include "runtime/tensorrt/precompute.hpp"
+#include "tensorrt/abi/aliasing.hpp"
 #include "tensorrt/abi/builder.hpp"
 
 namespace opgraft::trt {
@@ -18,6 +19,17 @@ bool holds(const Graph& graph, DataType type) {
     if (std::ranges::count(*list, type, &ValueInfo::type) != 0) return true;
   }
   return std::ranges::any_of(graph.initializers, [&](const Initializer& each) { return each.value.type() == type; });
+}
+
+bool updates_in_place(const Graph& graph, const graph::Plugins& plugins) {
+  return std::ranges::any_of(graph.nodes, [&](const Node& node) {
+    for (const Attribute& attribute : node.attributes) {
+      if (std::ranges::any_of(attribute.graphs, [&](const Graph& body) { return updates_in_place(body, plugins); }))
+        return true;
+    }
+    const auto op = node.find("plugin_version") != nullptr ? plugins.find(node) : std::nullopt;
+    return op && op->updated_input(0);
+  });
 }
 
 /// A plan stores a plugin's attributes as they are, and some built-in operators have a `note` that they never read.
@@ -70,11 +82,13 @@ PreparedModel prepare(const Model& model, const BuildOptions& options, Version t
   const Label label{tensorrt.text(), graph::portable_interface(model)};
   const std::string network_name = place_label(lowered.model, label);
   const Graph& graph = lowered.model.graph;
-  PreparedModel prepared{.network_name = network_name,
-                         .fp16 = options.fp16 || holds(graph, DataType::float16),
-                         .bf16 = holds(graph, DataType::bfloat16),
-                         .int8 = !options.int8_ranges.empty() || lowered.is_quantized,
-                         .float32_nodes = {lowered.float32_nodes.begin(), lowered.float32_nodes.end()}};
+  PreparedModel prepared{
+      .network_name = network_name,
+      .fp16 = options.fp16 || holds(graph, DataType::float16),
+      .bf16 = holds(graph, DataType::bfloat16),
+      .int8 = !options.int8_ranges.empty() || lowered.is_quantized,
+      .aliases = tensorrt >= first_with_aliasing && updates_in_place(graph, graph::Plugins(options.plugins)),
+      .float32_nodes = {lowered.float32_nodes.begin(), lowered.float32_nodes.end()}};
   prepared.model = std::move(lowered.model);
   return prepared;
 }

@@ -19,6 +19,8 @@ struct PreparedModel {
   bool fp16 = false;
   bool bf16 = false;
   bool int8 = false;
+  /// Whether a plugin updates an input in place, and this TensorRT can let it.
+  bool aliases = false;
   /// The first outputs of the main graph's nodes that must compute in float32 even so.
   std::set<std::string, std::less<>> float32_nodes = {};
 };

@@ -5,7 +5,10 @@
 
 namespace opgraft::trt {
 
-class AliasingBuildV3 : public BuildV3 {
+inline constexpr Version first_with_aliasing{10, 3, 0};
+
+/// It has an effect only in a build with the preview feature `aliased_plugin_io`.
+class AliasingBuildV3 : public BuildV3, public nvinfer1::v_2_0::IPluginV3OneBuild {
  public:
   InterfaceInfo interface_info() const noexcept override { return {"PLUGIN_V3ONE_BUILD", 2, 0}; }
   /// The input whose memory the output shares, or -1.

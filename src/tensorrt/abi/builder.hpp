@@ -25,6 +25,11 @@ inline constexpr PerMajor bf16{PerMajor::absent, 17, PerMajor::absent};
 inline constexpr PerMajor prefer_precisions{11, 10, PerMajor::absent};
 }  // namespace builder_flag
 
+namespace preview_feature {
+/// From `first_with_aliasing`.
+inline constexpr PerMajor aliased_plugin_io{PerMajor::absent, 1, 0};
+}  // namespace preview_feature
+
 namespace layer_type {
 inline constexpr PerMajor constant{19, 19, 19};
 inline constexpr PerMajor trip_limit{27, 26, 26};
@@ -74,6 +79,7 @@ inline constexpr Method<bool(std::uint32_t sources)> set_tactic_sources{{42, 38,
 inline constexpr Method<void*(const void* data, std::size_t size)> create_timing_cache{{44, 40, 29}};
 inline constexpr Method<bool(void* cache, bool ignore_mismatch)> set_timing_cache{{45, 41, 30}};
 inline constexpr Method<void*()> timing_cache{{46, 42, 31}};
+inline constexpr Method<void(std::int32_t feature, bool enable)> set_preview_feature{{PerMajor::absent, 45, 34}};
 inline constexpr Method<void(ProgressMonitor* monitor)> set_progress_monitor{{PerMajor::absent, 56, 45}};
 }  // namespace config_method
 

@@ -29,4 +29,10 @@ struct ILogger : IVersionedInterface {};
 struct ILoggerFinder : IVersionedInterface {};
 
 }  // namespace v_1_0
+
+namespace v_2_0 {
+
+struct IPluginV3OneBuild {};  // Its base comes with BuildV3.
+
+}  // namespace v_2_0
 }  // namespace nvinfer1

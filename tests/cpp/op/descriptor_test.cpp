@@ -60,6 +60,8 @@ TEST(Descriptor, TheGrowingStructsKeepTheirFirstMembers) {
   EXPECT_EQ(offsets(&O::create, &O::destroy, &O::count_outputs, &O::offers_signature, &O::infer_shapes,
                     &O::workspace_size, &O::attach, &O::detach, &O::run, &O::traits, &O::half_precision),
             (Offsets{136, 144, 152, 160, 168, 176, 184, 192, 200, 208, 216}));
+  EXPECT_EQ(offsets(&S::last_operation), Offsets{56});
+  EXPECT_EQ(offsets(&O::roles, &O::copy_from_gpu), (Offsets{224, 232}));
   EXPECT_EQ(offsets(&L::size, &L::abi_version, &L::error, &L::operators, &L::operator_count),
             (Offsets{0, 8, 16, 24, 32}));
 }
@@ -75,11 +77,14 @@ TEST(Descriptor, TheConstantsKeepTheirValues) {
   EXPECT_EQ((Values{OPGRAFT_DIM_ADD, OPGRAFT_DIM_SUBTRACT, OPGRAFT_DIM_MULTIPLY, OPGRAFT_DIM_FLOOR_DIVIDE,
                     OPGRAFT_DIM_CEIL_DIVIDE, OPGRAFT_DIM_MIN, OPGRAFT_DIM_MAX}),
             (Values{0, 1, 2, 3, 4, 5, 6}));
+  EXPECT_EQ((Values{OPGRAFT_DIM_BROADCAST, OPGRAFT_TRAIT_BROADCASTS, OPGRAFT_ROLE_DATA, OPGRAFT_ROLE_SHAPE,
+                    OPGRAFT_ROLE_IN_PLACE, OPGRAFT_ROLE_COUNTED, OPGRAFT_ROLE_COUNT}),
+            (Values{7, 8, 0, 1, 2, 3, 4}));
 }
 
 TEST(Descriptor, OneOfTheFirstReleaseHasNoTraits) {
   opgraft_operator descriptor = find_operator("Affine").descriptor();
-  EXPECT_EQ(descriptor.traits, 1);
+  EXPECT_EQ(descriptor.traits, 9);
   EXPECT_TRUE(Operator(descriptor).has_trait(OPGRAFT_TRAIT_INDEPENDENT_ROWS));
   EXPECT_FALSE(find_operator("Zoom").has_trait(OPGRAFT_TRAIT_INDEPENDENT_ROWS));
   descriptor.size = 208;

@@ -80,7 +80,7 @@ void execute([[maybe_unused]] Device device, const std::function<void(void* stre
 }  // namespace
 
 Operator find_operator(std::string_view name, int version) {
-  for (const char* path : {"tests/libsample_ops.so", "lib/libopgraft_ops.so"}) {
+  for (const char* path : {"tests/libsample_ops.so", "lib/libopgraft_ops.so", "tests/librole_ops.so"}) {
     void* library = dlopen((test::build_dir() / path).c_str(), RTLD_NOW);
     if (library == nullptr) refuse(dlerror());
     const auto get_library = reinterpret_cast<decltype(&opgraft_get_library)>(dlsym(library, OPGRAFT_LIBRARY_SYMBOL));

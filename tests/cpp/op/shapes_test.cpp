@@ -32,7 +32,7 @@ TEST(Shapes, MistakesNameTheOperatorAndThePort) {
   EXPECT_TRUE(fails_with(shapes("Zoom", {}), "Zoom: input 'image' is missing"));
   EXPECT_TRUE(fails_with(shapes("Successor", {Shape{1}, Shape{1}}), "Successor: takes at most 1 input"));
   EXPECT_TRUE(fails_with(shapes("Successor", {Shape(9, 1)}), "has rank 9; the most is 8"));
-  EXPECT_TRUE(fails_with(shapes("Affine", {Shape{-1, 2}, Shape{4, 3}}), "one shape, not [?,2] and [4,3]"));
+  EXPECT_TRUE(fails_with(shapes("Affine", {Shape{-1, 2}, Shape{4, 3}}), "[?,2] and [4,3] do not broadcast"));
   EXPECT_TRUE(fails_with(shapes("Arithmetic", {Shape{1, 2}}), "would have an extent of -1"));
   EXPECT_TRUE(fails_with(shapes("Arithmetic", {Shape{-1, 0}}), "divides by 0"));
   EXPECT_TRUE(fails_with(shapes("Zoom", {Shape{1, 1, INT64_MAX, 1}}), "overflows"));

@@ -1,5 +1,5 @@
 if(OPGRAFT_BUILD_TOOLS)
   opgraft_sources(sources .)
   opgraft_test(tensorrt ${sources})
-  add_dependencies(tensorrt_tests tensorrt_probes opgraft_ops)
+  add_dependencies(tensorrt_tests tensorrt_probes role_ops opgraft_ops)
 endif()

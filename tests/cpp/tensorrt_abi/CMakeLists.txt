@@ -1,8 +1,8 @@
 # These need the kit alone, so they also run in a cross-compiled build.
 opgraft_add_library(tensorrt_probes probes.cu)
 
-opgraft_test(tensorrt_abi adapter_test.cpp fields_test.cpp handle_test.cpp)
-add_dependencies(tensorrt_abi_tests tensorrt_probes opgraft_ops)
+opgraft_test(tensorrt_abi adapter_test.cpp fields_test.cpp handle_test.cpp roles_test.cpp)
+add_dependencies(tensorrt_abi_tests tensorrt_probes role_ops opgraft_ops)
 
 # NVIDIA's 8.5 plugin library links against these, but calls them only on a GPU.
 function(tensorrt_placeholder name major)

@@ -18,6 +18,7 @@ using Shape = std::vector<std::int64_t>;
 
 inline std::filesystem::path builtin_library() { return build_dir() / "lib/libopgraft_ops.so"; }
 inline std::filesystem::path probe_library() { return build_dir() / "tests/libtensorrt_probes.so"; }
+inline std::filesystem::path role_library() { return build_dir() / "tests/librole_ops.so"; }
 
 inline void* open_library(const std::filesystem::path& path) {
   void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
@@ -104,6 +105,8 @@ template <class E>
 class Calculator final : public trt::ExpressionBuilderImpl<E> {
  public:
   trt::ExpressionBuilder<E> builder{this};
+  /// The outputs that were declared to be such.
+  std::vector<std::int32_t> size_tensors;
 
   trt::SymbolicExtents<E> shape(const Shape& extents, bool constant) {
     trt::SymbolicExtents<E> dims{static_cast<std::int32_t>(extents.size()), {}};
@@ -126,9 +129,10 @@ class Calculator final : public trt::ExpressionBuilderImpl<E> {
         a + b, a * b, std::max(a, b), std::min(a, b), a - b, a == b, a < b, a / divisor, (a + divisor - 1) / divisor};
     return make(by_operation.at(static_cast<std::size_t>(operation)), false);
   }
-  const trt::Expression<E>* declare_size_tensor(std::int32_t /*output*/, const trt::Expression<E>& /*optimum*/,
+  const trt::Expression<E>* declare_size_tensor(std::int32_t output, const trt::Expression<E>& /*optimum*/,
                                                 const trt::Expression<E>& bound) noexcept override {
-    return &bound;
+    size_tensors.push_back(output);
+    return make(value_of(bound), false);
   }
 
  private:

@@ -1,6 +1,9 @@
 #include "kit/hosts/onnxruntime/custom_op.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <utility>
 
 #include "kit/hosts/onnxruntime/kernel.hpp"
 #include "kit/hosts/onnxruntime/shape_inference.hpp"
@@ -28,7 +31,9 @@ OrtCustomOp function_table() {
   table.GetInputTypeCount = [](Op op) { return schema(op).inputs().size(); };
   table.GetInputType = [](Op op, std::size_t i) { return static_cast<ONNXTensorElementDataType>(self(op).types[i]); };
   table.GetInputCharacteristic = [](Op op, std::size_t i) { return characteristic(schema(op).inputs()[i]); };
-  table.GetInputMemoryType = [](Op, std::size_t) { return OrtMemTypeDefault; };
+  table.GetInputMemoryType = [](Op op, std::size_t i) {
+    return schema(op).input_role(i) == op::Role::shape ? OrtMemTypeCPUInput : OrtMemTypeDefault;
+  };
   table.GetOutputTypeCount = [](Op op) { return schema(op).outputs().size(); };
   table.GetOutputType = [](Op op, std::size_t i) {
     return static_cast<ONNXTensorElementDataType>(self(op).types[schema(op).inputs().size() + i]);
@@ -54,8 +59,39 @@ OrtCustomOp function_table() {
   return table;
 }
 
+// The callback that pairs inputs with outputs is not told the operator, so there is one for each set of inputs. Only
+// the first few inputs can be in a set; a later one is copied.
+constexpr std::size_t reusable_inputs = 4;
+
+std::size_t list_pairs(unsigned input_bits, int** inputs, int** outputs) {
+  static constexpr auto first_outputs = std::to_array({0, 1, 2, 3});
+  static constexpr auto inputs_by_bits = [] {
+    std::array<std::array<int, reusable_inputs>, 1U << reusable_inputs> lists{};
+    for (unsigned bits = 0; bits < lists.size(); ++bits) {
+      int* next = lists[bits].data();
+      for (unsigned rest = bits; rest != 0; rest &= rest - 1) *next++ = std::countr_zero(rest);
+    }
+    return lists;
+  }();
+  *inputs = const_cast<int*>(inputs_by_bits[input_bits].data());
+  *outputs = const_cast<int*>(first_outputs.data());
+  return std::popcount(input_bits);
+}
+
+/// ONNX Runtime then gives the output its input's memory, if nothing else reads that and it is not the caller's.
+template <unsigned... Bits>
+void allow_in_place(OrtCustomOp& table, const op::Operator& op, std::integer_sequence<unsigned, Bits...> /*sets*/) {
+  constexpr std::array callbacks{+[](int** inputs, int** outputs) { return list_pairs(Bits, inputs, outputs); }...};
+  unsigned bits = 0;
+  for (std::size_t i = 0; i < reusable_inputs; ++i) bits |= op.input_role(i) == op::Role::in_place ? 1U << i : 0;
+  if (bits == 0) return;
+  table.GetMayInplace = callbacks[bits];
+  table.ReleaseMayInplace = [](int* /*inputs*/, int* /*outputs*/) {};
+}
+
 bool share_a_schema(const op::Operator& a, const op::Operator& b) {
-  return std::ranges::equal(a.inputs(), b.inputs(), {}, &opgraft_port::kind, &opgraft_port::kind) &&
+  return std::ranges::equal(a.roles(), b.roles()) &&
+         std::ranges::equal(a.inputs(), b.inputs(), {}, &opgraft_port::kind, &opgraft_port::kind) &&
          std::ranges::equal(a.outputs(), b.outputs(), {}, &opgraft_port::kind, &opgraft_port::kind);
 }
 
@@ -76,6 +112,7 @@ std::vector<op::Type> types_of(const op::Operator& op, const opgraft_signature& 
 std::list<CustomOp> kernels_of(const Api& api, const std::string& name, const std::vector<op::Operator>& versions) {
   OrtCustomOp table = function_table();
   if (!may_infer_shapes(api, versions.front())) table.InferOutputShapeFn = nullptr;
+  allow_in_place(table, versions.front(), std::make_integer_sequence<unsigned, 1U << reusable_inputs>());
 
   std::list<CustomOp> kernels;
   for (const op::Operator& op : versions) {

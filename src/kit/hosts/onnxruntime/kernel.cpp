@@ -1,7 +1,11 @@
 #include "kit/hosts/onnxruntime/kernel.hpp"
 
+#include <list>
+
 #include "kit/hosts/onnxruntime/node_attributes.hpp"
+#include "kit/op/counted.hpp"
 #include "kit/op/refuse.hpp"
+#include "kit/op/shape_input.hpp"
 
 namespace opgraft::hosts::onnxruntime {
 namespace {
@@ -25,15 +29,21 @@ struct ThreadPool {
 };
 
 /// Memory from the provider's arena. The arena ties it to the run's stream, so it may be given back while the kernel
-/// that uses it is still queued.
+/// that uses it is still queued. The CPU has no stream, and so no `allocator` here.
 class Scratch {
  public:
   Scratch(const Api& api, const OrtKernelContext& call, OrtAllocator* allocator, std::size_t bytes)
       : allocator_(allocator) {
-    if (bytes > 0) api.check(api->KernelContext_GetScratchBuffer(&call, allocator->Info(allocator), bytes, &data_));
+    if (bytes == 0) return;
+    if (allocator == nullptr) {
+      on_cpu_.resize(bytes);
+      data_ = on_cpu_.data();
+    } else {
+      api.check(api->KernelContext_GetScratchBuffer(&call, allocator->Info(allocator), bytes, &data_));
+    }
   }
   ~Scratch() {
-    if (data_ != nullptr) allocator_->Free(allocator_, data_);
+    if (data_ != nullptr && allocator_ != nullptr) allocator_->Free(allocator_, data_);
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
@@ -42,6 +52,7 @@ class Scratch {
 
  private:
   OrtAllocator* allocator_;
+  std::vector<std::byte> on_cpu_;
   void* data_ = nullptr;
 };
 
@@ -66,11 +77,45 @@ Kernel::Kernel(const Api& api, std::span<const op::Operator> versions, op::Devic
 
 void Kernel::compute(OrtKernelContext& call) {
   const std::vector<op::Tensor> inputs = inputs_of(call);
-  const std::vector<op::Tensor> outputs = allocate_outputs(call, inputs);
-
-  const bool on_cuda = device_ == op::Device::cuda;
   void* stream = nullptr;
-  if (on_cuda) api_.check(api_->KernelContext_GetGPUComputeStream(&call, &stream));
+  if (device_ == op::Device::cuda) api_.check(api_->KernelContext_GetGPUComputeStream(&call, &stream));
+  if (instance_.op().counts_rows()) return run_counted(call, inputs, stream);
+
+  std::vector<op::Tensor> outputs;
+  for (const op::Shape& shape : instance_.output_shapes(op::shapes_of(inputs))) {
+    outputs.push_back(allocate_output(call, outputs.size(), shape));
+  }
+  run(call, inputs, outputs, stream);
+}
+
+// An output's shape is fixed when it is allocated, so counted ones are written to scratch memory first.
+void Kernel::run_counted(OrtKernelContext& call, std::span<const op::Tensor> inputs, void* stream) {
+  const op::Operator& op = instance_.op();
+  std::vector<op::Tensor> outputs = instance_.describe_outputs(inputs);
+  std::list<Scratch> padded;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (op.output_role(i) == op::Role::counted) {
+      outputs[i].data = padded.emplace_back(api_, call, allocator_.get(), op::byte_size(outputs[i])).data();
+    } else {
+      outputs[i] = allocate_output(call, i, outputs[i].shape);
+    }
+  }
+  run(call, inputs, outputs, stream);
+  op::cut_to_count(op, device_, outputs, stream);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (op.output_role(i) != op::Role::counted) continue;
+    const op::Tensor cut = allocate_output(call, i, outputs[i].shape);
+    if (cut.type != outputs[i].type) {
+      op::refuse(op.name(), ": output '", op.outputs()[i].name, "' is ", to_string(outputs[i].type), ", not ",
+                 to_string(cut.type));
+    }
+    op::copy_from(op, device_, outputs[i].data, device_, cut.data, op::byte_size(cut), stream);
+  }
+}
+
+void Kernel::run(OrtKernelContext& call, std::span<const op::Tensor> inputs, std::span<const op::Tensor> outputs,
+                 void* stream) {
+  const bool on_cuda = device_ == op::Device::cuda;
   const std::size_t scratch_bytes = on_cuda ? instance_.workspace_size(device_, op::shapes_of(inputs)) : 0;
   const Scratch scratch(api_, call, allocator_.get(), scratch_bytes);
   ThreadPool pool{api_, call};
@@ -97,19 +142,15 @@ std::vector<op::Tensor> Kernel::inputs_of(const OrtKernelContext& call) const {
     api_.check(api_->KernelContext_GetInput(&call, i, &value));
     if (value != nullptr) inputs[i] = api_.view(*value);
   }
+  op::carry_shape_inputs(instance_.op(), inputs);
   return inputs;
 }
 
-std::vector<op::Tensor> Kernel::allocate_outputs(OrtKernelContext& call, std::span<const op::Tensor> inputs) const {
-  const std::vector<op::Shape> shapes = instance_.output_shapes(op::shapes_of(inputs));
-  std::vector<op::Tensor> outputs(shapes.size());
-  for (std::size_t i = 0; i < shapes.size(); ++i) {
-    OrtValue* value = nullptr;
-    api_.check(api_->KernelContext_GetOutput(&call, i, shapes[i].data(), shapes[i].size(), &value));
-    // The types are the graph's, so that the run refuses a model that has the wrong ones.
-    if (value != nullptr) outputs[i] = api_.view(*value);
-  }
-  return outputs;
+op::Tensor Kernel::allocate_output(OrtKernelContext& call, std::size_t index, const op::Shape& shape) const {
+  OrtValue* value = nullptr;
+  api_.check(api_->KernelContext_GetOutput(&call, index, shape.data(), shape.size(), &value));
+  // The type is the graph's, so that the run refuses a model that has the wrong one.
+  return value != nullptr ? api_.view(*value) : op::Tensor();
 }
 
 }  // namespace opgraft::hosts::onnxruntime

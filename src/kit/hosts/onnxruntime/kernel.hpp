@@ -24,7 +24,10 @@ class Kernel {
 
   Contexts::node_type borrow_context(void* stream);
   std::vector<op::Tensor> inputs_of(const OrtKernelContext& call) const;
-  std::vector<op::Tensor> allocate_outputs(OrtKernelContext& call, std::span<const op::Tensor> inputs) const;
+  op::Tensor allocate_output(OrtKernelContext& call, std::size_t index, const op::Shape& shape) const;
+  void run(OrtKernelContext& call, std::span<const op::Tensor> inputs, std::span<const op::Tensor> outputs,
+           void* stream);
+  void run_counted(OrtKernelContext& call, std::span<const op::Tensor> inputs, void* stream);
 
   Api api_;
   op::Instance instance_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kit/hosts/onnxruntime/node_attributes.hpp"
+#include "kit/op/shape_input.hpp"
 
 namespace opgraft::hosts::onnxruntime {
 namespace {
@@ -38,10 +39,11 @@ std::vector<Input> inputs_of(const Api& api, const OrtShapeInferContext& node) {
 
 /// Equal names promise equal extents, so a computed extent is named by its formula.
 Extent combine(op::DimOperation operation, const Extent& left, const Extent& right) {
-  constexpr std::array functions{"add", "sub", "mul", "floor_div", "ceil_div", "min", "max"};
+  constexpr std::array functions{"add", "sub", "mul", "floor_div", "ceil_div", "min", "max", "broadcast"};
   constexpr std::size_t longest_name = 200;
   const auto text = [](const Extent& extent) { return extent.value >= 0 ? std::to_string(extent.value) : extent.name; };
   if (text(left).empty() || text(right).empty() || left.name.size() + right.name.size() > longest_name) return {};
+  if (operation == op::DimOperation::broadcast && left.name == right.name) return left;
   return {-1, functions.at(static_cast<std::size_t>(operation)) + ("(" + text(left) + "," + text(right) + ")")};
 }
 
@@ -73,12 +75,18 @@ void set_output(const Api& api, const OrtShapeInferContext& node, std::size_t in
 void infer_outputs(const Api& api, std::span<const op::Operator> versions, const OrtShapeInferContext& node) {
   const op::Instance instance = instantiate(versions, attributes_of(api, node));
   const op::Operator& op = instance.op();
-  const std::vector<Input> inputs = inputs_of(api, node);
+  std::vector<Input> inputs = inputs_of(api, node);
 
   std::vector<op::Type> input_types;
   op::InputShapes shapes;
   bool ranks_known = true;
-  for (const Input& input : inputs) {
+  for (Input& input : inputs) {
+    if (op.input_role(shapes.size()) == op::Role::shape && !op::is_carrier(input.tensor.shape)) {
+      // The callback is shown no values, not even a constant's. Nor can it tell a scalar from an unknown rank.
+      const op::Shape list = input.tensor.shape.empty() ? op::Shape{-1} : input.tensor.shape;
+      input.tensor.shape = op::unknown_carrier(op, shapes.size(), list).value_or(op::Shape());
+      input.names.assign(input.tensor.shape.size(), "");
+    }
     const opgraft_port& port = op.inputs()[op.input_port(shapes.size())];
     const bool read = input.tensor.type != op::Type::none && port.kind != OPGRAFT_PORT_IGNORED;
     // An unknown rank arrives as rank 0.
@@ -98,8 +106,12 @@ void infer_outputs(const Api& api, std::span<const op::Operator> versions, const
   }
   const auto constant = [](std::int64_t value) { return Extent{value, value < 0 ? std::to_string(value) : ""}; };
   const auto input = [&](std::size_t index, std::size_t axis) { return Extent{-1, inputs[index].names[axis]}; };
-  const auto outputs = instance.shape_program(shapes).replay<Extent>(constant, input, combine);
-  for (std::size_t i = 0; i < types.size(); ++i) set_output(api, node, i, types[i], outputs[i]);
+  auto outputs = instance.shape_program(shapes).replay<Extent>(constant, input, combine);
+  const Extent count{-1, op.counts_rows() ? fresh_name() : ""};
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    if (op.output_role(i) == op::Role::counted) outputs[i].at(0) = count;
+    set_output(api, node, i, types[i], outputs[i]);
+  }
 }
 
 }  // namespace opgraft::hosts::onnxruntime

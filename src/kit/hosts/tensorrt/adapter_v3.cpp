@@ -8,6 +8,8 @@
 #include "kit/hosts/tensorrt/layer.hpp"
 #include "kit/hosts/tensorrt/report.hpp"
 #include "opgraft/error.hpp"
+#include "tensorrt/abi/aliasing.hpp"
+#include "tensorrt/abi/loaded.hpp"
 
 namespace opgraft::trt {
 namespace {
@@ -15,9 +17,38 @@ namespace {
 /// The only field that an engine stores. It holds the same bytes as a V2 plugin's serialization.
 constexpr std::string_view state_field = "opgraft_state";
 
-class LayerV3 final : public PluginV3, public CoreV3, public BuildV3, public RuntimeV3 {
+bool knows_aliasing(Major major) {
+  static const bool is_recent_10 = std::ranges::any_of(loaded_tensorrts(), [](const LoadedTensorRt& loaded) {
+    return loaded.version.major == first_with_aliasing.major && loaded.version >= first_with_aliasing;
+  });
+  return major != Major::v10 || is_recent_10;
+}
+
+/// Offers the later interface only where it is needed and known. Without it, the kit copies.
+class SharesMemory : public AliasingBuildV3 {
  public:
-  explicit LayerV3(Layer layer, int tactic = 0) : layer_(std::move(layer)), tactic_(tactic) {}
+  explicit SharesMemory(const Entry& entry) : entry_(&entry) {}
+
+  InterfaceInfo interface_info() const noexcept override {
+    const bool shares = guarded(entry_->major(), false,
+                                [&] { return entry_->op().updated_input(0) && knows_aliasing(entry_->major()); });
+    return shares ? AliasingBuildV3::interface_info() : BuildV3::interface_info();  // NOLINT(*-parent-virtual-call)
+  }
+  std::int32_t aliased_input(std::int32_t output) noexcept override {
+    return guarded(entry_->major(), -1, [&] {
+      const std::optional<std::size_t> input = entry_->op().updated_input(as_size(output));
+      return input ? static_cast<std::int32_t>(*input) : -1;
+    });
+  }
+
+ private:
+  const Entry* entry_;
+};
+
+class LayerV3 final : public PluginV3, public CoreV3, public SharesMemory, public RuntimeV3 {
+ public:
+  explicit LayerV3(Layer layer, int tactic = 0)
+      : SharesMemory(layer.entry()), layer_(std::move(layer)), tactic_(tactic) {}
 
   Versioned* capability(Capability which) noexcept override {
     if (which == Capability::core) return static_cast<CoreV3*>(this);
@@ -44,7 +75,8 @@ class LayerV3 final : public PluginV3, public CoreV3, public BuildV3, public Run
                              std::int32_t shape_input_count, Symbolic* outputs, std::int32_t output_count,
                              Builder& builder) noexcept override {
     return status_of(major(), [&] {
-      if (shape_input_count != 0) refuse("it takes no shape inputs");
+      if (shape_input_count != 0)
+        refuse("it takes none of TensorRT's shape inputs; `opgraft lower` passes those that it has as plain ones");
       deliver(layer_.output_shapes(std::span(inputs, as_size(input_count)), builder), outputs, output_count);
     });
   }

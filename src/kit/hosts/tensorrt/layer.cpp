@@ -48,7 +48,7 @@ std::vector<op::Type> nearest_signature(const op::Instance& instance, const std:
     bool reachable = true;
     for (std::size_t input = 0; input < given.size(); ++input) {
       const auto type = static_cast<op::Type>(signature.inputs[instance.op().input_port(input)].type);
-      if (type != op::Type::none) taken[input] = type;
+      if (type != op::Type::none && instance.op().input_role(input) != op::Role::shape) taken[input] = type;
       reachable = reachable && (taken[input] == given[input] || (is_real(type) && is_real(given[input])));
     }
     if (taken == given) return given;
@@ -66,6 +66,7 @@ Operation to_operation(op::DimOperation operation) {
     case op::DimOperation::ceil_divide: return Operation::ceil_divide;
     case op::DimOperation::min: return Operation::min;
     case op::DimOperation::max: return Operation::max;
+    case op::DimOperation::broadcast: break;
   }
   throw Error("unknown operation on extents");
 }
@@ -78,6 +79,12 @@ std::optional<op::Shape> known_part(const SymbolicExtents<E>& dims) {
     shape.push_back(extent->impl().is_constant() ? extent->impl().constant_value() : -1);
   }
   return shape;
+}
+
+template <class E>
+bool depends_on_data(const SymbolicExtents<E>& dims) {
+  const auto is_count = [](const Expression<E>* extent) { return extent->impl().is_size_tensor(); };
+  return known_part(dims) && std::ranges::any_of(std::span(dims.extent).first(as_size(dims.rank)), is_count);
 }
 
 }  // namespace
@@ -132,14 +139,34 @@ std::vector<SymbolicExtents<E>> Layer::output_shapes(std::span<const SymbolicExt
     if (extent == nullptr) throw Error(entry_->op().name() + ": TensorRT cannot express an output extent");
     return extent;
   };
-  const auto shapes = instance_.shape_program(known).replay<const Expression<E>*>(
-      [&](std::int64_t value) {
-        return require(std::in_range<E>(value) ? builder.impl().constant(static_cast<E>(value)) : nullptr);
-      },
-      [&](std::size_t input, std::size_t axis) { return inputs[input].extent[axis]; },
+  const auto constant = [&](std::int64_t value) {
+    return require(std::in_range<E>(value) ? builder.impl().constant(static_cast<E>(value)) : nullptr);
+  };
+  const auto apply = [&](Operation operation, const Expression<E>* left, const Expression<E>* right) {
+    return require(builder.impl().operation(operation, *left, *right));
+  };
+  auto shapes = instance_.shape_program(known).replay<const Expression<E>*>(
+      constant, [&](std::size_t input, std::size_t axis) { return inputs[input].extent[axis]; },
       [&](op::DimOperation operation, const Expression<E>* left, const Expression<E>* right) {
-        return require(builder.impl().operation(to_operation(operation), *left, *right));
+        if (operation != op::DimOperation::broadcast) return apply(to_operation(operation), left, right);
+        if (left == right) return left;
+        // The larger, except that 0 with 1 gives 0.
+        return apply(Operation::product, apply(Operation::max, left, right),
+                     apply(Operation::min, apply(Operation::min, left, right), constant(1)));
       });
+
+  const Expression<E>* count = nullptr;
+  for (std::size_t output = 0; output < shapes.size() && entry_->major() != Major::v8; ++output) {
+    if (entry_->op().output_role(output) != op::Role::counted) continue;
+    const Expression<E>*& rows = shapes[output].at(0);
+    if (count == nullptr) {
+      // The extent that later layers are tuned for may not follow from another count.
+      const Expression<E>* optimum = std::ranges::any_of(inputs, depends_on_data<E>) ? constant(0) : rows;
+      count =
+          require(builder.impl().declare_size_tensor(static_cast<std::int32_t>(shapes.size()) - 1, *optimum, *rows));
+    }
+    rows = count;
+  }
 
   std::vector<SymbolicExtents<E>> outputs;
   for (const auto& shape : shapes) {
@@ -188,7 +215,16 @@ void Layer::enqueue(std::span<const Described> input_descs, std::span<const Desc
     return result;
   };
   attach();
-  context_->run(tensors(input_descs, inputs), tensors(output_descs, outputs), options);
+  const std::vector<op::Tensor> given = tensors(input_descs, inputs);
+  std::vector<op::Tensor> results = tensors(output_descs, outputs);
+  if (entry_->op().counts_rows()) {
+    // TensorRT has allocated the bound, whatever extent it describes before there is a count.
+    const std::vector<op::Shape> bounds = instance_.output_shapes(op::shapes_of(given));
+    for (std::size_t output = 0; output < results.size(); ++output) {
+      if (entry_->op().output_role(output) == op::Role::counted) results[output].shape.at(0) = bounds.at(output).at(0);
+    }
+  }
+  context_->run(given, results, options);
 }
 
 }  // namespace opgraft::trt

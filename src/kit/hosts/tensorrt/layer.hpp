@@ -64,6 +64,7 @@ class Layer {
   void set_input_count(std::size_t count) { input_count_ = count; }
 
   std::vector<ElementType> output_types(std::span<const ElementType> inputs) const;
+  /// From TensorRT 10, a counted output has as many rows as the count says. Before, it is padded to its bound.
   template <class E>
   std::vector<SymbolicExtents<E>> output_shapes(std::span<const SymbolicExtents<E>> inputs,
                                                 ExpressionBuilder<E>& builder) const;

@@ -27,6 +27,18 @@ bool has_hwc8_port(const Variant& variant) {
   });
 }
 
+/// As hosts see them: an InOut is an input, and also one of the first outputs.
+std::vector<Port> ports_of(const Variant& variant) {
+  std::vector<Port> ports(variant.ports.begin(), std::ranges::find_if(variant.ports, &Port::is_output));
+  const std::size_t inputs = ports.size();
+  for (Port port : variant.ports.first(inputs)) {
+    port.is_output = true;
+    if (port.role == OPGRAFT_ROLE_IN_PLACE) ports.push_back(port);
+  }
+  std::ranges::copy(variant.ports.subspan(inputs), std::back_inserter(ports));
+  return ports;
+}
+
 }  // namespace
 
 void announce(const void* member, const Field& field) {
@@ -56,6 +68,10 @@ Descriptor::Descriptor(const Declaration& declaration) : opgraft_operator{}, dec
   if (std::ranges::all_of(declaration.variants, &Variant::cuda)) devices |= OPGRAFT_DEVICE_CUDA;
   if (declaration.independent_rows) traits |= OPGRAFT_TRAIT_INDEPENDENT_ROWS;
   if (declaration.selects) traits |= OPGRAFT_TRAIT_SELECTS;
+  if (declaration.broadcasts) traits |= OPGRAFT_TRAIT_BROADCASTS;
+  if (std::ranges::count(role_table_, OPGRAFT_ROLE_DATA) < std::ssize(role_table_)) roles = role_table_.data();
+  require(!declaration.independent_rows || role_table_.back() != OPGRAFT_ROLE_COUNT,
+          "its rows are counted together, so they cannot be independent_rows");
   if (declaration.shows_every_kernel && (devices & OPGRAFT_DEVICE_CUDA) == 0) traits |= OPGRAFT_TRAIT_NO_CUDA_SOURCE;
   tactic_count = declaration.tactics;
   const auto publish = [](const auto& table, auto& first, std::size_t& count) {
@@ -92,12 +108,13 @@ void Descriptor::find_attributes() {
 }
 
 void Descriptor::list_ports() {
-  for (const Port& port : declaration_.variants.front().ports) {
+  for (const Port& port : ports_of(declaration_.variants.front())) {
     auto& table = port.is_output ? output_table_ : input_table_;
     const auto names = port.is_output ? declaration_.output_names : declaration_.input_names;
     const std::size_t index = table.size();
     const std::string label = index < names.size() ? names[index] : (port.is_output ? "output" : "input") + text(index);
     table.push_back({storage_.keep(label).c_str(), port.kind, port.rank});
+    role_table_.push_back(port.role);
   }
   require(declaration_.input_names.size() <= input_table_.size(), "input_names has more names than there are inputs");
   require(declaration_.output_names.size() <= output_table_.size(),
@@ -106,7 +123,7 @@ void Descriptor::list_ports() {
 
 void Descriptor::add_signature(const Variant& variant, std::int32_t format) {
   std::vector<opgraft_encoding> encodings;
-  for (const Port& port : variant.ports) {
+  for (const Port& port : ports_of(variant)) {
     const bool follows = port.layout == Layout::linear_or_hwc8 && port.type == OPGRAFT_TYPE_FLOAT16;
     encodings.push_back({port.type, follows ? format : OPGRAFT_FORMAT_LINEAR});
   }

@@ -41,6 +41,7 @@ class Descriptor : public opgraft_operator {
   std::vector<opgraft_attribute> attribute_table_;
   std::vector<opgraft_port> input_table_;
   std::vector<opgraft_port> output_table_;
+  std::vector<std::int32_t> role_table_;
   std::vector<opgraft_signature> signature_table_;
   std::vector<const Variant*> signature_variants_;
 };

@@ -3,6 +3,7 @@
 
 #include "kit/op/declared/call_scope.hpp"
 #include "kit/op/declared/descriptor.hpp"
+#include "kit/op/declared/roles.hpp"
 
 namespace detail = opgraft::kit::detail;
 
@@ -69,9 +70,9 @@ std::int32_t offers_signature(const opgraft_instance* instance, std::int32_t sig
 std::int32_t infer_shapes(const opgraft_instance* instance, const opgraft_shape_call* call, const opgraft_log* log) {
   const auto infer = [&] {
     const Descriptor& descriptor = instance->descriptor;
-    const Shapes shapes = descriptor.declaration().shapes(instance->op.get(), {call->inputs, call->input_count});
-    require(shapes.size() >= call->output_count && shapes.size() <= descriptor.output_count, "shape() returns ",
-            shapes.size(), " shapes for ", call->output_count, " outputs");
+    const RawShapes inputs(call->inputs, call->input_count);
+    const Shapes shapes = complete_shapes(
+        descriptor, inputs, descriptor.declaration().shapes(instance->op.get(), inputs), call->output_count);
     for (std::size_t output = 0; output < call->output_count; ++output) {
       opgraft_shape& target = call->outputs[output];
       target.rank = shapes[output].rank();
@@ -108,8 +109,21 @@ opgraft_context* attach(const opgraft_instance* instance, std::int32_t device, c
 
 std::int32_t run(opgraft_context* context, const opgraft_run_call* call, const opgraft_log* log) {
   return guarded(log, [&] {
+    if (context->descriptor.roles != nullptr) {
+      return run_with_roles(context->descriptor, context->on_cuda, context->op.get(), context->state.get(), *call);
+    }
     const Variant& variant = context->descriptor.variant(call->signature);
     (context->on_cuda ? variant.cuda : variant.cpu)(context->op.get(), context->state.get(), *call);
+  });
+}
+
+std::int32_t copy_from_gpu(const opgraft_operator* self, std::int32_t to_device, void* to, const void* from,
+                           std::size_t bytes, void* stream, const opgraft_log* log) {
+  return guarded(log, [&] {
+    const GpuMemory& memory = static_cast<const Descriptor&>(*self).declaration().gpu_memory;
+    require(memory.copy != nullptr, "its library was built without CUDA");
+    memory.copy(to, from, bytes, stream);
+    if (to_device == OPGRAFT_DEVICE_CPU) memory.wait(stream);
   });
 }
 
@@ -125,6 +139,7 @@ void set_entry_points(opgraft_operator& descriptor) {
   descriptor.attach = attach;
   descriptor.detach = [](opgraft_context* context) { delete context; };
   descriptor.run = run;
+  descriptor.copy_from_gpu = copy_from_gpu;
   if (static_cast<const Descriptor&>(descriptor).declaration().in_half == nullptr) return;
   descriptor.half_precision = [](const opgraft_instance* instance) -> std::int32_t {
     return static_cast<std::int32_t>(instance->in_half);

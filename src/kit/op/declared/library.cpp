@@ -20,7 +20,7 @@ namespace {
 
 class Library : public opgraft_library {
  public:
-  Library() : opgraft_library{sizeof(opgraft_library), OPGRAFT_ABI_VERSION, nullptr, nullptr, 0} {
+  Library() : opgraft_library{sizeof(opgraft_library), 1, nullptr, nullptr, 0} {
     try {
       for (const auto describe : std::span(__start_opgraft_operators, __stop_opgraft_operators)) add(describe());
       std::ranges::sort(table_, {}, [](const opgraft_operator* op) {
@@ -38,6 +38,8 @@ class Library : public opgraft_library {
   void add(const kit::detail::Declaration& declaration) {
     try {
       table_.push_back(&descriptors_.emplace_back(declaration));
+      // A host that knows no roles would take these ports for plain ones.
+      if (table_.back()->roles != nullptr) abi_version = 2;
       for (const Name& name : Operator(*table_.back()).onnx_names()) {
         if (!claimed_.emplace(name, declaration.id.version).second) {
           refuse("another operator is already version ", declaration.id.version, " of '", name.name, "' in domain '",

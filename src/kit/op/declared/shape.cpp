@@ -1,3 +1,4 @@
+#include <opgraft/op/broadcast.hpp>
 #include <opgraft/op/describe.hpp>
 #include <opgraft/op/shape.hpp>
 
@@ -34,6 +35,38 @@ Dim Dim::apply(std::int32_t operation, Dim a, Dim b) {
 }
 
 namespace detail {
+
+Dim broadcast(Dim a, Dim b) {
+  if (a.known()) return a.value() == 1 ? b : a;
+  if (b.known()) return b.value() == 1 ? a : b;
+  const opgraft_shape_call* call = CallScope::current()->shapes();
+  const bool host_knows_it = call->size >= offsetof(opgraft_shape_call, last_operation) + sizeof call->last_operation &&
+                             call->last_operation >= OPGRAFT_DIM_BROADCAST;
+  return host_knows_it ? Dim::apply(OPGRAFT_DIM_BROADCAST, a, b) : max(a, b) * min(min(a, b), 1);
+}
+
+Shape<> broadcast_shapes(const Shapes& inputs) {
+  Shape<> result = *std::ranges::max_element(inputs, {}, &Extents::rank);
+  for (int axis = -1; axis >= -result.rank(); --axis) {
+    Dim extent = 1;
+    for (const Shape<>& input : inputs) {
+      if (axis < -input.rank()) continue;
+      if (!may_equal(extent, input[axis]) && !may_equal(extent, 1) && !may_equal(input[axis], 1)) {
+        op::refuse("the inputs ", op::join(inputs, " and ", text<Shape<>>), " do not broadcast");
+      }
+      extent = broadcast(extent, input[axis]);
+    }
+    result[axis] = extent;
+  }
+  return result;
+}
+
+Shape<> common_shape(const Shapes& inputs) {
+  for (const Shape<>& other : inputs) {
+    require(may_equal(inputs[0], other), "the inputs must have one shape, not ", inputs[0], " and ", other);
+  }
+  return inputs[0];
+}
 
 Extents::Extents(std::span<const Dim> dims) {
   for (const Dim dim : dims) append(dim);

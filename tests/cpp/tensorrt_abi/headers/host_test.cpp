@@ -50,6 +50,10 @@ TEST(TensorRtHeaders, Builder) {
 #else
   SAME_CALL(profile_method::set_bound, &VOptimizationProfile::setDimensions);
   SAME_CALL(config_method::set_progress_monitor, &VBuilderConfig::setProgressMonitor);
+  SAME_CALL(config_method::set_preview_feature, &VBuilderConfig::setPreviewFeature);
+#endif
+#if NV_TENSORRT_MAJOR * 100 + NV_TENSORRT_MINOR >= 1003
+  SAME_VALUE(preview_feature::aliased_plugin_io[major], real::PreviewFeature::kALIASED_PLUGIN_IO_10_03);
 #endif
 }
 
