@@ -109,6 +109,7 @@ void Driver::infer(const Node& node) {
 Values Driver::lower_node(Node node, std::int64_t spelling, std::int64_t opset) {
   if (depth_ > deepest_rewrite) refuse("its rewrites do not end", "report this as a fault in opgraft");
   if (!is_standard(node)) {
+    if (std::optional<Values> outputs = as_standard_nodes(node)) return *outputs;
     route_plugin(node, *this);
     if (const std::optional<std::string> problem = facts_.visit(node)) {
       const Scoped deeper(depth_, depth_ + 1);
@@ -124,6 +125,7 @@ Values Driver::lower_node(Node node, std::int64_t spelling, std::int64_t opset) 
            "export the model with an older opset, or upgrade opgraft");
   }
   node.domain.clear();
+  forget_stock_twin(node);
   modernize(node, spelling, *this);
   for (const Attribute& attribute : node.attributes) {
     // Rules read the attributes that they know, so any other would be dropped without a word.
@@ -159,6 +161,19 @@ Values Driver::lower_node(Node node, std::int64_t spelling, std::int64_t opset) 
   spell_for_target(node, *this);
   const Values kept = emit(std::move(node));
   return is_literal ? kept : result;
+}
+
+std::optional<Values> Driver::as_standard_nodes(const Node& node) {
+  const std::vector<const Rule*> rules = rules_for_plugin(node, *this);
+  if (rules.empty() || facts_.visit(node)) return {};
+  const Site at(*this, node, trt::reviewed_opset);
+  for (const Rule* rule : rules) {
+    const Finding finding = rule->check(at);
+    if (!finding) continue;
+    explain(finding);
+    return apply_rule(*rule, at);
+  }
+  return {};
 }
 
 Values Driver::apply_rule(const Rule& rule, const Site& at) {

@@ -118,6 +118,8 @@ class Driver {
 
   Values lower_node(Node node, std::int64_t spelling, std::int64_t opset);
   void infer(const Node& node);
+  /// Nothing unless a rule knows the plugin node.
+  std::optional<Values> as_standard_nodes(const Node& node);
   Values apply_rule(const Rule& rule, const Site& at);
   Values emit(Node node);
 

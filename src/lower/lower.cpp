@@ -28,7 +28,9 @@ bool any_node(Model& model, const std::function<bool(const Node&)>& test) {
 
 bool quantizes(const Node& node) { return node.op_type.ends_with("uantizeLinear"); }
 
-bool attends(const Node& node) { return node.is("Attention") || node.is("Softmax"); }
+bool attends(const Node& node) {
+  return node.is("Attention") || node.is("Softmax") || node.op_type == "ScaledDotProductAttentionTRT";
+}
 
 std::int64_t opset_for(Model& source, trt::Release release) {
   // TensorRT 10 took 4-bit weights before the rest of the opsets that have them.

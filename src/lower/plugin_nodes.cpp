@@ -138,6 +138,22 @@ bool is_standard(const Node& node) {
   return node.is(node.op_type) && graph::is_standard_operator(node.op_type);
 }
 
+void forget_stock_twin(Node& node) {
+  if (!node.is("ScatterElements") || !node.get<std::string>("plugin_namespace").value_or("").empty()) return;
+  node.erase("plugin_namespace");
+  node.erase("plugin_version");
+}
+
+std::vector<const Rule*> rules_for_plugin(const Node& node, const Driver& driver) {
+  // Whoever names the built-in operator's own domain asks for its kernel.
+  if (node.domain == graph::own_domain) return {};
+  const std::optional<op::Operator> op = driver.newest().plugins.find(node);
+  if (!op || op->domain() != graph::own_domain) return {};
+  std::vector<const Rule*> rules = rules_for(op->name());
+  std::erase_if(rules, [](const Rule* rule) { return rule->operators.empty(); });
+  return rules;
+}
+
 void route_plugin(Node& node, Driver& driver) {
   // An empty name crashes the parser of TensorRT 8.
   while (!node.inputs.empty() && node.inputs.back().empty()) node.inputs.pop_back();

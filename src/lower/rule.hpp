@@ -29,7 +29,8 @@ enum class Stage : std::uint8_t {
 
 struct Rule {
   std::string_view name;
-  /// The operators that it looks at, parted by spaces. Empty for all.
+  /// The operators that it looks at, parted by spaces. Empty for all of ONNX's. A built-in operator's name stands for
+  /// the nodes that other projects export for it.
   std::string_view operators;
   /// Adds no node.
   Finding (*check)(const Site&);
@@ -52,5 +53,8 @@ const std::vector<const Rule*>& rules_for(const std::string& op_type);
 
 /// The check of a rule for whatever the whitelist objects to.
 inline Finding if_unlisted(const Site& at) { return at.unlisted(); }
+
+/// The check of a rule for another project's plugin, which TensorRT's own layers can always replace.
+inline Finding needs_no_plugin(const Site& /*at*/) { return {"it needs no plugin, since ONNX's operators express it"}; }
 
 }  // namespace opgraft::lowering

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "graph/names.hpp"
 #include "opgraft/edits.hpp"
 
 namespace opgraft::test {
@@ -38,6 +39,7 @@ std::string choose(std::string_view text, std::mt19937& random, std::map<char, s
 Model parse_graph(std::int64_t opset, std::string_view graph) {
   Model model = parse_pattern(fmt::format(R"(<ir_version: {}, opset_import: ["" : {}]> example {})",
                                           Model::create("", opset).ir_version, opset, graph));
+  for (const Node& node : model.graph.nodes) graph::import_domain(model.opsets, node.domain);
   infer_shapes(model);
   return model;
 }
