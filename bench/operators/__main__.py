@@ -11,10 +11,13 @@ import torch
 from common.jobs import LIBRARIES
 from common.timing import time_on_gpu
 
-from operators import fourier, indexing, sampling
+from operators import attention, convolution, fourier, indexing, sampling
 from operators.comparison import Comparison, bytes_of
 
 FAMILIES: dict[str, Callable[[], Iterator[Comparison]]] = {
+    "attention-decoder": attention.decoder,
+    "attention-encoder": attention.encoder,
+    "deformable-conv": convolution.deformable,
     "grid-sample": sampling.grid_sample,
     "resize": sampling.resize,
     "sort": indexing.sort,
