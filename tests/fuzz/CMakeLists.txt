@@ -7,10 +7,8 @@ foreach(source IN LISTS fuzzers)
   target_link_options(${fuzzer} PRIVATE -fsanitize=fuzzer)
 endforeach()
 
-# These two fuzz the operators that are compiled into them.
-file(GLOB_RECURSE operators CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/ops/*.cpp ${PROJECT_SOURCE_DIR}/ops/*.cu)
-add_library(fuzzed_operators OBJECT)
-opgraft_operator_sources(fuzzed_operators ${operators} ${PROJECT_SOURCE_DIR}/tests/cpp/op/sample_operators.cu)
-target_link_libraries(fuzzed_operators PRIVATE opgraft_internal)
-target_link_libraries(plugin_fields_fuzzer PRIVATE fuzzed_operators)
-target_link_libraries(plugin_state_fuzzer PRIVATE fuzzed_operators)
+# These two fuzz the operators that are linked into them.
+foreach(fuzzer plugin_fields_fuzzer plugin_state_fuzzer)
+  target_sources(${fuzzer} PRIVATE
+    $<TARGET_OBJECTS:opgraft_ops> $<TARGET_OBJECTS:opgraft_exact_ops> $<TARGET_OBJECTS:sample_ops>)
+endforeach()
