@@ -148,7 +148,7 @@ Lowered lower_for(const Model& model, const LowerOptions& options, const Builder
   const std::int64_t opset = opset_for(source, release);
 
   Driver driver(source, {release, opset, options.plugins, options.stock_plugins, builder.own_products,
-                         any_node(source, attends), builder.has_plugin});
+                         any_node(source, attends), builder.has_plugin, options.fp16});
   Graph graph = driver.run();
   Lowered lowered{.report = {.tensorrt = release.text(), .nodes = std::move(driver.verdicts())}};
   LoweringReport& report = lowered.report;

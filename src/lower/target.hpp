@@ -22,6 +22,8 @@ struct Target {
   /// Whether TensorRT's registry has a plugin for a node that no opgraft library declares. Empty where there is no
   /// TensorRT to ask.
   std::function<bool(const Node&)> has_plugin;
+  /// The lowered model will be put in half precision.
+  bool fp16 = false;
 };
 
 }  // namespace opgraft::lowering
