@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -46,10 +47,40 @@ def graph_sampler(work: Work, calls: int) -> Callable[[], float]:
     return sample
 
 
+@dataclass(frozen=True)
+class Uncapturable:
+    """Work that launches kernels on the default stream whatever the current one is, so that a graph would miss them."""
+
+    work: Work
+
+    def __call__(self) -> object:
+        return self.work()
+
+
+def queued_sampler(work: Work, calls: int = 3) -> Callable[[], float]:
+    """The calls are queued while the GPU spins, so the host's time does not count."""
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))  # type: ignore[no-untyped-call]
+
+    def sample() -> float:
+        torch.cuda._sleep(5_000_000)  # type: ignore[no-untyped-call]
+        work()
+        start.record()
+        for _ in range(calls):
+            work()
+        end.record()
+        end.synchronize()
+        return float(start.elapsed_time(end)) * 1000 / calls
+
+    return sample
+
+
 def time_on_gpu(contenders: Mapping[str, Work], rounds: int = ROUNDS) -> dict[str, dict[str, float]]:
     """Short work is repeated inside its CUDA graph, so that launching the graph does not count."""
     samplers = {}
     for name, work in contenders.items():
+        if isinstance(work, Uncapturable):
+            samplers[name] = queued_sampler(work)
+            continue
         once = graph_sampler(work, 1)
         calls = min(20, int(1000 / once()))
         samplers[name] = graph_sampler(work, calls) if calls > 1 else once

@@ -43,7 +43,8 @@ def engine_of(name: str, maps: Maps, inputs: list[torch.Tensor]) -> Path:
     engine = BUILD / f"bench/attention-{name}.engine"
     if not engine.exists():
         model = engine.with_suffix(".onnx")
-        torch.onnx.export(Exported(maps), tuple(inputs), model, input_names=INPUT_NAMES, opset_version=16, dynamo=False)
+        on_cpu = tuple(tensor.cpu() for tensor in inputs)
+        torch.onnx.export(Exported(maps), on_cpu, model, input_names=INPUT_NAMES, opset_version=16, dynamo=False)
         command = [BUILD / "bin/opgraft", "build", model, "-o", engine, "--no-fuse-attention", "--no-compare"]
         subprocess.run(command, check=True, capture_output=True)
     return engine

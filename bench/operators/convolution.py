@@ -5,6 +5,7 @@ from functools import partial
 
 import torch
 from common.jobs import operator_job
+from common.timing import Uncapturable
 from torch.nn import functional
 from torchvision.ops import deform_conv2d
 
@@ -31,7 +32,9 @@ def convolution_of(shape: tuple[int, int, int, int], outputs: int, dtype: torch.
     expected = theirs(torch.float64)
     is_half = dtype == torch.float16
     peers = {
-        "torchvision": Peer(partial(theirs, dtype), 2 if is_half else None, relative_error(theirs(dtype), expected))
+        "torchvision": Peer(
+            Uncapturable(partial(theirs, dtype)), 2 if is_half else None, relative_error(theirs(dtype), expected)
+        )
     }
     if is_half:
         peers["Conv, no offsets"] = Peer(partial(functional.conv2d, x, weights, bias, padding=1))
