@@ -12,13 +12,15 @@ namespace opgraft::ops::deformable_attention {
 
 inline constexpr int attention_threads = 256;
 
-/// A thread's index is, from the outside in: image, head, query, share of the points, pack.
+/// A thread's index is, from the outside in: image, head, query, share of the points, pack. Where there are
+/// shares, a head has a power of two of lanes for its packs.
 struct Division {
   int threads;
   Divisor heads;
   Divisor queries;
   Divisor shares;
-  Divisor packs;
+  Divisor lanes;
+  int packs;
 };
 
 template <class Pack, class T, class Coordinate>
@@ -32,11 +34,12 @@ __global__ void __launch_bounds__(attention_threads, 4)
 
   // Spare threads repeat the last one's work, since whole warps must shuffle.
   const int thread = (block_index() * attention_threads) + thread_index();
-  const auto [above_pack, pack] = by.packs.divide(min(thread, by.threads - 1));
+  const auto [above_pack, lane] = by.lanes.divide(min(thread, by.threads - 1));
   const auto [above_share, share] = by.shares.divide(above_pack);
   const auto [above_query, query] = by.queries.divide(above_share);
   const auto [image, head] = by.heads.divide(above_query);
-  const int packs = by.packs.value();
+  const int packs = by.packs;
+  const int pack = min(lane, packs - 1);
   const int shares = by.shares.value();
   const int item = (((image * p.queries) + query) * p.heads) + head;
   const Pack* map = reinterpret_cast<const Pack*>(p.value) + ((((image * p.rows * p.heads) + head) * packs) + pack);
@@ -55,23 +58,26 @@ __global__ void __launch_bounds__(attention_threads, 4)
   if (point < p.points) read(neighbours(point)).add_to(sums);
 
   OPGRAFT_KEEP_ROLLED
-  for (int distance = packs; distance < packs * shares; distance *= 2) {
+  for (int distance = by.lanes.value(); distance < by.lanes.value() * shares; distance *= 2) {
     OPGRAFT_UNROLL
     for (float& sum : sums) sum += __shfl_xor_sync(whole_warp, sum, distance);
   }
-  if (thread < by.threads && share == 0) reinterpret_cast<Pack*>(p.output)[(item * packs) + pack] = Pack::of(sums);
+  if (thread >= by.threads || share != 0 || lane != pack) return;
+  reinterpret_cast<Pack*>(p.output)[(item * packs) + pack] = Pack::of(sums);
 }
 
 template <class Pack, class T, class Coordinate>
 void attend_in(const kit::Cuda& on, const Problem<T, Coordinate>& p) {
   constexpr int enough_threads = 1 << 16;
   const int packs = p.channels / Pack::size;
-  const int outputs = p.images * p.queries * p.heads * packs;
+  const int items = p.images * p.queries * p.heads;
+  const auto padded = static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::min(packs, warp_lanes))));
   int shares = 1;
-  if (std::has_single_bit(static_cast<unsigned>(packs))) {
-    while (outputs * shares < enough_threads && packs * shares < warp_lanes && 2 * shares < p.points) shares *= 2;
-  }
-  const Division by{outputs * shares, Divisor(p.heads), Divisor(p.queries), Divisor(shares), Divisor(packs)};
+  while (items < enough_threads / (padded * shares) && padded * shares < warp_lanes && 2 * shares < p.points)
+    shares *= 2;
+  const int lanes = shares > 1 ? padded : packs;
+  const Division by{items * shares * lanes, Divisor(p.heads), Divisor(p.queries),
+                    Divisor(shares),        Divisor(lanes),   packs};
   attend_packs<Pack>
       <<<divide_up(by.threads, attention_threads), attention_threads, p.points * sizeof(Level), on.stream>>>(p, by);
 }

@@ -43,6 +43,18 @@ inline int multiprocessors() {
   return count;
 }
 
+/// The size of tile that leaves the busiest multiprocessor least to do. Its weights cost about as much as 24 points.
+inline int points_per_tile(int all_points, int tiles_per_point, int multiprocessors) {
+  const auto cost = [&](int points) {
+    return std::int64_t{divide_up(divide_up(all_points, points) * tiles_per_point, multiprocessors)} * (points + 24);
+  };
+  int best = tile_points;
+  for (int points = tile_points - 8; points >= tile_points / 2; points -= 8) {
+    if (cost(points) < cost(best)) best = points;
+  }
+  return best;
+}
+
 template <class T>
 void convolve_by_tiles(const kit::Cuda& on, const Problem<T>& p) {
   using Pack = ChannelPack<T>;
@@ -63,18 +75,23 @@ void convolve_by_tiles(const kit::Cuda& on, const Problem<T>& p) {
 
   const int warp_strips = packing.strips > block_warps ? 2 : 1;
   const int output_tiles = divide_up(packing.strips, warp_strips * block_warps);
-  const int tiles = divide_up(p.images * p.points.value(), tile_points) * p.groups * output_tiles;
+  const int all_points = p.images * p.points.value();
+  const int processors = multiprocessors();
+  const int large_tiles = divide_up(all_points, tile_points) * p.groups * output_tiles;
   const int y_size = p.images * p.outputs * p.points.value();
   const int wanted_shares = std::min(
-      {2 * multiprocessors() / tiles, packing.slices / 3, most_shares, static_cast<int>(most_partial_sums / y_size)});
+      {2 * processors / large_tiles, packing.slices / 3, most_shares, static_cast<int>(most_partial_sums / y_size)});
   const int share_slices = divide_up(packing.slices, std::max(wanted_shares, 1));
   const int shares = divide_up(packing.slices, share_slices);
+  const int points = shares > 1 ? tile_points : points_per_tile(all_points, p.groups * output_tiles, processors);
+  const int tiles = divide_up(all_points, points) * p.groups * output_tiles;
   const Tiling<T> tiling{is_packed ? reinterpret_cast<const Pack*>(p.x) : pixels,
                          weights,
                          workspace.take<float>(shares > 1 ? shares * y_size : 0),
                          Divisor(output_tiles),
                          Divisor(shares),
-                         share_slices};
+                         share_slices,
+                         points};
   launch_chained(warp_strips == 2 ? convolve_tiles<T, 2> : convolve_tiles<T, 1>, tiles * shares, conv_threads, 0,
                  on.stream, p, packing, tiling);
   if (shares == 1) return;

@@ -1,5 +1,6 @@
-// A warp multiplies strips of 16 outputs' weights by the samples of 64 points, a slice of the depth at a time, and sums
-// in float. No other warp needs those weights, so they come straight from memory, in the order that lanes take them.
+// A warp multiplies strips of 16 outputs' weights by the samples of a tile of points, a slice of the depth at a time,
+// and sums in float. No other warp needs those weights, so they come straight from memory, in the order that lanes take
+// them.
 #pragma once
 
 #include "../../common/warp.cuh"
@@ -7,11 +8,15 @@
 
 namespace opgraft::ops::deformable_conv {
 
+/// A tile has this many points at most, and half as many at least, in steps of 8.
 inline constexpr int tile_points = 64;
 inline constexpr int strip_outputs = 16;
 /// A slice is this many packs deep: one cache line of a pixel.
 inline constexpr int slice_packs = 8;
 inline constexpr int strip_packs = strip_outputs * slice_packs;
+
+/// Known when compiling for the first half of a tile.
+__device__ inline bool is_beyond(int point, int points) { return point >= tile_points / 2 && point >= points; }
 
 /// Where an element of a strip's slice comes from.
 struct WeightSource {
@@ -57,11 +62,12 @@ struct Products<kit::Half, Strips> : LaneSums<Strips> {
     }
   }
 
-  __device__ void add(const Pack* samples, const Pack* /*strips*/, int /*strip_stride*/) {
+  __device__ void add(const Pack* samples, int points, const Pack* /*strips*/, int /*strip_stride*/) {
     OPGRAFT_UNROLL
-    for (int half = 0; half < 2; ++half) {
+    for (int pair = 0; pair < this->pairs; ++pair) {
+      if (is_beyond(8 * pair, points)) break;
       OPGRAFT_UNROLL
-      for (int pair = 0; pair < this->pairs; ++pair) {
+      for (int half = 0; half < 2; ++half) {
         const Pack b = samples[(((8 * pair) + (lane_index() / 4)) * pitch) + (4 * half) + (lane_index() % 4)];
         OPGRAFT_UNROLL
         for (int strip = 0; strip < Strips; ++strip) {
@@ -105,7 +111,7 @@ struct Products<float, Strips> : LaneSums<Strips> {
 
   __device__ static void fetch(const Pack* /*strips*/, int /*strip_stride*/) {}
 
-  __device__ void add(const Pack* samples, const Pack* strips, int strip_stride) {
+  __device__ void add(const Pack* samples, int points, const Pack* strips, int strip_stride) {
     OPGRAFT_KEEP_ROLLED
     for (int pack = 0; pack < slice_packs; ++pack) {
       Pack a[2 * Strips];
@@ -115,6 +121,7 @@ struct Products<float, Strips> : LaneSums<Strips> {
       }
       OPGRAFT_UNROLL
       for (int j = 0; j < 2 * this->pairs; ++j) {
+        if (is_beyond(8 * (j / 2), points)) break;
         const Pack b = samples[(point(j / 2, j % 2) * pitch) + pack];
         OPGRAFT_UNROLL
         for (int i = 0; i < 2 * Strips; ++i) {

@@ -1,4 +1,4 @@
-// The convolution as a matrix product whose right side never exists. A block takes 64 points and up to 256 outputs. It
+// The convolution as a matrix product whose right side never exists. A block takes up to 64 points and 256 outputs. It
 // samples a slice of the depth into shared memory, multiplies it, and goes on to the next.
 #pragma once
 
@@ -15,6 +15,7 @@ struct Tiling {
   Divisor output_tiles;
   Divisor shares;
   int share_slices;
+  int points;  ///< In each tile.
 };
 
 /// Where a band is sampled for one point. All the threads that take its packs share it.
@@ -55,8 +56,8 @@ __device__ void aim_from(int slice, const Problem<T>& p, const Packing& packing,
 
 /// A thread takes one pack at each of two points. `slice` counts from the first that was aimed at.
 template <class Pack>
-__device__ void sample_slice(int slice, const Packing& packing, const Aim* aims, const Pack* pixels, Pack* samples,
-                             int pitch) {
+__device__ void sample_slice(int slice, int points, const Packing& packing, const Aim* aims, const Pack* pixels,
+                             Pack* samples, int pitch) {
   constexpr int count = tile_points * slice_packs / conv_threads;
   const auto row = [](int i) { return (i * (tile_points / count)) + (thread_index() / slice_packs); };
   const int column = thread_index() % slice_packs;
@@ -67,12 +68,13 @@ __device__ void sample_slice(int slice, const Packing& packing, const Aim* aims,
     const Aim aim = aims[(band * tile_points) + row(i)];
     OPGRAFT_UNROLL
     for (int j = 0; j < Neighbours::count; ++j) {
-      read[i].packs[j] = read_if(aim.packs[j] >= 0, pixels + (aim.packs[j] + within));
+      read[i].packs[j] = read_if(aim.packs[j] >= 0 && !is_beyond(row(i), points), pixels + (aim.packs[j] + within));
       read[i].weights[j] = aim.weights[j];
     }
   }
   OPGRAFT_UNROLL
   for (int i = 0; i < count; ++i) {
+    if (is_beyond(row(i), points)) break;
     float values[Pack::size] = {};
     read[i].add_to(values);
     samples[(row(i) * pitch) + column] = Pack::of(values);
@@ -82,7 +84,7 @@ __device__ void sample_slice(int slice, const Packing& packing, const Aim* aims,
 /// Eight outputs at a time pass through a warp's `staging`, so that it writes whole runs of points.
 template <class T, int Strips>
 __device__ void write_sums(const Problem<T>& p, const Products<T, Strips>& products, float* staging, int first_point,
-                           int first_output, int end_output, float* partial_sums) {
+                           int points, int first_output, int end_output, float* partial_sums) {
   constexpr int pitch = tile_points + 8;
   OPGRAFT_UNROLL
   for (int batch = 0; batch < 2 * Strips; ++batch) {
@@ -97,7 +99,7 @@ __device__ void write_sums(const Problem<T>& p, const Products<T, Strips>& produ
     __syncwarp();
     const int rows = min(8, end_output - first);
     OPGRAFT_KEEP_ROLLED
-    for (int own = lane_index(); own < tile_points; own += warp_lanes) {
+    for (int own = lane_index(); own < points; own += warp_lanes) {
       const auto [image, point] = p.points.divide(first_point + own);
       if (image >= p.images) break;
       OPGRAFT_KEEP_ROLLED
@@ -124,7 +126,7 @@ __global__ void __launch_bounds__(conv_threads, 2)
   const auto [above_share, share] = tiling.shares.divide(block_index());
   const auto [above_outputs, output_tile] = tiling.output_tiles.divide(above_share);
   const int group = above_outputs % p.groups;
-  const int first_point = above_outputs / p.groups * tile_points;
+  const int first_point = above_outputs / p.groups * tiling.points;
   const int strip = ((output_tile * block_warps) + warp_index()) * Strips;
   const bool has_outputs = strip * strip_outputs < p.group_outputs();
   const int strip_stride = packing.slices * strip_packs;
@@ -150,10 +152,10 @@ __global__ void __launch_bounds__(conv_threads, 2)
     const Pack* weights = strips + (slice * strip_packs);
     // Two strips' sums leave no registers for weights while the samples are in flight.
     if constexpr (Strips == 1) products.fetch(weights, strip_stride);
-    sample_slice(since_aiming++, packing, aims, tiling.pixels, samples[slice % 2], pitch);
+    sample_slice(since_aiming++, tiling.points, packing, aims, tiling.pixels, samples[slice % 2], pitch);
     if constexpr (Strips != 1) products.fetch(weights, strip_stride);
     __syncthreads();
-    if (has_outputs) products.add(samples[slice % 2], weights, strip_stride);
+    if (has_outputs) products.add(samples[slice % 2], tiling.points, weights, strip_stride);
   }
   __syncthreads();
 
@@ -162,7 +164,7 @@ __global__ void __launch_bounds__(conv_threads, 2)
   constexpr int staging_floats = sizeof(samples) / sizeof(float) / block_warps;
   static_assert(staging_floats >= 8 * (tile_points + 8));
   write_sums(p, products, reinterpret_cast<float*>(samples) + (warp_index() * staging_floats), first_point,
-             first_output + (strip * strip_outputs), first_output + p.group_outputs(),
+             tiling.points, first_output + (strip * strip_outputs), first_output + p.group_outputs(),
              tiling.shares.value() > 1 ? tiling.partial_sums + (share * y_size) : nullptr);
 }
 

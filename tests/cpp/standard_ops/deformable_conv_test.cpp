@@ -101,6 +101,7 @@ TEST_P(DeformableConv, CoversEveryWayOfTiling) {
     check({type, {1, 16, 4, 5}, {290, 16, 3, 3}});     // Two strips a warp, and two tiles of outputs.
     check({type, {1, 32, 4, 5}, {140, 16, 2, 3}, 4});  // Groups end within a strip.
     check({type, {2, 6, 4, 5}, {6, 1, 3, 3}, 3});      // Depthwise.
+    check({type, {1, 3, 100, 100}, {3, 3, 1, 1}});     // Tiles between the least and the largest, on an H100.
     check({type, {1, 0, 4, 5}, {3, 0, 3, 3}});
   }
 }
