@@ -60,7 +60,12 @@ CONDA_FILES = {
     },
     "onnxruntime": {"include": "."},
 }
-CONDA_TOOLS = {"actionlint": "actionlint ==1.7.12", "cuobjdump": "cuda-cuobjdump 13.0.*", "doxygen": "doxygen ==1.18.0"}
+CONDA_TOOLS = {
+    "actionlint": "actionlint ==1.7.12",
+    "cuobjdump": "cuda-cuobjdump 13.0.*",
+    "doxygen": "doxygen ==1.18.0",
+    "mediamtx": "mediamtx ==1.17.1",
+}
 PINS = {**CONDA_PACKAGES, **CONDA_TOOLS, "onnx": ONNX_VERSION, "wuffs": WUFFS_SHA256}
 NVCC = re.compile(r"nvcc-(?P<release>(?P<major>\d+)\.\d+)")
 

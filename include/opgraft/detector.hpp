@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "opgraft/convert.hpp"
 #include "opgraft/cuda.hpp"
 #include "opgraft/detection.hpp"
+#include "opgraft/frames.hpp"
 #include "opgraft/image.hpp"
 #include "opgraft/session.hpp"
 
@@ -35,6 +37,32 @@ struct FileDetections {
   Detections detections;
 };
 
+/// What was found in one frame. There is nothing in one that holds an error.
+struct FrameDetections {
+  Frame frame;
+  Detections detections;
+};
+
+/// The results of Detector::stream(), in the order of the frames. Reading, copying and detecting overlap, and it holds
+/// a bounded number of frames. The detector must outlive it, and stay where it is.
+class DetectionStream {
+ public:
+  DetectionStream(DetectionStream&&) noexcept;
+  DetectionStream& operator=(DetectionStream&&) noexcept;
+  ~DetectionStream();
+
+  /// Waits for the next result. Nothing means the end.
+  std::optional<FrameDetections> next();
+  /// Makes the end come after the frames that are under way. Any thread may call it, even while another waits.
+  void stop();
+
+ private:
+  friend class Detector;
+  struct Impl;
+  explicit DetectionStream(std::unique_ptr<Impl> impl);
+  std::unique_ptr<Impl> impl_;
+};
+
 /// A detector with its pre- and post-processing. Several threads may use one at once.
 /// With TensorRT it lives on the GPU that was current when it was made, which must be the current one of its callers.
 class Detector {
@@ -55,6 +83,14 @@ class Detector {
   /// thread, once per file and in order. A file that cannot be read is reported to it, and the rest go on.
   void detect_files(std::span<const std::filesystem::path> files,
                     const std::function<void(FileDetections&)>& consume) const;
+
+  /// Detects in photos, folders, video files, cameras and URLs, which it reads as open_frames() does.
+  DetectionStream stream(std::span<const std::string> inputs) const;
+  DetectionStream stream(const std::string& input) const;
+  /// The same for any source.
+  DetectionStream stream(std::unique_ptr<FrameSource> source) const;
+  /// The way of decoding that suits this detector, which stream() uses. Only TensorRT takes frames on the GPU.
+  FrameOptions frame_options(PhotoDecoder decoder = PhotoDecoder::automatic) const;
 
   const DetectorInfo& info() const;
   const std::vector<std::string>& class_names() const;

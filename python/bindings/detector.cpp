@@ -2,6 +2,7 @@
 #include "opgraft/detector.hpp"
 
 #include "images.hpp"
+#include "stream.hpp"
 #include "vision/convert/option_table.hpp"
 
 namespace opgraft::python {
@@ -74,6 +75,7 @@ void reopen_detector(OpenDetector* self, const DetectorState& state) {
 
 void bind_detector(nb::module_& module) {
   bind_detection(module);
+  bind_stream(module);
   nb::class_<OpenDetector>(
       module, "Detector",
       "A Darknet cfg, an ONNX export, a converted model or an engine, with its pre- and post-processing.\n\n"
@@ -95,6 +97,18 @@ void bind_detector(nb::module_& module) {
           "A list of images, or an array of four axes, gives a list for each image. `bgr` is for OpenCV's arrays.\n"
           "`channels_first` settles a shape that leaves a doubt, and `max_value` is white, unless the array is uint8.\n"
           "With TensorRT it may be on the GPU, produced on the CUDA `stream`. The call releases the GIL.")
+      .def(
+          "stream",
+          [](const OpenDetector& self, const StreamInputs& inputs, bool images, bool keep_going,
+             const Annotated<std::string, "Literal['auto', 'cpu', 'gpu']">& decoder) {
+            return Stream(self, inputs, {images, keep_going, decoder.value});
+          },
+          "inputs"_a, nb::kw_only(), "images"_a = false, "keep_going"_a = false, "decoder"_a = "auto",
+          nb::keep_alive<0, 1>(),
+          "Yields the results for photos, folders, video files, cameras such as /dev/video0, and URLs, in order.\n\n"
+          "A file loses no frame. A live source gives its newest, and reconnects. An input that cannot be read to its\n"
+          "end raises Error after its good frames; with `keep_going` it yields a result that has an `error`.\n"
+          "`images` keeps each result's pixels. `decoder` says where JPEGs are decoded, with TensorRT.")
       .def("__getstate__", [](const OpenDetector& self) { return self.arguments; })
       .def("__setstate__", reopen_detector)
       .def_prop_ro(

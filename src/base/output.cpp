@@ -150,6 +150,17 @@ void OutputFile::protect_like(const fs::path& other) {
   fchmod(descriptor, old.st_mode & (same_group ? 0777U : 0707U));  // It fails where files have no modes.
 }
 
+bool OutputFile::seek(std::int64_t position) { return fseeko(file_.get(), position, SEEK_SET) == 0; }
+
+void OutputFile::show() {
+  if (!temporary_.empty()) {
+    commit();
+    nameless_ = false;
+    file_.reset(std::fopen(target_.c_str(), "abe"));
+  }
+  if (!file_ || std::fflush(file_.get()) != 0) fail_to_write();
+}
+
 void OutputFile::commit() {
   const DeferredSignals deferred;
   prepare();

@@ -51,6 +51,10 @@ class OutputFile {
   void write_copy_of(const std::filesystem::path& source);
   /// Takes the owner, mode and access list of `other`, if that exists.
   void protect_like(const std::filesystem::path& other);
+  /// Moves to where the next write goes. A pipe cannot.
+  bool seek(std::int64_t position);
+  /// Commits what has been written, and stays open: from now on the file grows in view.
+  void show();
   void commit();
 
  private:

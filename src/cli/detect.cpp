@@ -1,15 +1,18 @@
 #include <fmt/format.h>
 
-#include <chrono>
+#include <algorithm>
 #include <optional>
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
+#include "base/url.hpp"
 #include "cli/commands.hpp"
+#include "cli/interruption.hpp"
 #include "cli/session_options.hpp"
 #include "cli/table_flags.hpp"
-#include "media/image/drawings.hpp"
+#include "cli/tally.hpp"
 #include "media/image/formats.hpp"
+#include "media/video/containers.hpp"
 #include "vision/convert/option_table.hpp"
 #include "vision/reports/report.hpp"
 
@@ -20,110 +23,134 @@ namespace fs = std::filesystem;
 
 struct DetectArguments {
   fs::path model;
-  std::vector<fs::path> images;
+  std::vector<std::string> inputs;
   fs::path json;
+  fs::path jsonl;
   fs::path draw;
+  std::string decoder = "auto";
   DetectorOptions options;
+
+  std::vector<fs::path> report_files() const { return {json, jsonl}; }
 };
 
-/// Prints results as they come, so that memory does not grow with their number. Without results it prints nothing.
-class Printer {
- public:
-  explicit Printer(const fs::path& json) : as_json_(!json.empty()) {
-    if (as_json_ && json != "-") file_.emplace(json, detector::json_files());
-  }
+using Reports = std::vector<std::unique_ptr<reports::Report>>;
 
-  void print(const FileDetections& result) {
-    if (!as_json_) return write(detector::to_table(result));
-    // Whole lines only, which the progress bar leaves alone; so each waits to learn whether a comma follows it.
-    write(pending_.empty() ? "[\n" : pending_ + ",\n");
-    pending_ = detector::to_json(result);
+[[noreturn]] void refuse_empty_folder(const fs::path& folder) {
+  std::error_code unreadable;
+  for (const fs::path& file : fs::directory_iterator(folder, unreadable)) {
+    if (!video::is_named_like_a_video(file)) continue;
+    fail("there are no {} files in {}; name its videos, as in {}", image::format_names, folder.string(),
+         (folder / "*").string() + file.extension().string());
   }
-
-  void finish() {
-    if (pending_.empty()) return;
-    write(pending_ + "\n]\n");
-    if (file_) file_->commit();
-  }
-
- private:
-  void write(const std::string& text) {
-    if (file_) return file_->write(text);
-    std::fwrite(text.data(), 1, text.size(), stdout);
-  }
-
-  bool as_json_;
-  std::optional<OutputFile> file_;
-  std::string pending_;
-};
-
-/// Whatever can be refused is refused here, since opening the model may mean building an engine.
-std::vector<fs::path> list_images(const DetectArguments& arguments) {
-  std::vector<fs::path> images = find_images(arguments.images);
-  detector::leave_out_drawings(images, arguments.images, arguments.draw);
-  if (images.empty()) fail("there are no {} files in {}", image::format_names, arguments.images.front().string());
-  if (images.size() == 1 && fs::is_regular_file(images.front())) load_image(images.front());
-  if (!arguments.json.empty()) {
-    const ConvertOptions& convert = arguments.options.convert;
-    const fs::path weights = fs::path(arguments.model).replace_extension(".weights");
-    for (const fs::path& input : {arguments.model, weights, convert.weights, convert.names, convert.layout}) {
-      refuse_overwriting(input, arguments.json);
-    }
-    for (const fs::path& image : images) refuse_overwriting(image, arguments.json);
-  }
-  return images;
+  fail("there are no {} files in {}", image::format_names, folder.string());
 }
 
-void draw(FileDetections& result, const fs::path& path) {
-  draw_detections(result.image, result.detections);
-  image::save_drawing(result.image, path);
+/// Whatever can be refused is refused early, since opening the model may mean building an engine.
+reports::Inputs list_inputs(const DetectArguments& arguments) {
+  reports::Inputs inputs{arguments.inputs, frames::list_inputs(arguments.inputs)};
+  reports::leave_out_drawings(inputs, arguments.draw);
+  if (inputs.listed.empty()) refuse_empty_folder(arguments.inputs.front());
+  frames::require_decoders(inputs.listed);
+  const frames::Input& first = inputs.listed.front();
+  if (inputs.listed.size() == 1 && first.kind == frames::Kind::photo && fs::is_regular_file(first.address)) {
+    load_image(first.address);
+  }
+  return inputs;
+}
+
+void check_report_files(const DetectArguments& arguments, const reports::Inputs& inputs) {
+  const ConvertOptions& convert = arguments.options.convert;
+  const fs::path weights = fs::path(arguments.model).replace_extension(".weights");
+  std::vector<fs::path> earlier;
+  for (const fs::path& file : arguments.report_files()) {
+    if (file.empty()) continue;
+    std::error_code absent;
+    earlier.push_back(fs::weakly_canonical(fs::absolute(file), absent));
+    if (!absent && std::ranges::count(earlier, earlier.back()) > 1) fail("two reports cannot share {}", file.string());
+    for (const fs::path& input : {arguments.model, weights, convert.weights, convert.names, convert.layout}) {
+      refuse_overwriting(input, file);
+    }
+    for (const frames::Input& input : inputs.listed) refuse_overwriting(input.address, file);
+  }
+}
+
+bool shows_table(const DetectArguments& arguments) {
+  return std::ranges::all_of(arguments.report_files(), &fs::path::empty);
+}
+
+Reports open_reports(const DetectArguments& arguments, const reports::Inputs& inputs) {
+  check_report_files(arguments, inputs);
+  Reports opened;
+  if (shows_table(arguments)) opened.push_back(reports::table());
+  if (!arguments.json.empty()) opened.push_back(reports::json(arguments.json));
+  if (!arguments.jsonl.empty()) opened.push_back(reports::json_lines(arguments.jsonl));
+  if (!arguments.draw.empty()) opened.push_back(reports::drawings(arguments.draw, inputs));
+  return opened;
+}
+
+/// Whether every input could be read.
+bool report_all(DetectionStream& results, const Reports& reports, Tally& tally) {
+  bool whole = true;
+  while (std::optional<FrameDetections> result = results.next()) {
+    tally.before(result->frame);
+    if (result->frame.error.empty()) {
+      for (const auto& report : reports) report->add(*result);
+    } else {
+      fmt::print(stderr, "opgraft: {}\n", result->frame.error);
+      whole = false;
+    }
+    tally.after(result->frame);
+  }
+  tally.finish();
+  for (const auto& report : reports) report->finish();
+  return whole;
 }
 
 void detect(DetectArguments& arguments) {
-  const std::vector<fs::path> images = list_images(arguments);
-  std::vector<fs::path> drawings;
-  if (!arguments.draw.empty()) drawings = detector::drawing_paths(arguments.images, images, arguments.draw);
-  Printer printer(arguments.json);
+  if (is_url(arguments.model))
+    fail("the model comes first, and is a file, not {}", url_without_secrets(arguments.model.native()));
+  reports::Inputs inputs = list_inputs(arguments);
+  const Reports reports = open_reports(arguments, inputs);
   Progress progress;
   arguments.options.session = showing_builds(arguments.options.session, progress);
   const Detector detector(arguments.model, arguments.options);
+  for (const auto& report : reports) report->start(detector.info());
 
-  const auto start = std::chrono::steady_clock::now();
-  std::size_t done = 0;
-  bool failed = false;
-  detector.detect_files(images, [&](FileDetections& result) {
-    progress.clear();
-    if (result.error.empty()) {
-      if (!drawings.empty()) draw(result, drawings[done]);
-      printer.print(result);
-    } else {
-      fmt::print(stderr, "opgraft: {}\n", result.error);
-      failed = true;
-    }
-    if (++done == images.size()) return;
-    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    progress.update(static_cast<double>(done) / images.size(),
-                    fmt::format("{}/{}, {:.1f} images/s", done, images.size(), done / elapsed.count()));
-  });
-  printer.finish();
-  if (failed) throw CLI::RuntimeError(1);
+  const bool has_video =
+      std::ranges::any_of(inputs.listed, [](const frames::Input& input) { return input.kind != frames::Kind::photo; });
+  const bool prints = shows_table(arguments) || std::ranges::count(arguments.report_files(), "-") != 0;
+  const FrameOptions decoding = detector.frame_options(frames::parse_decoder(arguments.decoder));
+  Tally tally(progress, inputs.listed.size(), prints);
+  DetectionStream results = detector.stream(frames::open(std::move(inputs.listed), decoding));
+  // Ctrl-C is how a stream ends. Half a report of photos, though, would pass for the whole, and replace one.
+  std::optional<Interruption> interruption;
+  if (has_video) interruption.emplace([&] { results.stop(); });
+  const bool whole = report_all(results, reports, tally);
+  Interruption::pass_on();
+  if (!whole) throw CLI::RuntimeError(1);
 }
 
 }  // namespace
 
 void add_detect_command(CLI::App& app) {
   const auto arguments = std::make_shared<DetectArguments>();
-  CLI::App& command = *app.add_subcommand("detect", "Find objects in images");
+  CLI::App& command = *app.add_subcommand("detect", "Find objects in images and video");
   command.add_option("model", arguments->model, "A Darknet .cfg, an .onnx or an .engine")->required();
-  command.add_option("images", arguments->images, "Image files, or folders of them")->required();
+  command.add_option("inputs", arguments->inputs, "Images, folders of them, video files, /dev/video0 or rtsp://...")
+      ->required();
   command.add_option("--json", arguments->json, "Write JSON instead of a table; - is standard output")
       ->type_name("FILE");
-  command.add_option("--draw", arguments->draw, "Write each image there, with labelled boxes")->type_name("DIR");
+  command.add_option("--jsonl", arguments->jsonl, "Write a line of JSON for each image or frame, as it comes")
+      ->type_name("FILE");
+  command.add_option("--draw", arguments->draw, "Write each image or video there, with labelled boxes")
+      ->type_name("DIR");
   command
       .add_option_function<std::string>(
           "--runtime", [arguments](const auto& name) { arguments->options.session.runtime = parse_runtime(name); },
           "Default: tensorrt for an engine, otherwise cpu")
       ->check(CLI::IsMember({"cpu", "cuda", "tensorrt"}));
+  command.add_option("--decoder", arguments->decoder, "Where JPEGs are decoded; gpu needs TensorRT and nvJPEG")
+      ->check(CLI::IsMember({"auto", "cpu", "gpu"}));
   command.add_option("--max-batch", arguments->options.max_batch, "The most images in one run of the model")
       ->type_name("N")
       ->check(CLI::Range(1, 4096).description(""));

@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 
 #include "base/options/spelling.hpp"
+#include "base/url.hpp"
 
 namespace opgraft::cli {
 namespace {
@@ -15,7 +16,7 @@ constexpr int failure = 1;
 constexpr int misuse = 2;
 
 int report(const char* message, int status) {
-  std::fprintf(stderr, "opgraft: %s\n", message);
+  std::fprintf(stderr, "opgraft: %s\n", text_without_secrets(message).c_str());
   return status;
 }
 

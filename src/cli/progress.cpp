@@ -28,6 +28,10 @@ void Progress::update(double fraction, std::string_view label) {
   bar_->widget.set_progress(static_cast<std::size_t>(std::clamp(100 * fraction, 0.0, 99.0)));
 }
 
+void Progress::say(std::string_view label) {
+  if (bar_) std::cerr << "\r\033[K" << label << '\r' << std::flush;
+}
+
 void Progress::clear() {
   if (bar_) std::cerr << "\r\033[K" << std::flush;
 }

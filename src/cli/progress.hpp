@@ -14,6 +14,8 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
 
   void update(double fraction, std::string_view label);
+  /// In place of the bar, for work without a known end.
+  void say(std::string_view label);
 
   /// Erases the bar, so that a line can be printed; the next update draws it again.
   void clear();

@@ -32,8 +32,8 @@ PUBLIC = {
     "runtime/cuda": "cuda",
     "runtime": "engine session",
     "verify": "compare",
-    "media": "image",
-    "vision": "convert detector detector_info quantize",
+    "media": "frames image",
+    "vision": "convert detection detector detector_info quantize",
     "check": "check",
     "serve": "triton",
 }

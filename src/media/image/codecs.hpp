@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -20,10 +21,21 @@ Image decode_webp(Bytes file);
 Image decode_bmp(Bytes file);
 Image decode_tiff(Bytes file);
 
+struct Extent {
+  int width = 0;
+  int height = 0;
+};
+
+/// The size of a JPEG that every decoder reads alike: upright, baseline, in one whole scan, and grey or YCbCr. Nothing
+/// for any other file.
+std::optional<Extent> plain_jpeg_size(Bytes file);
+
 /// A `comment` goes near the start of the file.
 std::string encode_jpeg(const Image& image, const std::string& comment = {});
 std::string encode_png(const Image& image, const std::string& comment = {});
 
+/// The value of the orientation tag in the first directory: 1 to 8 if it is sound.
+std::uint32_t orientation_in(Bytes exif);
 /// Turns and mirrors `image` as the orientation in `exif`, a TIFF structure, says. Damaged EXIF data says nothing.
 Image upright(Image image, Bytes exif);
 /// The same for the orientation's value.

@@ -8,6 +8,8 @@
 
 namespace opgraft::image {
 
+inline constexpr const char* drawing_mark = "Drawn by opgraft";
+
 OutputKind drawings();
 
 /// save_image(), with the mark. It makes the folders that are missing.

@@ -3,9 +3,7 @@
 #include "media/image/codecs.hpp"
 
 namespace opgraft::image {
-namespace {
 
-/// The value of the orientation tag in the first directory: 1 to 8 if it is sound.
 std::uint32_t orientation_in(Bytes exif) {
   constexpr std::uint32_t orientation_tag = 0x112;
   constexpr std::size_t entry_bytes = 12;
@@ -24,8 +22,6 @@ std::uint32_t orientation_in(Bytes exif) {
   }
   return 0;
 }
-
-}  // namespace
 
 Image upright(Image image, Bytes exif) { return upright(std::move(image), orientation_in(exif)); }
 

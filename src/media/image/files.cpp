@@ -15,8 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* drawing_mark = "Drawn by opgraft";
-
 bool named_jpeg(const fs::path& path) { return extension_of(path) == ".jpg" || extension_of(path) == ".jpeg"; }
 bool named_png(const fs::path& path) { return extension_of(path) == ".png"; }
 
@@ -71,7 +69,7 @@ void save_image(const Image& image, const fs::path& path) {
 
 OutputKind image::drawings() {
   return {"a drawing by opgraft",
-          [](const fs::path& file) { return read_start(file, 128).find(drawing_mark) != std::string::npos; }};
+          [](const fs::path& file) { return read_start(file, 128).find(image::drawing_mark) != std::string::npos; }};
 }
 
 void image::save_drawing(const Image& image, const fs::path& path) {

@@ -47,6 +47,11 @@ bool image::is_named_like_a_picture(const std::filesystem::path& path) {
   });
 }
 
+bool image::starts_like_a_picture(std::string_view start) {
+  const Bytes file(reinterpret_cast<const std::uint8_t*>(start.data()), start.size());
+  return std::ranges::any_of(picture_formats, [&](const PictureFormat& format) { return has_signature(file, format); });
+}
+
 Image decode_image(std::span<const std::byte> encoded) {
   const image::Bytes file(reinterpret_cast<const std::uint8_t*>(encoded.data()), encoded.size());
   if (file.empty()) fail("expected an image, but it is empty");

@@ -2,6 +2,7 @@
 #include <array>
 #include <csetjmp>
 #include <cstdio>
+#include <cstring>
 #include <vector>
 
 // libjpeg's headers need <cstdio>, and come in this order.
@@ -11,6 +12,7 @@
 
 #include "base/fail.hpp"
 #include "media/image/codecs.hpp"
+#include "opgraft/limits.hpp"
 
 namespace opgraft::image {
 namespace {
@@ -88,6 +90,16 @@ std::int64_t coefficient_bytes(jpeg_decompress_struct& state) {
   return blocks * std::int64_t{sizeof(JBLOCK)};
 }
 
+/// Whether the first marker after a scan's data, restarts aside, ends the picture.
+bool reaches_its_end(Bytes scan) {
+  while (const void* found = scan.size() < 2 ? nullptr : std::memchr(scan.data(), 0xff, scan.size() - 1)) {
+    scan = scan.subspan(static_cast<const std::uint8_t*>(found) + 1 - scan.data());
+    const int code = scan.front();
+    if (code != 0 && code != 0xff && (code < JPEG_RST0 || code > JPEG_RST0 + 7)) return code == JPEG_EOI;
+  }
+  return false;
+}
+
 /// Adobe's programs, which write nearly every CMYK file, store the inks inverted.
 void cmyk_to_rgb(Bytes inks, bool inverted, std::uint8_t* rgb) {
   const auto light = [&](std::size_t at) { return inverted ? inks[at] : 255 - inks[at]; };
@@ -151,6 +163,28 @@ Image decode_jpeg(Bytes file) {
     jpeg_finish_decompress(&state);
   });
   return upright(std::move(image), exif);
+}
+
+std::optional<Extent> plain_jpeg_size(Bytes file) try {
+  if (file.size() < 2 || file[0] != 0xff || file[1] != 0xd8) return std::nullopt;
+  Codec<jpeg_decompress_struct> codec;
+  jpeg_decompress_struct& state = codec.state;
+  codec.guard([&] {
+    jpeg_create_decompress(&state);
+    jpeg_mem_src(&state, file.data(), file.size());
+    jpeg_save_markers(&state, JPEG_APP0 + 1, 0xffff);
+    jpeg_read_header(&state, TRUE);
+  });
+  const std::uint32_t orientation = orientation_in(find_exif(state));
+  const bool plain = (orientation < 2 || orientation > 8) && state.data_precision == 8 && state.arith_code == FALSE &&
+                     jpeg_has_multiple_scans(&state) == FALSE &&
+                     (state.jpeg_color_space == JCS_YCbCr || state.jpeg_color_space == JCS_GRAYSCALE) &&
+                     std::int64_t{state.image_width} * state.image_height <= limits::image_pixels &&
+                     reaches_its_end({state.src->next_input_byte, state.src->bytes_in_buffer});
+  if (!plain) return std::nullopt;
+  return Extent{static_cast<int>(state.image_width), static_cast<int>(state.image_height)};
+} catch (const Error&) {
+  return std::nullopt;  // Decoding it will say what is wrong.
 }
 
 std::string encode_jpeg(const Image& image, const std::string& comment) {

@@ -14,15 +14,11 @@
 #include "vision/convert/settings.hpp"
 #include "vision/detector/lane_pool.hpp"
 #include "vision/detector/outputs.hpp"
-#include "vision/detector/pipeline.hpp"
 
 namespace opgraft {
 namespace {
 
 constexpr int default_dynamic_batch = 8;
-// A small network leaves most of a GPU idle, so several batches run side by side. Each costs an execution context.
-constexpr unsigned gpu_lanes = 4;
-constexpr unsigned max_decoders = 16;
 
 unsigned core_count() { return std::max(1U, std::thread::hardware_concurrency()); }
 
@@ -114,7 +110,8 @@ struct Detector::Impl {
         choose_batches({static_cast<int>(shapes.min.front()), static_cast<int>(shapes.max.front())}, wanted_batch);
     runtime = Runtime::tensorrt;
     device = cuda::current_device().index;
-    lanes.emplace([this, engine, batches] { return detector::make_gpu_lane(engine, info, batches); }, gpu_lanes);
+    lanes.emplace([this, engine, batches] { return detector::make_gpu_lane(engine, info, batches); },
+                  detector::gpu_lanes);
   }
 
   void start(Session opened, int wanted_batch) {
@@ -160,20 +157,6 @@ std::vector<Detections> Detector::detect(std::span<const ImageView> images, cuda
     }
   }
   return results;
-}
-
-void Detector::detect_files(std::span<const std::filesystem::path> files,
-                            const std::function<void(FileDetections&)>& consume) const {
-  // On the CPU one run has every core already, and is far slower than decoding.
-  const bool on_cpu = runtime() == Runtime::cpu;
-  const detector::PipelineShape shape{.decoders = std::min(core_count(), on_cpu ? 2 : max_decoders),
-                                      .detectors = on_cpu ? 1 : gpu_lanes,
-                                      .batch = static_cast<std::size_t>(max_batch())};
-  const auto detect_batch = [this](std::span<const ImageView> images) {
-    if (impl_->device) cuda::set_device(*impl_->device);  // A new thread starts on the first.
-    return detect(images);
-  };
-  detector::run_pipeline(files, shape, detect_batch, consume);
 }
 
 const DetectorInfo& Detector::info() const { return impl_->info; }

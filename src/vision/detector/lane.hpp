@@ -8,6 +8,9 @@
 
 namespace opgraft::detector {
 
+/// A small network leaves most of a GPU idle, so several batches run side by side. Each costs an execution context.
+inline constexpr unsigned gpu_lanes = 4;
+
 /// The batch sizes that a network is run at.
 struct BatchRange {
   int min = 1;

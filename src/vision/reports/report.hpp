@@ -2,32 +2,50 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/output.hpp"
+#include "media/frames/sources.hpp"
 #include "opgraft/detector.hpp"
 
-namespace opgraft::detector {
+namespace opgraft::reports {
 
-/// The file's path and a row for each detection.
-std::string to_table(const FileDetections& file);
+/// Takes results as they come, so that memory does not grow with their number. Making one refuses whatever can be
+/// refused, since opening the model may mean building an engine. Without results it writes nothing.
+class Report {
+ public:
+  virtual ~Report() = default;
 
-/// One line: {"image": PATH, "detections": [{"class": 16, "name": "dog", "score": 0.93, "box": [x1, y1, x2, y2]}]}.
-std::string to_json(const FileDetections& file);
+  /// Once the model is open.
+  virtual void start(const DetectorInfo& /*info*/) {}
+  /// A frame that could be read.
+  virtual void add(FrameDetections& result) = 0;
+  virtual void finish() {}
+};
 
-/// What a list of those lines may replace.
-OutputKind json_files();
+/// What a run reads.
+struct Inputs {
+  /// As the user gave them.
+  std::vector<std::string> arguments;
+  /// With each folder replaced by its photos.
+  std::vector<frames::Input> listed;
+};
 
-/// When `folder` lies below one of `arguments`, what an earlier run drew there is no input.
-void leave_out_drawings(std::vector<std::filesystem::path>& images, std::span<const std::filesystem::path> arguments,
-                        const std::filesystem::path& folder);
+// For a `file`, "-" is standard output.
 
-/// Where in `folder` to draw each of `images`, which find_images() made of `arguments`: under its path below the folder
-/// it was found in, and numbered if that is taken. Fails rather than replace anything but an earlier drawing.
-std::vector<std::filesystem::path> drawing_paths(std::span<const std::filesystem::path> arguments,
-                                                 std::span<const std::filesystem::path> images,
-                                                 const std::filesystem::path& folder);
+/// On standard output: the frame's name, and a row for each detection.
+std::unique_ptr<Report> table();
+/// A list with an entry for each frame: {"image": PATH, "detections": [...]}, and in a video "frame" and "time".
+std::unique_ptr<Report> json(const std::filesystem::path& file);
+/// Those entries, a line each, which can be read as soon as they are added.
+std::unique_ptr<Report> json_lines(const std::filesystem::path& file);
+/// Each photo and video with its detections. It draws on the frames, so it comes last.
+std::unique_ptr<Report> drawings(const std::filesystem::path& folder, const Inputs& inputs);
 
-}  // namespace opgraft::detector
+/// When `folder` lies below one of the arguments, what an earlier run drew there is no input.
+void leave_out_drawings(Inputs& inputs, const std::filesystem::path& folder);
+
+}  // namespace opgraft::reports

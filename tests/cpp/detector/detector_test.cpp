@@ -45,8 +45,8 @@ Model transparent_detector(const Dimension& batch, DataType type, bool quantizes
 }
 
 /// `image` in another format, with gaps between its rows.
-struct Frame {
-  Frame(const Image& image, PixelFormat format, std::size_t gap) {
+struct PaddedFrame {
+  PaddedFrame(const Image& image, PixelFormat format, std::size_t gap) {
     const int step = bytes_per_pixel(format);
     const std::size_t pitch = (image.width() * step) + gap;
     const bool reversed = format == PixelFormat::bgr || format == PixelFormat::bgra;
@@ -120,6 +120,20 @@ TEST(Detector, FindsTheShapesOfTheDemo) {
   EXPECT_NE(out.str().find("star 0."), std::string::npos) << out.str();
 }
 
+TEST(Detector, StreamsAFolder) {
+  const opgraft::Detector detector(test::source_dir() / "demo/shapes.cfg");
+  const std::string input = test::source_dir() / "demo";
+  std::ostringstream out;
+  opgraft::DetectionStream results = detector.stream(input);
+  while (const std::optional<opgraft::FrameDetections> result = results.next()) {
+    const opgraft::Frame& frame = result->frame;
+    if (!frame.error.empty()) throw std::runtime_error(frame.error);
+    out << frame.source << ' ' << (frame.video ? frame.video->time : 0) << ' ' << result->detections.size() << '\n';
+  }
+  const std::string photo = input + "/scene.png";
+  EXPECT_EQ(out.str(), photo + " 0 " + std::to_string(detector.detect(load_image(photo)).size()) + '\n');
+}
+
 TEST_F(DetectorTest, BoxesComeBackInThePicturesPixelsAndClipped) {
   // Letterboxed, a 320x120 picture lies between rows 6 and 18 of the input. A grey of 204 is 0.8, the border 0.447.
   Image image(320, 120);
@@ -152,7 +166,7 @@ TEST_F(DetectorTest, DynamicQuantisationIsBatchedOnlyOnRequest) {
 TEST_F(DetectorTest, TakesAnyPixelFormatAndPitch) {
   const Detector detector = open(transparent_detector(1, DataType::float16));
   for (const PixelFormat format : {PixelFormat::rgb, PixelFormat::bgr, PixelFormat::rgba, PixelFormat::bgra}) {
-    EXPECT_TRUE(detector.detect(Frame(images[1], format, 5).view) == detector.detect(images[1]));
+    EXPECT_TRUE(detector.detect(PaddedFrame(images[1], format, 5).view) == detector.detect(images[1]));
   }
   ImageView view = images[1];
   view.format = PixelFormat::gray;
@@ -187,7 +201,7 @@ TEST_F(DetectorGpu, TakesPitchedFramesFromAnyMemoryOnTheCallersStream) {
   const cuda::Stream stream;
   const cuda::Buffer ballast(std::size_t{1} << 30);
   for (const auto& [format, gap] : {std::pair{PixelFormat::rgb, 0}, {PixelFormat::bgr, 7}, {PixelFormat::bgra, 512}}) {
-    const Frame frame(image, format, gap);
+    const PaddedFrame frame(image, format, gap);
     EXPECT_TRUE(detector.detect(frame.view, stream.get()) == expected);
 
     const cuda::Buffer pinned(frame.bytes.size(), cuda::Memory::pinned);

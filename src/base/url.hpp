@@ -1,0 +1,18 @@
+// URLs, and keeping their passwords out of what is printed and stored.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace opgraft {
+
+/// Whether it starts as "rtsp://" does, and is no file. One slash is enough, since a path object drops the other.
+bool is_url(const std::string& text);
+
+/// With `***` for the password, and for the value of each parameter that is named like one or like a token.
+std::string url_without_secrets(std::string_view url);
+
+/// The same for each URL in a line of text.
+std::string text_without_secrets(std::string_view text);
+
+}  // namespace opgraft

@@ -1,0 +1,168 @@
+// Photos in two stages. Many threads read files, and decode those that are no plain JPEG. A few then give the rest to
+// nvJPEG, a batch at a time.
+#include <algorithm>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/ordered_workers.hpp"
+#include "media/frames/buffer_pool.hpp"
+#include "media/frames/sources.hpp"
+#include "media/image/codecs.hpp"
+#include "media/nvjpeg/nvjpeg.hpp"
+#include "opgraft/error.hpp"
+
+namespace opgraft::frames {
+namespace {
+
+constexpr std::size_t hardware_threads = 4;
+constexpr std::size_t most_batch_photos = 32;
+constexpr std::size_t most_batch_bytes = std::size_t{128} << 20;
+
+struct Photo {
+  const Input* input;
+  /// Complete, unless `file` waits for the GPU.
+  Frame frame;
+  std::string file;
+  image::Extent size{};
+
+  std::size_t gpu_bytes() const { return ((std::size_t{3} * size.width * size.height) + 255) / 256 * 256; }
+};
+
+using Group = std::vector<Photo>;
+
+Photo prepare_photo(const Input& input) {
+  Photo photo{&input, {}, {}};
+  photo.frame = read_photo(input, photo.file);
+  if (!photo.frame.error.empty()) return photo;
+  const image::Bytes bytes(reinterpret_cast<const std::uint8_t*>(photo.file.data()), photo.file.size());
+  if (const std::optional<image::Extent> size = image::plain_jpeg_size(bytes)) {
+    photo.size = *size;
+  } else {
+    photo.frame = decode_photo(input, std::exchange(photo.file, {}));
+  }
+  return photo;
+}
+
+class GpuPhotos : public FrameSource {
+ public:
+  GpuPhotos(std::span<const Input> inputs, std::size_t threads, const nvjpeg::Library& library)
+      : library_(library),
+        rest_(inputs),
+        readers_(std::min(threads, inputs.size())),
+        decoders_(std::min(library.in_hardware ? hardware_threads : threads, inputs.size())),
+        reading_(readers_),
+        decoding_(decoders_) {}
+
+  std::vector<Frame> read(std::size_t most) override {
+    std::vector<Frame> frames;
+    while (frames.size() < most) {
+      if (ready_.empty()) {
+        decode_ahead();
+        if (decoding_.size() == 0) break;
+        for (Photo& photo : decoding_.pop()) ready_.push_back(std::move(photo.frame));
+        tell_trouble();
+      }
+      frames.push_back(std::move(ready_.front()));
+      ready_.pop_front();
+    }
+    return frames;
+  }
+
+ private:
+  void read_ahead() {
+    for (; !rest_.empty() && reading_.size() < (2 * readers_) + most_batch_photos; rest_ = rest_.subspan(1)) {
+      reading_.push(std::packaged_task<Photo()>([&input = rest_.front()] { return prepare_photo(input); }));
+    }
+  }
+
+  void decode_ahead() {
+    for (read_ahead(); reading_.size() != 0 && decoding_.size() <= decoders_;) {
+      Group group;
+      for (std::size_t bytes = 0;
+           reading_.size() != 0 && group.size() < most_batch_photos && bytes < most_batch_bytes;) {
+        const Photo& photo = group.emplace_back(reading_.pop());
+        bytes += photo.gpu_bytes() + photo.frame.image.pixels().size();
+        read_ahead();
+      }
+      decoding_.push(std::packaged_task<Group()>([this, group = std::move(group)]() mutable {
+        decode(group);
+        return std::move(group);
+      }));
+    }
+  }
+
+  void decode(Group& group) {
+    try {
+      decode_on_gpu(group);
+    } catch (const Error& error) {
+      // Such as a GPU without free memory. One that is lost fails the detector next.
+      const std::scoped_lock lock(mutex_);
+      trouble_ = error.what();
+    }
+    for (Photo& photo : group) {
+      if (!photo.file.empty() && !photo.frame.held) photo.frame = decode_photo(*photo.input, photo.file);
+      photo.file = std::string();
+    }
+  }
+
+  void tell_trouble() {
+    std::unique_lock lock(mutex_);
+    if (trouble_.empty() || std::exchange(told_, true)) return;
+    const std::string trouble = trouble_;
+    lock.unlock();
+    warn("some photos are decoded on the CPU instead: {}", trouble);
+  }
+
+  void decode_on_gpu(Group& group) {
+    if (std::ranges::all_of(group, [](const Photo& photo) { return photo.file.empty(); })) return;
+    cuda::set_device(library_.device);
+    thread_local std::optional<nvjpeg::Decoder> decoder;  // These threads serve one source, and end with it.
+    if (!decoder) decoder.emplace(library_);
+
+    std::vector<Photo*> taken;
+    std::size_t bytes = 0;
+    for (Photo& photo : group) {
+      if (photo.file.empty() || !decoder->supports(photo.file)) continue;
+      taken.push_back(&photo);
+      bytes += photo.gpu_bytes();
+    }
+    const std::shared_ptr<cuda::Buffer> buffer = pool_.take(bytes);
+    std::vector<nvjpeg::Job> jobs;
+    for (std::byte* free = buffer->data(); const Photo* photo : taken) {
+      jobs.push_back({photo->file, std::exchange(free, free + photo->gpu_bytes()), photo->size.width});
+    }
+    // One bad file fails its batch, and must not change how the others are decoded.
+    const bool together = decoder->decode(jobs);
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+      if (!together && !decoder->decode({&jobs[i], 1})) continue;
+      const auto held = std::make_shared<std::pair<ImageView, std::shared_ptr<cuda::Buffer>>>(
+          ImageView{.pixels = reinterpret_cast<const std::uint8_t*>(jobs[i].pixels),
+                    .width = taken[i]->size.width,
+                    .height = taken[i]->size.height,
+                    .on_gpu = true},
+          buffer);
+      taken[i]->frame.held = {held, &held->first};
+    }
+  }
+
+  const nvjpeg::Library& library_;
+  std::span<const Input> rest_;
+  std::size_t readers_;
+  std::size_t decoders_;
+  BufferPool pool_;
+  std::mutex mutex_;
+  std::string trouble_;
+  bool told_ = false;
+  std::deque<Frame> ready_;
+  OrderedWorkers<Photo> reading_;
+  OrderedWorkers<Group> decoding_;
+};
+
+}  // namespace
+
+std::unique_ptr<FrameSource> open_photos_on_gpu(std::span<const Input> inputs, std::size_t threads,
+                                                const nvjpeg::Library& library) {
+  return std::make_unique<GpuPhotos>(inputs, threads, library);
+}
+
+}  // namespace opgraft::frames

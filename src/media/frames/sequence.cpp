@@ -1,0 +1,94 @@
+// Inputs of every kind, as one source.
+#include <algorithm>
+#include <mutex>
+#include <thread>
+
+#include "base/fail.hpp"
+#include "media/frames/sources.hpp"
+
+namespace opgraft::frames {
+namespace {
+
+constexpr unsigned most_photo_threads = 16;
+
+const nvjpeg::Library* gpu_decoder_for(PhotoDecoder wanted) {
+  if (wanted == PhotoDecoder::cpu) return nullptr;
+  if (wanted == PhotoDecoder::gpu) return &nvjpeg::library();
+  try {
+    return nvjpeg::library().in_hardware ? &nvjpeg::library() : nullptr;
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+class Sequence : public FrameSource {
+ public:
+  Sequence(std::vector<Input> inputs, const FrameOptions& options) : inputs_(std::move(inputs)), options_(options) {
+    // Streams may never end, so they come last.
+    live_ = !std::ranges::stable_partition(inputs_, [](const Input& it) { return it.kind != Kind::stream; }).empty();
+    rest_ = inputs_;
+    if (std::ranges::count(inputs_, Kind::photo, &Input::kind) != 0) nvjpeg_ = gpu_decoder_for(options.decoder);
+    if (options_.threads == 0)
+      options_.threads = std::clamp(std::thread::hardware_concurrency(), 1U, most_photo_threads);
+  }
+
+  std::vector<Frame> read(std::size_t most) override {
+    while (FrameSource* source = current()) {
+      if (std::vector<Frame> frames = source->read(most); !frames.empty()) return frames;
+      const std::scoped_lock lock(mutex_);
+      current_.reset();
+    }
+    return {};
+  }
+
+  bool live() const override { return live_; }
+
+  void stop() override {
+    const std::scoped_lock lock(mutex_);
+    stopped_ = true;
+    if (current_) current_->stop();
+  }
+
+ private:
+  FrameSource* current() {
+    const std::scoped_lock lock(mutex_);
+    if (stopped_) return nullptr;
+    if (!current_ && !rest_.empty()) current_ = open_next();
+    return current_.get();
+  }
+
+  std::unique_ptr<FrameSource> open_next() {
+    const Kind kind = rest_.front().kind;
+    const auto other = std::ranges::find_if(rest_, [&](const Input& input) { return input.kind != kind; });
+    const std::span<const Input> alike = rest_.first(kind == Kind::video ? 1 : other - rest_.begin());
+    rest_ = rest_.subspan(alike.size());
+    if (kind == Kind::video) return open_video_file(alike.front());
+    if (kind == Kind::stream) return open_streams(alike);
+    return nvjpeg_ != nullptr ? open_photos_on_gpu(alike, options_.threads, *nvjpeg_)
+                              : open_photos(alike, options_.threads);
+  }
+
+  std::vector<Input> inputs_;
+  FrameOptions options_;
+  const nvjpeg::Library* nvjpeg_ = nullptr;
+  std::span<const Input> rest_;
+  bool live_;
+  std::mutex mutex_;
+  bool stopped_ = false;
+  std::unique_ptr<FrameSource> current_;
+};
+
+}  // namespace
+
+std::unique_ptr<FrameSource> open(std::vector<Input> inputs, const FrameOptions& options) {
+  if (options.threads < 0) fail("the number of threads must be positive, or 0 to choose; got {}", options.threads);
+  require_decoders(inputs);
+  return std::make_unique<Sequence>(std::move(inputs), options);
+}
+
+}  // namespace opgraft::frames
+
+std::unique_ptr<opgraft::FrameSource> opgraft::open_frames(std::span<const std::string> inputs,
+                                                           const FrameOptions& options) {
+  return frames::open(frames::list_inputs(inputs), options);
+}

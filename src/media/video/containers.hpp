@@ -1,0 +1,19 @@
+// What can be told of a video without FFmpeg.
+#pragma once
+
+#include <filesystem>
+#include <istream>
+
+namespace opgraft::video {
+
+bool is_named_like_a_video(const std::filesystem::path& path);
+/// Goes by the content, but opens no file that is named like a picture.
+bool is_video_file(const std::filesystem::path& path);
+/// A Video4Linux device, plugged in or not.
+bool is_camera(const std::filesystem::path& path);
+
+/// Whether an MP4, AVI or Matroska file is shorter than its outermost chunks say. FFmpeg takes a cut between two frames
+/// for the end.
+bool ends_early(std::istream& file);
+
+}  // namespace opgraft::video

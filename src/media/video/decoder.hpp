@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "media/video/demuxer.hpp"
+
+namespace opgraft::video {
+
+struct Decoded {
+  av::Picture picture;
+  /// Seconds since the first frame. It never falls.
+  double time = 0;
+  /// Parts of it are missing, and were filled in.
+  bool damaged = false;
+};
+
+/// From compressed frames to pictures, in the order in which they are shown.
+class Decoder {
+ public:
+  /// Keeps nothing of `demuxer`.
+  explicit Decoder(const Demuxer& demuxer);
+
+  /// Only when receive() has no more. Null ends the video, and releases the frames that were held back.
+  void send(av::RawPacket* packet);
+  std::optional<Decoded> receive();
+
+  /// The frames that were sent but could not be decoded.
+  std::int64_t refused() const { return refused_; }
+
+ private:
+  double time_of(std::int64_t stamp);
+
+  av::Owned<av::Codec> codec_;
+  double tick_;
+  double period_;
+  bool has_key_ = false;
+  std::int64_t refused_ = 0;
+  std::optional<double> origin_;
+  std::optional<double> last_time_;
+};
+
+}  // namespace opgraft::video

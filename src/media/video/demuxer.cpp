@@ -1,0 +1,158 @@
+#include "media/video/demuxer.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <fstream>
+#include <thread>
+
+#include "base/fail.hpp"
+#include "base/text.hpp"
+#include "base/url.hpp"
+#include "media/video/containers.hpp"
+
+namespace opgraft::video {
+namespace {
+
+/// A camera or server that sends nothing for this long is taken to be gone.
+constexpr std::chrono::seconds patience{10};
+// No playlists: a file must not make FFmpeg open other files or the network, nor a server a file.
+constexpr const char* file_formats =
+    "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,nut,dv,rm,ivf,yuv4mpegpipe,h264,hevc,m4v,mpegvideo,mjpeg,jpeg_pipe,"
+    "obu";
+constexpr const char* network_protocols = "tcp,udp,tls,rtp,srtp,http,https,httpproxy,crypto,rtmp,rtmps,srt";
+constexpr std::string_view schemes = "rtsp rtsps rtmp rtmps http https srt tcp udp rtp";
+
+/// The matrix takes a stored (x, y) to (ax + cy, bx + dy). An angle between quarter turns goes to the nearest.
+std::uint32_t orientation_of(const void* display_matrix) {
+  if (display_matrix == nullptr) return 1;
+  std::array<std::int32_t, 9> matrix{};
+  std::memcpy(matrix.data(), display_matrix, sizeof matrix);
+  const double a = matrix[0];
+  const double b = matrix[1];
+  const double c = matrix[3];
+  const double d = matrix[4];
+  if (std::abs(a) >= std::abs(b)) return a < 0 ? (d < 0 ? 3 : 2) : (d < 0 ? 4 : 1);
+  return b < 0 ? (c < 0 ? 7 : 8) : (c < 0 ? 6 : 5);
+}
+
+const void* display_matrix_of(av::Stream* stream) {
+  const av::Functions& api = av::ffmpeg();
+  if (api.av_stream_get_side_data != nullptr) return api.av_stream_get_side_data(stream, av::display_matrix, nullptr);
+  av::Parameters* parameters = at(stream, av::stream_codecpar);
+  av::SideData* found =
+      api.av_packet_side_data_get(at(parameters, av::parameters_coded_side_data),
+                                  at(parameters, av::parameters_nb_coded_side_data), av::display_matrix);
+  return found != nullptr ? at(found, av::side_data) : nullptr;
+}
+
+/// A playlist has a size even while its stream goes on.
+bool has_size(av::Format* format) {
+  const std::string_view name = at(at(format, av::format_iformat), av::input_name);
+  av::Io* io = at(format, av::format_pb);
+  return io != nullptr && !name.starts_with("hls") && name != "dash" && name != "sdp" && av::ffmpeg().avio_size(io) > 0;
+}
+
+bool is_cut_short(const std::string& path) {
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(path, absent)) return false;
+  std::ifstream file(path, std::ios::binary);
+  return ends_early(file);
+}
+
+}  // namespace
+
+void Demuxer::Close::operator()(av::Format* format) const {
+  const av::Quiet quiet;
+  av::ffmpeg().avformat_close_input(&format);
+}
+
+Demuxer::Demuxer(const std::string& input, std::stop_token stop)
+    : kind_(is_url(input) ? Kind::url : (is_camera(input) ? Kind::camera : Kind::file)), stop_(std::move(stop)) {
+  const av::Quiet quiet;
+  truncated_ = kind_ == Kind::file && is_cut_short(input);
+  open(input);
+  choose_stream();
+  duration_ = std::max(0., static_cast<double>(at(format_.get(), av::format_duration)) / av::duration_units_a_second);
+  live_ = kind_ == Kind::camera || (kind_ == Kind::url && duration_ == 0 && !has_size(format_.get()));
+  rate_ = av::ffmpeg().av_guess_frame_rate(format_.get(), stream_, nullptr).value();
+  if (rate_ == 0 || rate_ >= 1000) rate_ = 25;  // That is the clock's rate, for want of a better guess.
+  orientation_ = orientation_of(display_matrix_of(stream_));
+}
+
+void Demuxer::open(const std::string& input) {
+  const av::Functions& api = av::ffmpeg();
+  av::Options options{};
+  std::string address = input;
+  const av::InputFormat* forced = nullptr;
+  if (kind_ == Kind::file) {
+    address = "file:" + input;
+    options.set("protocol_whitelist", "file");
+    options.set("format_whitelist", file_formats);
+  } else if (kind_ == Kind::camera) {
+    forced = av::camera_format();
+  } else {
+    const std::string scheme = to_lower(input.substr(0, input.find(':')));
+    if (std::ranges::count(split(schemes, ' '), scheme) == 0) fail("a URL must start with one of: {}", schemes);
+    address.replace(0, scheme.size(), scheme);
+    options.set("protocol_whitelist", network_protocols);
+    options.set("rtsp_flags", "prefer_tcp");  // Over UDP a busy machine loses parts of frames.
+    options.set("allowed_media_types", "video");
+    if (scheme.starts_with("rtsp")) options.set("analyzeduration", "500000");  // The server describes its streams.
+  }
+
+  av::Format* format = av::allocated(api.avformat_alloc_context());
+  const auto gives_up = [](void* self) -> int {
+    return static_cast<Demuxer*>(self)->stopped() || static_cast<Demuxer*>(self)->out_of_patience();
+  };
+  at(format, av::format_interrupt_callback) = {gives_up, this};
+  if (kind_ == Kind::camera) at(format, av::format_flags) |= av::non_blocking;  // Its reads ask no callback.
+  restart_patience();
+  if (const int status = api.avformat_open_input(&format, address.c_str(), forced, options.get()); status < 0) {
+    if (truncated_) fail("truncated video: it ends before its index, without which no frame can be read");
+    if (kind_ == Kind::file && status == -EINVAL) fail("not a video file");
+    fail("cannot open it{}: {}", kind_ == Kind::url ? "" : " as video", describe(status));
+  }
+  format_.reset(format);
+}
+
+void Demuxer::choose_stream() {
+  const av::Functions& api = av::ffmpeg();
+  restart_patience();
+  // What this fails to learn, the decoder does; and a camera has said it all.
+  if (kind_ != Kind::camera) api.avformat_find_stream_info(format_.get(), nullptr);
+  index_ = api.av_find_best_stream(format_.get(), av::media_video, -1, -1, &decoder_, 0);
+  if (index_ == av::no_decoder) fail("the installed FFmpeg has no decoder for its video");
+  if (index_ < 0) fail("{}", truncated_ ? "truncated video: it ends before its first frame" : "it holds no video");
+  stream_ = at(format_.get(), av::format_streams)[index_];
+}
+
+av::Packet Demuxer::read() {
+  restart_patience();
+  while (!stopped()) {
+    const av::Quiet quiet;
+    av::Packet packet(av::allocated(av::ffmpeg().av_packet_alloc()));
+    const int status = av::ffmpeg().av_read_frame(format_.get(), packet.get());
+    if (status >= 0 && at(packet.get(), av::packet_stream_index) == index_) return packet;
+    if (status >= 0 && !live_) restart_patience();
+    if ((status >= 0 || status == av::try_again) && !out_of_patience()) {
+      if (status < 0) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+      continue;
+    }
+    // Matroska and HTTP only log an early end.
+    if (status == av::end_of_file && quiet.saw_error()) truncated_ = true;
+    if (status != av::end_of_file || out_of_patience()) failure_ = describe(status);
+    break;
+  }
+  return nullptr;
+}
+
+void Demuxer::restart_patience() { deadline_ = std::chrono::steady_clock::now() + patience; }
+
+bool Demuxer::out_of_patience() const { return kind_ != Kind::file && std::chrono::steady_clock::now() > deadline_; }
+
+std::string Demuxer::describe(int status) const {
+  return out_of_patience() ? fmt::format("nothing came for {} seconds", patience.count()) : av::describe(status);
+}
+
+}  // namespace opgraft::video

@@ -1,0 +1,50 @@
+#include "media/video/recording.hpp"
+
+#include "base/fail.hpp"
+
+namespace opgraft::video {
+
+Recording::Recording(std::unique_ptr<Demuxer> demuxer) : demuxer_(std::move(demuxer)), decoder_(*demuxer_) {}
+
+std::optional<Frame> Recording::next() {
+  while (!demuxer_->stopped()) {
+    if (const std::optional<Decoded> decoded = decoder_.receive()) {
+      const std::int64_t number = decoded_++;
+      if (decoded->damaged) {
+        ++damaged_;
+        continue;
+      }
+      Frame frame;
+      frame.video = {
+          .number = number, .time = decoded->time, .rate = demuxer_->rate(), .duration = demuxer_->duration()};
+      frame.image = to_rgb_(decoded->picture.get(), demuxer_->orientation());
+      return frame;
+    }
+    if (fed_all_) {
+      check_whole();
+      break;
+    }
+    feed();
+  }
+  return std::nullopt;
+}
+
+void Recording::feed() {
+  const av::Packet packet = demuxer_->read();
+  // Not every decoder notices that the frame at the cut is incomplete.
+  if (packet && demuxer_->truncated() && (at(packet.get(), av::packet_flags) & av::corrupt_packet) != 0) return;
+  decoder_.send(packet.get());
+  fed_all_ = !packet;
+}
+
+void Recording::check_whole() const {
+  const std::int64_t good = decoded_ - damaged_;
+  if (demuxer_->truncated()) fail("truncated video: it ends early, after {} good frames", good);
+  if (!demuxer_->failure().empty()) fail("cannot read on after {} good frames: {}", good, demuxer_->failure());
+  if (const std::int64_t lost = damaged_ + decoder_.refused(); lost != 0) {
+    fail("truncated or damaged video: {} of its frames could not be decoded, and {} could", lost, good);
+  }
+  if (good == 0) fail("it holds no frame that can be decoded");
+}
+
+}  // namespace opgraft::video
