@@ -26,11 +26,14 @@ struct DetectArguments {
   std::vector<std::string> inputs;
   fs::path json;
   fs::path jsonl;
+  fs::path coco;
+  fs::path coco_ids;
+  fs::path yolo;
   fs::path draw;
   std::string decoder = "auto";
   DetectorOptions options;
 
-  std::vector<fs::path> report_files() const { return {json, jsonl}; }
+  std::vector<fs::path> report_files() const { return {json, jsonl, coco}; }
 };
 
 using Reports = std::vector<std::unique_ptr<reports::Report>>;
@@ -67,7 +70,8 @@ void check_report_files(const DetectArguments& arguments, const reports::Inputs&
     std::error_code absent;
     earlier.push_back(fs::weakly_canonical(fs::absolute(file), absent));
     if (!absent && std::ranges::count(earlier, earlier.back()) > 1) fail("two reports cannot share {}", file.string());
-    for (const fs::path& input : {arguments.model, weights, convert.weights, convert.names, convert.layout}) {
+    for (const fs::path& input :
+         {arguments.model, weights, convert.weights, convert.names, convert.layout, arguments.coco_ids}) {
       refuse_overwriting(input, file);
     }
     for (const frames::Input& input : inputs.listed) refuse_overwriting(input.address, file);
@@ -75,7 +79,7 @@ void check_report_files(const DetectArguments& arguments, const reports::Inputs&
 }
 
 bool shows_table(const DetectArguments& arguments) {
-  return std::ranges::all_of(arguments.report_files(), &fs::path::empty);
+  return arguments.yolo.empty() && std::ranges::all_of(arguments.report_files(), &fs::path::empty);
 }
 
 Reports open_reports(const DetectArguments& arguments, const reports::Inputs& inputs) {
@@ -84,6 +88,8 @@ Reports open_reports(const DetectArguments& arguments, const reports::Inputs& in
   if (shows_table(arguments)) opened.push_back(reports::table());
   if (!arguments.json.empty()) opened.push_back(reports::json(arguments.json));
   if (!arguments.jsonl.empty()) opened.push_back(reports::json_lines(arguments.jsonl));
+  if (!arguments.coco.empty()) opened.push_back(reports::coco(arguments.coco, arguments.coco_ids, inputs));
+  if (!arguments.yolo.empty()) opened.push_back(reports::yolo(arguments.yolo, inputs));
   if (!arguments.draw.empty()) opened.push_back(reports::drawings(arguments.draw, inputs));
   return opened;
 }
@@ -142,6 +148,12 @@ void add_detect_command(CLI::App& app) {
       ->type_name("FILE");
   command.add_option("--jsonl", arguments->jsonl, "Write a line of JSON for each image or frame, as it comes")
       ->type_name("FILE");
+  command.add_option("--coco", arguments->coco, "Write results that pycocotools can score")->type_name("FILE");
+  command.add_option("--coco-ids", arguments->coco_ids, "A data set's annotations, whose ids --coco then uses")
+      ->type_name("FILE")
+      ->needs("--coco");
+  command.add_option("--yolo", arguments->yolo, "Write a YOLO label file there for each image or frame")
+      ->type_name("DIR");
   command.add_option("--draw", arguments->draw, "Write each image or video there, with labelled boxes")
       ->type_name("DIR");
   command

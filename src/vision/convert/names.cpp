@@ -93,24 +93,6 @@ bool sets_names(std::string_view text, char sign) {
   });
 }
 
-/// COCO's names circulate in other letter cases, with underscores, and with Pascal VOC's spellings.
-bool is_coco_spelling(const std::string& name, const std::string& coco) {
-  const auto letters = [](const std::string& text) {
-    std::string kept = to_lower(text);
-    std::erase_if(kept, [](char letter) { return letter == ' ' || letter == '_' || letter == '-'; });
-    return kept;
-  };
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> synonyms{{{"motorbike", "motorcycle"},
-                                                                                   {"aeroplane", "airplane"},
-                                                                                   {"sofa", "couch"},
-                                                                                   {"tvmonitor", "tv"},
-                                                                                   {"hairdryer", "hairdrier"}}};
-  const std::string given = letters(name);
-  const std::string wanted = letters(coco);
-  return given == wanted ||
-         std::ranges::count(synonyms, std::pair<std::string_view, std::string_view>(given, wanted)) != 0;
-}
-
 /// Whatever its encoding, so that a file that fits but is not UTF-8 is refused rather than passed over.
 bool has_name_count(const std::filesystem::path& file, int classes) try {
   return std::ssize(parse_names(decode_text(read_file(file, limits::text_file_bytes)))) == classes;
@@ -203,6 +185,23 @@ std::filesystem::path names_file_beside(const std::filesystem::path& model, int 
          file.string(), shell_quote(file.string()), coco_keyword);
   }
   return candidates.size() == 1 ? candidates.front() : std::filesystem::path();
+}
+
+bool is_coco_spelling(const std::string& name, const std::string& coco) {
+  const auto letters = [](const std::string& text) {
+    std::string kept = to_lower(text);
+    std::erase_if(kept, [](char letter) { return letter == ' ' || letter == '_' || letter == '-'; });
+    return kept;
+  };
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> synonyms{{{"motorbike", "motorcycle"},
+                                                                                   {"aeroplane", "airplane"},
+                                                                                   {"sofa", "couch"},
+                                                                                   {"tvmonitor", "tv"},
+                                                                                   {"hairdryer", "hairdrier"}}};
+  const std::string given = letters(name);
+  const std::string wanted = letters(coco);
+  return given == wanted ||
+         std::ranges::count(synonyms, std::pair<std::string_view, std::string_view>(given, wanted)) != 0;
 }
 
 Strings coco_names(bool sparse) {

@@ -30,5 +30,7 @@ std::filesystem::path names_file_beside(const std::filesystem::path& model, int 
 
 /// COCO's 80 names, or with `sparse` the 91 slots of its category numbers.
 Strings coco_names(bool sparse);
+/// COCO's names circulate in other letter cases, with underscores, and with Pascal VOC's spellings.
+bool is_coco_spelling(const std::string& name, const std::string& coco);
 
 }  // namespace opgraft::conversion

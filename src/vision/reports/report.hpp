@@ -42,6 +42,11 @@ std::unique_ptr<Report> table();
 std::unique_ptr<Report> json(const std::filesystem::path& file);
 /// Those entries, a line each, which can be read as soon as they are added.
 std::unique_ptr<Report> json_lines(const std::filesystem::path& file);
+/// COCO's results format, with the ids of a data set's `annotations`, or without those COCO's own.
+std::unique_ptr<Report> coco(const std::filesystem::path& file, const std::filesystem::path& annotations,
+                             const Inputs& inputs);
+/// A label file for each photo and frame, and classes.txt.
+std::unique_ptr<Report> yolo(const std::filesystem::path& folder, const Inputs& inputs);
 /// Each photo and video with its detections. It draws on the frames, so it comes last.
 std::unique_ptr<Report> drawings(const std::filesystem::path& folder, const Inputs& inputs);
 

@@ -1,0 +1,113 @@
+"""--coco and --yolo, as pycocotools and the readers of label files take them."""
+
+import json
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+from support import DEMO, cli, refusal
+from videos import MODEL, entries_of, scenes, write_clip
+
+SCENE = DEMO / "scene.png"
+SHAPES = (DEMO / "shapes.names").read_text().split()
+
+
+def copies(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(SCENE, folder / name)
+    return folder
+
+
+def coco_results(*arguments):
+    return json.loads(cli("detect", *arguments, "--coco", "-").stdout)
+
+
+def average_precision(annotations, results, kind):
+    truth = COCO(annotations)
+    scoring = COCOeval(truth, truth.loadRes(str(results)), kind)
+    scoring.evaluate()
+    scoring.accumulate()
+    scoring.summarize()
+    return scoring.stats[0]
+
+
+def test_ids_are_cocos_own_where_the_names_are(tmp_path):
+    photos = copies(tmp_path / "photos", "000000000139.png", "COCO_val2014_000000000042.png", "dog-1.png")
+    names = {"person": 1, "Stop_Sign": 13, "tvmonitor": 72, "toothbrush": 90, "dog": 18}
+    (tmp_path / "some.names").write_text("\n".join(names))
+    results = coco_results(MODEL, photos, "--names", tmp_path / "some.names")
+    (entry,) = entries_of(SCENE)
+    assert [(each["image_id"], each["category_id"]) for each in results] == [
+        (photo, list(names.values())[found["class"]]) for photo in (139, 42, "dog-1") for found in entry["detections"]
+    ]
+    own = cli("detect", MODEL, SCENE, "--coco", "-")
+    assert "count from 1" in own.stderr
+    assert [each["category_id"] for each in json.loads(own.stdout)] == [
+        each["class"] + 1 for each in entry["detections"]
+    ]
+
+
+def test_a_data_sets_own_ids_give_a_perfect_score_against_the_same_boxes(tmp_path):
+    photos = copies(tmp_path / "photos", "day/a.png", "night/a.png", "b.png")
+    images = [{"id": 7 * at, "file_name": name} for at, name in enumerate(["night/a.png", "x/b.png", "day/a.png"])]
+    categories = [{"id": 50 - at, "name": name} for at, name in enumerate(SHAPES)]
+    annotations = []
+    for found in entries_of(SCENE)[0]["detections"]:
+        x1, y1, x2, y2 = found["box"]
+        shape = {"category_id": 50 - found["class"], "bbox": [x1, y1, x2 - x1, y2 - y1], "area": 1, "iscrowd": 0}
+        annotations += [{"id": len(annotations) + at + 1, "image_id": 7 * at, **shape} for at in range(3)]
+    truth = tmp_path / "truth.json"
+    truth.write_text(json.dumps({"info": {}, "images": images, "annotations": annotations, "categories": categories}))
+
+    for _ in range(2):
+        cli("detect", MODEL, photos, "--coco", tmp_path / "found.json", "--coco-ids", truth)
+    assert average_precision(truth, tmp_path / "found.json", "bbox") == pytest.approx(1)
+    assert list(dict.fromkeys(each["image_id"] for each in json.loads((tmp_path / "found.json").read_text()))) == [
+        7,
+        14,
+        0,
+    ]
+
+    assert "would both have the COCO id" in refusal("detect", MODEL, photos, "--coco", "-")
+    assert "does not list" in refusal("detect", MODEL, SCENE, "--coco", "-", "--coco-ids", truth)
+    assert "so it is kept" in refusal("detect", MODEL, SCENE, "--coco", truth)
+    assert "not COCO annotations" in refusal("detect", MODEL, SCENE, "--coco", "-", "--coco-ids", SCENE)
+    assert "are for photos" in refusal("detect", MODEL, "a.mp4", "--coco", "-")
+
+
+def test_labels_are_the_boxes_as_fractions(tmp_path):
+    photos = copies(tmp_path / "photos", "a.png", "below/b.v2.png")
+    cv2.imwrite(str(photos / "blank.png"), np.full((40, 60, 3), 200, np.uint8))
+    clip = write_clip(tmp_path / "clip.mp4", scenes(2))
+    labels = tmp_path / "labels"
+    assert cli("detect", MODEL, photos, clip, "--yolo", labels).stdout == ""
+    assert sorted(str(path.relative_to(labels)) for path in labels.rglob("*.txt")) == [
+        "a.txt", "below/b.v2.txt", "blank.txt", "classes.txt", "clip/frame_000000.txt", "clip/frame_000001.txt"
+    ]  # fmt: skip
+    assert (labels / "classes.txt").read_text().split() == SHAPES
+    assert (labels / "blank.txt").read_text() == ""
+    size = np.array(cv2.imread(str(SCENE)).shape[1::-1])
+    rows = [
+        [row[0], *(row[1:3] - row[3:] / 2) * size, *(row[1:3] + row[3:] / 2) * size]
+        for row in np.loadtxt(labels / "a.txt")
+    ]
+    np.testing.assert_allclose(
+        rows, [[each["class"], *each["box"]] for each in entries_of(SCENE)[0]["detections"]], atol=0.01
+    )
+
+
+def test_labels_that_someone_wrote_or_corrected_are_kept(tmp_path):
+    photos = copies(tmp_path / "photos", "a.png")
+    for score in (0.25, 0.9, 0.25):
+        cli("detect", MODEL, photos, "--yolo", photos, "--score", score)
+    corrected = (photos / "a.txt").read_text() + "0 0.5 0.5 0.1 0.1\n"
+    (photos / "a.txt").write_text(corrected)
+    assert "a.txt exists and is not a label file as opgraft wrote it" in refusal(
+        "detect", MODEL, photos, "--yolo", photos
+    )
+    assert (photos / "a.txt").read_text() == corrected
+    assert "which is taken" in refusal("detect", MODEL, copies(photos, "a.jpg"), "--yolo", tmp_path / "labels")
