@@ -24,7 +24,7 @@ constexpr std::int64_t per_channel_opset = 13;
 /// Of this many convolutions, one may stay in float.
 constexpr std::size_t convolutions_per_spared = 10;
 /// Less noise than this is not worth the time of a float layer.
-constexpr double harmless_noise = 0.002;
+constexpr double harmless_noise = 0.001;
 
 Model in_float32(const Model& converted, const PluginPaths& plugins) {
   Model model = float_form(converted);

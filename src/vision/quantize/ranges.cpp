@@ -29,7 +29,9 @@ void count_magnitudes(const Tensor& tensor, Counts& counts) {
 
 double magnitude_at(std::size_t bin) { return std::bit_cast<float>(static_cast<std::uint32_t>(bin << dropped_bits)); }
 
-float least_squares_scale(const Counts& shares) {
+float least_error_scale(const Counts& shares) {
+  // A little above squares, since the large values that clipping takes are more often an object's.
+  constexpr double power = 2.5;
   constexpr int candidates = 100;
   std::vector<std::pair<double, double>> bins;
   for (std::size_t bin = 1; bin + 1 < finite_bins; ++bin) {
@@ -40,9 +42,10 @@ float least_squares_scale(const Counts& shares) {
   for (int candidate = 1; candidate <= candidates; ++candidate) {
     const double limit = bins.back().first * candidate / candidates;
     const double step = limit / largest_level;
+    const double rounding = std::pow(step / 2, power) / (power + 1);
     double error = 0;
     for (const auto& [value, share] : bins) {
-      error += share * (value > limit ? (value - limit) * (value - limit) : std::min(step * step / 12, value * value));
+      error += share * (value > limit ? std::pow(value - limit, power) : std::min(rounding, std::pow(value, power)));
     }
     best = std::min(best, {error, step});
   }
@@ -68,7 +71,7 @@ Scales calibrate(const Model& model, const Placement& placement, PhotoRuns& runs
     for (std::size_t bin = 0; bin < finite_bins; ++bin) group[bin] += own[bin] / total;
   }
   Scales of_groups;
-  for (const auto& [group, distribution] : shares) of_groups[group] = least_squares_scale(distribution);
+  for (const auto& [group, distribution] : shares) of_groups[group] = least_error_scale(distribution);
   Scales scales;
   for (const auto& [tensor, group] : placement.groups) scales[tensor] = of_groups.at(group);
   return scales;

@@ -12,7 +12,7 @@ inline constexpr float largest_level = 127;
 /// By tensor.
 using Scales = std::map<std::string, float>;
 
-/// For each group, the scale whose rounding and clipping together give the least squared error on the photos.
+/// For each group, the scale whose rounding and clipping together give the least error on the photos.
 Scales calibrate(const Model& model, const Placement& placement, PhotoRuns& runs);
 
 /// One scale for each output channel, which its largest weight just fills.
