@@ -5,6 +5,7 @@ import json
 import numpy as np
 import onnx
 import onnx.parser
+import opgraft
 import pytest
 import torch
 from converted import assert_same_rows, convert, detect, info, postprocess
@@ -21,6 +22,7 @@ from toy_detectors import (
     DistanceToy,
     Nms,
     YoloxToy,
+    cells,
     corners,
     export,
     pictures,
@@ -145,7 +147,72 @@ OWN_NMS = {
 @pytest.mark.parametrize("name", OWN_NMS)
 def test_the_columns_after_an_exports_own_nms_are_found(name, converted):
     toy = DistanceToy()
-    assert_finds_its_objects(converted(Exported(toy, OWN_NMS[name]), *PREPARED), toy, multi_label=True)
+    model = converted(Exported(toy, OWN_NMS[name]), *PREPARED)
+    assert_finds_its_objects(model, toy, multi_label=True)
+    opgraft.Model.load(model).lower("8.5")
+
+
+def test_tensorflows_by_products_are_passed_over(converted):
+    def outputs(boxes, scores):
+        box, label, score, count = like_tensorflow(boxes, scores)
+        return label + 1, box, label, score[..., None] * torch.ones(4), score, count, boxes / SIZE, scores
+
+    names = [f"detection_{name}" for name in ("anchor_indices", "boxes", "classes", "multiclass_scores", "scores")]
+    names += ["num_detections", "raw_detection_boxes", "raw_detection_scores"]
+    toy = DistanceToy()
+    assert_finds_its_objects(converted(Exported(toy, outputs), *PREPARED, outputs=names), toy, multi_label=True)
+
+
+def test_paddle_without_its_nms_is_not_taken_for_yolo_nas(tmp_path):
+    toy = DistanceToy()
+    model = onnx.load(export(Exported(toy, lambda b, s: (b, s.transpose(1, 2))), tmp_path / "toy.onnx", outputs=["b"]))
+    model.graph.input.append(helper.make_tensor_value_info("scale_factor", onnx.TensorProto.FLOAT, [1, 2]))
+    model.graph.node.append(helper.make_node("Concat", ["scale_factor"] * 2, ["factors"], axis=1))
+    model.graph.node.append(helper.make_node("Div", ["b", "factors"], ["scaled"]))
+    model.graph.output[0].name = "scaled"
+    onnx.save(model, original := tmp_path / "toy.onnx")
+    assert "--fit and --std" in refusal("convert", original, "-o", tmp_path / "no.onnx")
+    assert_finds_its_objects(convert(original, tmp_path / "out.onnx", *PREPARED), toy)
+
+
+class NanoDet(torch.nn.Module):
+    """A convolution for each grid gives 5 logits and then 8 bins for each side. The grids are rounded up."""
+
+    def __init__(self, strides, origin):
+        super().__init__()
+        torch.manual_seed(0)
+        self.strides, self.origin = strides, origin
+        self.stems = torch.nn.ModuleList(torch.nn.Conv2d(3, 8, 3, stride, 1) for stride in strides)
+        self.heads = torch.nn.ModuleList(torch.nn.Conv2d(8, 37, 1) for _ in strides)
+
+    def convolve(self, x):
+        return [head(2 * torch.tanh(4 * stem(x))) for stem, head in zip(self.stems, self.heads, strict=True)]
+
+    def forward(self, x):
+        parts = (plane.split([5, 32], 1) for plane in self.convolve(x))
+        return torch.cat([torch.cat([c.sigmoid(), bins], 1).flatten(2) for c, bins in parts], 2).permute(0, 2, 1)
+
+    def truth(self, x):
+        rows = []
+        for plane, stride in zip(self.convolve(x), self.strides, strict=True):
+            values, at = plane.permute(0, 2, 3, 1), cells(plane) + self.origin
+            sides = values[..., 5:].unflatten(-1, (4, 8)).softmax(-1) @ torch.arange(8.0)
+            box = torch.cat([at - sides[..., :2], at + sides[..., 2:]], -1) * stride
+            rows.append(torch.cat([box, values[..., :5].sigmoid()], -1).flatten(1, 2))
+        return torch.cat(rows, 1).split([4, 5], -1)
+
+
+def test_nanodet_is_decoded_from_where_its_cells_measure(converted, refused, tmp_path):
+    plus = NanoDet((8, 16, 32, 64), origin=0)
+    assert_finds_its_objects(model := converted(plus, opset=11), plus)
+    assert (info(model)["family"], info(model)["preprocessing"]["bgr"]) == ("nanodet-plus", True)
+    for family, origin in ("nanodet", 0.5), ("nanodet-plus", 0):
+        toy = NanoDet((8, 16, 32), origin)
+        assert "--family nanodet or nanodet-plus" in refused(toy)
+        assert_finds_its_objects(converted(toy, "--family", family), toy)
+    (layout := tmp_path / "layout.json").write_text('{"stage": "candidates", "outputs": ["[B, N, classes bins]"]}')
+    toy = NanoDet((8, 16), origin=0.5)
+    assert_finds_its_objects(converted(toy, "--layout", layout, *PREPARED), toy)
 
 
 def test_paddles_scale_factor_is_held_at_one_and_its_list_at_one_image(tmp_path):
@@ -228,6 +295,16 @@ def test_published_anchors_are_not_guessed_for_other_classes(refused, converted)
     toy = AnchorToy("lite", YOLOV5_ANCHORS)
     assert "--family yolov5-lite" in refused(toy)
     assert_finds_its_objects(converted(toy, "--family", "yolov5-lite"), toy)
+
+
+def test_eighty_classes_get_cocos_anchors_only_if_people_lead(refused, converted, tmp_path):
+    toy = AnchorToy("lite", YOLOV5_ANCHORS, classes=80)
+    assert "--family yolov5-lite" in refused(toy)
+    for (head,) in toy.heads:
+        head.bias.data[5::85] += 4
+    assert_finds_its_objects(converted(toy), toy)
+    (tmp_path / "own.names").write_text("".join(f"part {number}\n" for number in range(80)))
+    assert "--anchors" in refused(toy, "--names", tmp_path / "own.names")
 
 
 def retyped(path, element_type, shape, first):

@@ -76,10 +76,14 @@ std::string rows_per_image(TailBuilder& graph, const std::string& images, const 
   const std::string image = graph.reshape(graph.cast(numbers, DataType::float32), {-1, 1});
 
   // An image ranks its own rows by score, then the padding, and never gets as far as another image's rows.
-  const std::string is_padding = graph.add("Less", {owners, graph.scalar(0)});
-  const std::string others = graph.add("Where", {is_padding, graph.scalar(-1), graph.scalar(-2)});
+  // In numbers, since TensorRT 8.5 has no truth values in a list whose length depends on the data.
+  const std::string apart = graph.add("Abs", {graph.add("Sub", {owners, image})});
+  const std::string is_own = graph.add("Relu", {graph.add("Sub", {graph.scalar(1), apart})});
+  const std::string is_padding = graph.add("Relu", {graph.add("Neg", {owners})});
+  const std::string others =
+      graph.add("Mul", {graph.add("Sub", {graph.scalar(1), is_own}), graph.add("Sub", {is_padding, graph.scalar(2)})});
   const std::string scores = graph.reshape(graph.slice(rows, 1, 4, 5), {-1});
-  const std::string ranks = graph.add("Where", {graph.add("Equal", {owners, image}), scores, others});
+  const std::string ranks = graph.add("Add", {graph.add("Mul", {is_own, scores}), others});
   const std::string order = graph.unique_name("order");
   graph.add(Node("TopK", {ranks, graph.ints({count})}, {graph.unique_name("ranks"), order}));
   return graph.add("Gather", {rows, order});

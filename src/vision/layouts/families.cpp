@@ -19,6 +19,13 @@ const std::vector<Family>& families() {
                          140, 301, 303, 264, 238, 542, 436, 615, 739, 380, 925, 792};
   constexpr Preprocessing imagenet{
       .fit = Fit::stretch, .mean = {123.675F, 116.28F, 103.53F}, .deviation = {58.395F, 57.12F, 57.375F}};
+  const auto imagenet_bgr = [](Fit fit) {
+    return Preprocessing{.fit = fit,
+                         .bgr = true,
+                         .border = 0,
+                         .mean = {103.53F, 116.28F, 123.675F},
+                         .deviation = {57.375F, 57.12F, 58.395F}};
+  };
   static const std::vector<Family> all{
       {"yolov3", "yolov3", {.fit = Fit::stretch}},
       {"yolov5", "yolov5", {}, {yolov5, p6}},
@@ -34,6 +41,8 @@ const std::vector<Family>& families() {
       {"yolo26", "yolov10"},
       {"yolo-nas", "yolov8"},
       {"yolox", "yolox", {.fit = Fit::corner, .bgr = true, .deviation = {1, 1, 1}}},
+      {"nanodet", "nanodet", imagenet_bgr(Fit::letterbox)},
+      {"nanodet-plus", "nanodet-plus", imagenet_bgr(Fit::stretch), {}, false, 0},
       {"detr", "detr", imagenet},
       {"rtdetr", "rtdetr", {.fit = Fit::stretch}},
       {"rfdetr", "rtdetr", imagenet},

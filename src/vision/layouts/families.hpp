@@ -16,6 +16,8 @@ struct Family {
   std::vector<Floats> anchors = {};
   /// With one class, its training leaves the class's logit alone, and its score is the objectness.
   bool ignores_lone_class = false;
+  /// For rows of bins: where in its cell a box is measured from.
+  float cell_origin = 0.5F;
 };
 
 /// For a model whose family nothing shows. Its pre-processing is only what the options start from.

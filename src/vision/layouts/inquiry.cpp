@@ -4,8 +4,28 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "vision/convert/names.hpp"
 
 namespace opgraft::conversion {
+namespace {
+
+/// A third of COCO's objects are people, so a model that learnt it expects them even in noise.
+bool seems_trained_on_coco(Export& original, const Decoding& decoding) {
+  constexpr int most_likelier_classes = 2;
+  const Strings coco = coco_names(false);
+  if (decoding.classes != std::ssize(coco) || decoding.heads.front().tensors.front().empty()) return false;
+  if (!original.names().empty() && to_lower(original.names().front()) != coco.front()) return false;
+  const Tensor& head = original.sample(decoding.heads.front().tensors).at(decoding.heads.front().tensors.front());
+  const Floats values = head.to_vector<float>();
+  const auto cells = static_cast<std::size_t>(head.dims().at(2) * head.dims().at(3));
+  std::vector<double> sums(decoding.record_size());
+  for (std::size_t i = 0; i < values.size(); ++i) sums[i / cells % sums.size()] += values[i];
+  const auto classes = std::span(sums).last(coco.size());
+  return std::ranges::count_if(classes.subspan(1), [&](double sum) { return !(sum < classes[0]); }) <=
+         most_likelier_classes;
+}
+
+}  // namespace
 
 bool Inquiry::is_vouched(const Layout& layout) const {
   const Family* given = original.given_family();
@@ -43,7 +63,6 @@ const std::optional<Plants>& Inquiry::plants(const Strings& tensors) {
 }
 
 void assign_anchors(Export& original, const Family& family, Decoding& decoding) {
-  constexpr int coco_classes = 80;
   const std::size_t per_head = decoding.heads.front().anchors.size();
   const std::size_t needed = per_head * decoding.heads.size();
   const auto published = std::ranges::find(family.anchors, needed, &Floats::size);
@@ -56,15 +75,15 @@ void assign_anchors(Export& original, const Family& family, Decoding& decoding) 
                                 decoding.heads.size(), per_head / 2, needed, given.size()));
   }
   if (takes_published && original.given_family() == nullptr) {
-    if (decoding.classes != coco_classes) {
+    if (!seems_trained_on_coco(original, decoding)) {
       original.refuse(
           fmt::format("its anchors are not in the file, and training fits them to the data; give --anchors, "
                       "or --family {} for the published ones",
                       family.name));
     }
     warn(
-        "the model does not hold its anchors; it has COCO's 80 classes, so it gets those published for COCO, and "
-        "--anchors gives others");
+        "the model does not hold its anchors; it answers as one trained on COCO does, so it gets those published for "
+        "COCO, and --anchors gives others");
   }
   for (auto next = takes_published ? published->begin() : given.begin(); Head& head : decoding.heads) {
     head.anchors.assign(next, next + std::ssize(head.anchors));

@@ -63,6 +63,7 @@ class Inquiry {
 /// Each adds a reading or a miss for every way in which the outputs have the layout's shapes.
 void try_heads(Inquiry& inquiry, const Layout& layout);
 void try_rows(Inquiry& inquiry, const Layout& layout);
+void try_bins(Inquiry& inquiry, const Layout& layout);
 /// Adds only readings that are proved, which takes no run of the whole model.
 void prove_rows(Inquiry& inquiry, const Layout& layout);
 

@@ -59,8 +59,8 @@ void check_roles(const Layout& layout) {
   };
   const auto corners = count({"x1", "y1", "x2", "y2"});
   const auto centres = count({"cx", "cy", "w", "h"});
-  if (corners % 4 != 0 || centres % 4 != 0 || corners + centres + 4 * count({"raw"}) != 4) {
-    fail("a box is x1 y1 x2 y2, or cx cy w h, or raw");
+  if (corners % 4 != 0 || centres % 4 != 0 || corners + centres + 4 * count({"raw", "bins"}) != 4) {
+    fail("a box is x1 y1 x2 y2, or cx cy w h, or raw, or bins");
   }
   if (count({"score", "class"}) + 2 * count({"classes", "logits", "softmax"}) != 2 ||
       count({"score", "objectness"}) > 1) {
@@ -72,6 +72,11 @@ void check_roles(const Layout& layout) {
 
 /// Raw values are read as Detect reads a head.
 void check_raw(const Layout& layout) {
+  if (const OutputForm& only = layout.outputs.front();
+      layout.has("bins") && (layout.stage != Stage::candidates || layout.outputs.size() > 1 || only.axes != "BNC" ||
+                             only.roles != Strings{"classes", "bins"} || !layout.coding.empty())) {
+    fail("bins come in one output of candidates, [B, N, classes bins], without a coding");
+  }
   if (!layout.has("raw") && layout.stage != Stage::heads) return;
   if (layout.coding.empty()) fail("raw boxes need a coding");
   if (layout.stage != Stage::heads && (layout.stage != Stage::candidates || layout.outputs.size() > 1)) {
@@ -129,7 +134,9 @@ bool Layout::has(std::string_view role) const {
                              [&](const OutputForm& form) { return std::ranges::count(form.roles, role) != 0; });
 }
 
-bool is_wide_role(std::string_view role) { return is_among(class_roles, role) || is_carried_role(role); }
+bool is_wide_role(std::string_view role) {
+  return is_among(class_roles, role) || role == "bins" || is_carried_role(role);
+}
 
 bool is_carried_role(std::string_view role) {
   return std::ranges::any_of(Enrolled<tasks::Task>::all(),

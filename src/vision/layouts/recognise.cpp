@@ -91,7 +91,10 @@ Network read_export(Export& original) {
     if (layout.stage != Stage::heads) prove_rows(inquiry, layout);
   }
   if (inquiry.readings.empty()) {
-    for (const Layout& layout : layouts) (layout.stage == Stage::heads ? try_heads : try_rows)(inquiry, layout);
+    for (const Layout& layout : layouts) {
+      const auto try_listed = layout.has("bins") ? try_bins : try_rows;
+      (layout.stage == Stage::heads ? try_heads : try_listed)(inquiry, layout);
+    }
   }
   Network network = choose_reading(inquiry).read();
   if (original.options().on_note) original.options().on_note(describe(network));

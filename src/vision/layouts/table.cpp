@@ -26,6 +26,9 @@ std::span<const Layout> known_layouts() {
       {"YOLOv6", candidates, {"[B, N, cx cy w h objectness classes]"}, "distances", "yolov6"},
       {"YOLOv8", candidates, {"[B, cx cy w h classes, N]"}, "distances", "yolov8"},
       {"YOLO-NAS", candidates, {"[B, N, x1 y1 x2 y2]", "[B, N, classes]"}, "distances", "yolo-nas"},
+      {"Paddle without NMS", candidates, {"[B, N, x1 y1 x2 y2]", "[B, classes, N]"}, "distances", "", pixels, {"scale_factor"}},
+      {"NanoDet", candidates, {"[B, N, classes bins]"}, "", "nanodet"},
+      {"NanoDet-Plus", candidates, {"[B, N, classes bins]"}, "", "nanodet-plus"},
       {"DeepStream's YOLOv5", candidates, {"[B, N, x1 y1 x2 y2 score class]"}, "anchor_square", "yolov5"},
       {"DeepStream's YOLOX", candidates, {"[B, N, x1 y1 x2 y2 score class]"}, "grid_exp", "yolox"},
       {"DeepStream's YOLOv8", candidates, {"[B, N, x1 y1 x2 y2 score class]"}, "distances", "yolov8"},
@@ -51,6 +54,7 @@ std::span<const Layout> known_layouts() {
       {"MMDeploy", suppressed, {"[B, N, x1 y1 x2 y2 score]", "[B, N, class]"}},
       {"torchvision", suppressed, {"[N, x1 y1 x2 y2]", "[N, score]", "[N, class]"}},
       {"TensorFlow's detection API", suppressed, {"[B, N, y1 x1 y2 x2]", "[B, N, score]", "[B, N, class]"}, "", "", fractions},
+      {"TensorFlow's detection API", suppressed, {"detection_boxes [B, N, y1 x1 y2 x2]", "detection_scores [B, N, score]", "detection_classes [B, N, class]"}, "", "", fractions, {"detection_boxes"}},
   };
   // clang-format on
   return table;

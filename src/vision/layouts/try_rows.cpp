@@ -123,6 +123,8 @@ class RowTrial {
 
   bool check_spares() {
     if (vouched_) return true;
+    // Outputs that have their exporter's names leave no doubt, whatever else it gives.
+    if (identified_ && layout_.stage == Stage::suppressed && !layout_.outputs.front().name.empty()) return true;
     if (!binding_.spare_output.empty()) {
       return miss(Step::spares, fmt::format("'{}' is more than a detector gives, perhaps masks; --family with --names "
                                             "reads the boxes in '{}' alone",
