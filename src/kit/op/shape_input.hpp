@@ -10,7 +10,8 @@
 
 namespace opgraft::op {
 
-inline bool is_carrier(const Shape& shape) { return shape.size() > 1 && shape[0] == 0; }
+/// A builder may not have worked out that the first extent is 0.
+inline bool is_carrier(const Shape& shape) { return shape.size() > 1 && shape[0] <= 0; }
 
 /// Each refuses what the operator's input `position` cannot be. This one takes known values, none negative.
 Shape carrier_of(const Operator& op, std::size_t position, std::span<const std::int64_t> values);
