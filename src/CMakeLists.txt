@@ -47,7 +47,7 @@ opgraft_module(vision/metadata vision/codings vision/layouts vision/convert LINK
 opgraft_module(vision/detector vision/tasks HOT LINK ${json})
 opgraft_module(vision/quantize)
 opgraft_module(vision/reports LINK ${json})
-opgraft_module(check/driver check/selftest LINK ${json})
+opgraft_module(check/driver check/selftest check/bench LINK ${json})
 opgraft_module(serve/server LINK provided::httplib provided::zlib ${json})
 set_source_files_properties(serve/server/http_front.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

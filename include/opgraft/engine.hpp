@@ -154,6 +154,11 @@ class ExecutionContext {
   /// Does not wait. After one ordinary call at the current shapes, a cuda::Graph can record this.
   void enqueue(cuda::StreamHandle stream);
 
+  /// Given the name of one of TensorRT's layers, and the time that it took.
+  using LayerReport = std::function<void(std::string_view layer, float milliseconds)>;
+  /// From now on each run waits for the GPU, reports each layer, and cannot be recorded. `report` must not throw.
+  void profile(LayerReport report);
+
  private:
   struct Impl;
   std::unique_ptr<Impl> impl_;

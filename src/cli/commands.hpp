@@ -12,6 +12,7 @@ void add_quantize_command(CLI::App& app);
 void add_lower_command(CLI::App& app);
 void add_build_command(CLI::App& app);
 void add_compare_command(CLI::App& app);
+void add_bench_command(CLI::App& app);
 void add_run_command(CLI::App& app);
 void add_inspect_command(CLI::App& app);
 void add_graph_command(CLI::App& app);

@@ -27,8 +27,8 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   for (const auto add :
        {add_detect_command, add_convert_command, add_quantize_command, add_lower_command, add_build_command,
-        add_compare_command, add_run_command, add_inspect_command, add_graph_command, add_new_command,
-        add_check_command, add_selftest_command, add_triton_command, add_serve_command}) {
+        add_compare_command, add_bench_command, add_run_command, add_inspect_command, add_graph_command,
+        add_new_command, add_check_command, add_selftest_command, add_triton_command, add_serve_command}) {
     add(app);
   }
   try {

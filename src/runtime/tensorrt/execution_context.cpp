@@ -44,6 +44,19 @@ bool is_known(const Dims& dims) {
   return std::all_of(dims.begin(), dims.end(), [](std::int64_t extent) { return extent >= 0; });
 }
 
+template <trt::Major M>
+class LayerReporter final : public trt::Profiler<M> {
+ public:
+  explicit LayerReporter(const ExecutionContext::LayerReport& report) : report_(&report) {}
+
+  void layer_ran(const char* layer, float milliseconds) noexcept override {
+    if (*report_) (*report_)(layer, milliseconds);
+  }
+
+ private:
+  const ExecutionContext::LayerReport* report_;
+};
+
 }  // namespace
 
 struct ExecutionContext::Impl {
@@ -157,7 +170,7 @@ struct ExecutionContext::Impl {
       if (!is_known(output.tensor.dims)) allocate_late(output);
       data_dependent = data_dependent || output.allocator;
     }
-    next = data_dependent ? Next::run_always : Next::run;
+    next = data_dependent || profiler ? Next::run_always : Next::run;
   }
 
   void enqueue_with_copies() const {
@@ -213,6 +226,8 @@ struct ExecutionContext::Impl {
   cuda::Stream stream;
   std::vector<trt::Staging> inputs;
   std::vector<trt::Staging> outputs;
+  LayerReport report_layer;
+  std::shared_ptr<void> profiler;
   Engine::Impl::Lease lease;
   std::optional<cuda::Graph> graph;
   Next next = Next::rebind;
@@ -239,5 +254,16 @@ void ExecutionContext::bind(std::string_view tensor, void* data) {
 }
 
 void ExecutionContext::enqueue(cuda::StreamHandle stream) { impl_->enqueue(stream); }
+
+void ExecutionContext::profile(LayerReport report) {
+  impl_->report_layer = std::move(report);
+  if (impl_->profiler) return;
+  impl_->next = Impl::Next::rebind;
+  const trt::Handle context = impl_->lease.context();
+  impl_->profiler = trt::visit(context.major(), [&]<trt::Major M>() -> std::shared_ptr<void> {
+    return std::make_shared<LayerReporter<M>>(impl_->report_layer);
+  });
+  context.call(context_method::set_profiler, impl_->profiler.get());
+}
 
 }  // namespace opgraft

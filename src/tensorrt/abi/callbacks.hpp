@@ -40,6 +40,20 @@ class LoggerFinder<Major::v11> : public Versioned, public nvinfer1::v_1_0::ILogg
   virtual Logger<Major::v11>* find() noexcept = 0;
 };
 
+template <Major M>
+class Profiler : Pinned, public nvinfer1::IProfiler {
+ public:
+  virtual void layer_ran(const char* layer, float milliseconds) noexcept = 0;
+  virtual ~Profiler() = default;
+};
+
+template <>
+class Profiler<Major::v11> : public Versioned, public nvinfer1::v_1_0::IProfiler {
+ public:
+  InterfaceInfo interface_info() const noexcept override { return {"IProfiler", 1, 0}; }
+  virtual void layer_ran(const char* layer, float milliseconds) noexcept = 0;
+};
+
 /// From TensorRT 10. Phases nest; an outermost one has a null parent.
 class ProgressMonitor : public Versioned, public nvinfer1::v_1_0::IProgressMonitor {
  public:

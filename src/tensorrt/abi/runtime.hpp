@@ -76,6 +76,7 @@ inline OwnedHandle create_context(Handle engine) {
 }
 
 namespace context_method {
+inline constexpr Method<void(void* profiler)> set_profiler{{6, 5, 5}};
 inline constexpr Method<bool(std::int32_t profile, CUstream_st* stream)> set_profile{{25, 17, 16}};
 template <Major M>
 inline constexpr Method<bool(const char* input, const Extents<Extent<M>>& dims)> set_shape{{29, 21, 20}};

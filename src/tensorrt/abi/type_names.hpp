@@ -11,6 +11,7 @@ struct IPluginCreator {};
 struct ILogger {};
 struct ILoggerFinder {};
 struct IOutputAllocator {};
+struct IProfiler {};
 struct IVersionedInterface {};
 
 namespace v_1_0 {
@@ -25,6 +26,7 @@ struct IPluginCreator : IPluginCreatorInterface {};
 struct IPluginCreatorV3One : IPluginCreatorInterface {};
 struct IProgressMonitor : IVersionedInterface {};
 struct IOutputAllocator : IVersionedInterface {};
+struct IProfiler : IVersionedInterface {};
 struct ILogger : IVersionedInterface {};
 struct ILoggerFinder : IVersionedInterface {};
 

@@ -147,6 +147,7 @@ TEST(TensorRtHeaders, EngineAndContext) {
   SAME_CALL(context_method::shape, &VExecutionContext::getTensorShape);
   SAME_CALL(context_method::set_address, &VExecutionContext::setTensorAddress);
   SAME_CALL(context_method::set_output_allocator, &VExecutionContext::setOutputAllocator);
+  SAME_CALL(context_method::set_profiler, &VExecutionContext::setProfiler);
   SAME_CALL(context_method::enqueue, &VExecutionContext::enqueueV3);
 #if NV_TENSORRT_MAJOR == 8
   SAME_CALL(runtime_method::load_plan_8, &VRuntime::deserializeCudaEngine);

@@ -166,6 +166,8 @@ TEST(TensorRtHeaders, CreatorV2) {
 TEST(TensorRtHeaders, Callbacks) {
   EXPECT_EQ(slot_count<Logger<major>>(), slot_count<real::ILogger>());
   SAME_CALL(&Logger<major>::log, &real::ILogger::log);
+  EXPECT_EQ(slot_count<Profiler<major>>(), slot_count<real::IProfiler>());
+  SAME_CALL(&Profiler<major>::layer_ran, &real::IProfiler::reportLayerTime);
   EXPECT_EQ(slot_count<OutputAllocator<major>>(), slot_count<real::IOutputAllocator>());
   SAME_CALL(&OutputAllocator<major>::allocate, &real::IOutputAllocator::reallocateOutput);
   SAME_CALL(&OutputAllocator<major>::shape_known, &real::IOutputAllocator::notifyShape);
