@@ -62,6 +62,21 @@ def test_a_model_that_is_in_half_precision_already_is_fused(tmp_path):
     np.testing.assert_allclose(outputs_of(path, *halves)[0], module(*inputs()), atol=1e-2)
 
 
+def test_locations_that_are_float64_by_accident_are_fused(tmp_path):
+    module = export(tmp_path / "a.onnx", "deformable-detr")
+    model = onnx.load(tmp_path / "a.onnx")
+    doubling = next(node for node in model.graph.node if node.output[0] == first(model, "Sub").input[0])
+    for node in [doubling, first(model, "Sub")]:
+        for i, name in enumerate(node.input):
+            if name != doubling.output[0]:
+                node.input[i] = f"{name}_wide"
+                model.graph.node.append(onnx.helper.make_node("Cast", [name], [node.input[i]], to=11))
+    onnx.save(model, tmp_path / "a.onnx")
+    path, _, counts = lowered(tmp_path / "a.onnx")
+    assert (counts["DeformableAttention"], counts["GridSample"]) == (1, 0)
+    np.testing.assert_allclose(outputs_of(path, *inputs())[0], module(*inputs()), atol=1e-5)
+
+
 def first(model, op_type, attribute=None):
     nodes = [node for node in model.graph.node if node.op_type == op_type]
     return next(node for node in nodes if not attribute or attribute in node.attribute)
@@ -124,8 +139,11 @@ def overlaps(box, boxes):
     return shared / ((box[2:] - box[:2]).prod() + (boxes[:, 2:] - boxes[:, :2]).prod(1) - shared)
 
 
+HALF_BACKBONE = pytest.mark.xfail(reason="rounding the backbone moves one score by 0.015 to 0.025, fused or not")
+
+
 @pytest.mark.data
-@pytest.mark.parametrize("flags", [[]])
+@pytest.mark.parametrize("flags", [[], pytest.param(["--fp16"], marks=HALF_BACKBONE)])
 def test_deim_finds_its_reference_detections(tmp_path, flags):
     (tmp_path / "a.onnx").write_bytes((DATA / "tasks/deimv2-atto.onnx").read_bytes())
     path, _, counts = lowered(tmp_path / "a.onnx", *flags)

@@ -46,8 +46,8 @@ class TrialWriter {
   bool copy(const std::string& tensor) {
     if (names_.contains(tensor)) return true;
     if (const std::optional<Tensor> known = constant_at(tensor)) {
-      const bool is_half = known->type() == DataType::float16;
-      trial_.graph.initializers.push_back({number(tensor), is_half ? known->cast(DataType::float32) : *known});
+      const bool is_real = is_plain_real(known->type());
+      trial_.graph.initializers.push_back({number(tensor), is_real ? known->cast(DataType::float32) : *known});
       return true;
     }
     const Node* node = added_.producer(tensor);
@@ -59,7 +59,7 @@ class TrialWriter {
       copied.inputs.push_back(names_.at(input));
     }
     for (const std::string& output : node->outputs) copied.outputs.push_back(number(output));
-    if (copied.get<std::int64_t>("to") == static_cast<std::int64_t>(DataType::float16)) {
+    if (is_plain_real(static_cast<DataType>(copied.get<std::int64_t>("to").value_or(0)))) {
       copied.set("to", static_cast<std::int64_t>(DataType::float32));
     }
     if (node->domain == graph::own_domain) copied.domain = node->domain;
@@ -72,12 +72,11 @@ class TrialWriter {
     if (const Constant* added = added_.constant(tensor)) return added->tensor();
     const graph::Fact& fact = (*trace_)[tensor];
     if (fact.constant) return fact.constant->tensor();
-    // Inference follows no halves.
+    // Inference follows no reals but float32.
     const Node* cast = index_->producer(tensor);
-    if (cast == nullptr || !(cast->is("Cast") || cast->is("CastLike")) || fact.info.type != DataType::float16)
-      return {};
+    if (cast == nullptr || !(cast->is("Cast") || cast->is("CastLike")) || !is_plain_real(fact.info.type)) return {};
     const std::optional<Constant>& literal = (*trace_)[cast->input(0)].constant;
-    return literal ? std::optional(literal->tensor().cast(DataType::float16)) : std::nullopt;
+    return literal ? std::optional(literal->tensor().cast(fact.info.type)) : std::nullopt;
   }
 
   const GraphIndex* index_;

@@ -59,8 +59,7 @@ class Reader {
 
  private:
   Dims real_dims(const std::string& name) const {
-    const DataType type = (*trace_)[name].info.type;
-    return type == DataType::float32 || type == DataType::float16 ? fixed_dims(*trace_, name) : Dims();
+    return is_plain_real((*trace_)[name].info.type) ? fixed_dims(*trace_, name) : Dims();
   }
 
   bool has_each_point(const Dims& dims) const {

@@ -11,10 +11,7 @@ namespace {
 constexpr std::size_t most_steps = 64;
 
 bool rearranges(const Node& node) {
-  if (node.is("Cast")) {
-    const auto to = static_cast<DataType>(node.get<std::int64_t>("to").value_or(0));
-    return to == DataType::float32 || to == DataType::float16;
-  }
+  if (node.is("Cast")) return is_plain_real(static_cast<DataType>(node.get<std::int64_t>("to").value_or(0)));
   return is_one_of(node, {"Reshape", "Transpose", "Squeeze", "Unsqueeze", "Flatten", "Identity"});
 }
 

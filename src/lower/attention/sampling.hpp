@@ -10,6 +10,11 @@
 
 namespace opgraft::lowering::attention {
 
+/// Some exports compute their locations in float64 by accident. Lowering runs that in float32 in any case.
+constexpr bool is_plain_real(DataType type) {
+  return type == DataType::float32 || type == DataType::float16 || type == DataType::float64;
+}
+
 /// A tensor from which another follows by moving elements, as `scale * tensor + shift`.
 struct Ancestor {
   std::string name;
