@@ -11,7 +11,7 @@ import torch
 from common.jobs import LIBRARIES
 from common.timing import time_on_gpu
 
-from operators import attention, convolution, fourier, indexing, sampling
+from operators import attention, convolution, fourier, indexing, models, sampling
 from operators.comparison import Comparison, bytes_of
 
 FAMILIES: dict[str, Callable[[], Iterator[Comparison]]] = {
@@ -24,6 +24,9 @@ FAMILIES: dict[str, Callable[[], Iterator[Comparison]]] = {
     "top-k": indexing.top_k,
     "scatter": indexing.scatter,
     "dft": fourier.real_2d,
+    "scan": models.selective_scan,
+    "bev-pool": models.bev_pool,
+    "dcn": models.dcn,
 }
 ROUNDS = 11
 HEADER = """\

@@ -36,6 +36,10 @@ _pyramid = [_uniform(2, 3, 10, 10), _uniform(2, 3, 5, 5)]
 _extractor = {"featmap_strides": [1.0, 2.0], "finest_scale": 3.0, "output_height": 2, "output_width": 2}
 _state = _uniform(1, 2, 2)
 _indices = torch.tensor([[4, 0, -1], [1, 1, 2]], dtype=torch.int32)
+_ranks = [torch.tensor(values).int() for values in ([7, 0, 3, 5], [1, 0, 3, 2], [4, 4, 4, 1], [0, 3], [3, 1])]
+_sequence, _projection = _uniform(2, 3, 5), _uniform(2, 4, 5)
+_scan = (_sequence, _sequence - 2, -_uniform(3, 4), _projection, _uniform(3, 4), _uniform(3))
+_dcn = {"group": 2, "group_channels": 2, "kernel_h": 1, "pad_h": 0}
 
 # A case's name is the operator's, with a remark after a dash.
 BUILT_IN = {
@@ -45,6 +49,7 @@ BUILT_IN = {
     "BatchedNMSDynamic_TRT": ((_boxes[:, :, None], _scores), _batched),
     "BatchTilePlugin_TRT": ((_uniform(2, 3), _uniform(1, 2, 4, 1)), {}),
     "Bitwise": ((_indices, _indices[:1] + 1), {"operation": "xor"}),
+    "DCNv4": ((_pixels, _uniform(2, 3, 5, 24)), _dcn),
     "DeformColumns": ((_uniform(2, 3, 5, 4), _uniform(2, 8, 4, 3), _uniform(2, 4, 4, 3)), {"kernel_shape": [2, 2]}),
     "DeformableAttention": ((*_levels, _uniform(2, 3, 2, 5, 2), _uniform(2, 3, 2, 5)), {"points": [2, 3]}),
     "DeformableConv": ((_pixels, _kernel, _offset, _uniform(5), _mask), {"pads": [0, 0, 0, 0]}),
@@ -83,15 +88,18 @@ BUILT_IN = {
     "ScatterAlongAxis": ((_uniform(2, 5), _indices, _uniform(2, 3)), {"axis": 1, "reduction": "max"}),
     "ScatterElements_TRT": ((_uniform(2, 5), _indices.long(), _uniform(2, 3)), {"axis": -1, "reduction": "min"}),
     "ScatterSlices": ((_uniform(5, 2), _indices[:, :, None], _uniform(2, 3, 2)), {}),
+    "SelectiveScan": (_scan, {"delta_softplus": 1, "return_last_state": 1}),
     "Sort": ((_uniform(2, 9),), {"axis": 1, "k": 4}),
     "SuppressBoxes": ((_boxes, _uniform(2, 3, 30), torch.tensor([0.45]), torch.tensor([0.25])), {"limit": 9}),
     "TRTBatchedNMS": ((_boxes[:, :, None], _scores), _mmdeploy),
     "TRTBatchedNMS-indices": ((_boxes[:, :, None], _scores), _mmdeploy | {"return_index": 1}),
     "TRTBatchedRotatedNMS": ((_uniform(2, 30, 1, 5), _scores), _mmdeploy | {"clip_boxes": 0}),
     "TRTBicubicInterpolate": ((_uniform(2, 3, 4, 5),), {"scale_factor": [1.5, 2.0]}),
+    "TRTDCNv3": ((_pixels, _uniform(2, 3, 5, 12), _uniform(2, 3, 5, 6)), _dcn),
     "TRTInstanceNormalization": ((_uniform(2, 3, 5), _uniform(3), _uniform(3)), {"epsilon": 0.01}),
     "TRTScatterND": ((_uniform(5, 2), _indices[:, :, None].long(), _uniform(2, 3, 2)), {}),
     "Test_Add_TRT": ((_uniform(2, 5), _uniform(2, 5)), {"alpha": 2.5}),
+    "bev_pool_v2": ((_uniform(1, 2, 2, 2), _uniform(1, 2, 2, 3), *_ranks), {"out_height": 2, "out_width": 3}),
     "grid_sampler": ((_uniform(2, 3, 4, 5), _uniform(2, 3, 2, 2) * 2 - 1), {"padding_mode": 1}),
 }
 SAMPLES = {
@@ -101,7 +109,7 @@ SAMPLES = {
     "Zoom": ((_uniform(2, 3, 4, 5),), {"scale": [2, 3]}),
 }
 CALLS = BUILT_IN | SAMPLES
-FLOAT32_ONLY = {"Recur", "SuppressBoxes"}
+FLOAT32_ONLY = {"Recur", "SelectiveScan", "SuppressBoxes"}
 
 
 def operator_of(case):
