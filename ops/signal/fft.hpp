@@ -7,6 +7,8 @@
 #include <numbers>
 
 #include "../common/index.hpp"
+#include "../common/packet.hpp"
+#include "../common/unroll.hpp"
 
 namespace opgraft::ops::fourier {
 
@@ -40,11 +42,15 @@ OPGRAFT_HD inline Complex root_of_unity(int k, int n) {
   return (quarters & 2) != 0 ? root.scaled(-1) : root;
 }
 
-/// An odd factor p costs p operations for each element. Beyond this, a convolution is cheaper.
-inline constexpr int largest_radix = 64;
+/// Up to this, a thread transforms a factor in its registers.
+inline constexpr int largest_butterfly = 8;
+/// A larger factor p costs p operations for each element. Beyond this, a convolution is cheaper.
+inline constexpr int largest_radix = 128;
+inline constexpr int frequencies_per_task = 4;
 
 /// The next factor to take out of `rest`, or 0 if all are too large.
 inline int next_radix(int rest) {
+  if (rest % 8 == 0) return 8;
   if (rest % 4 == 0) return 4;
   for (int radix = 2; radix <= largest_radix; ++radix) {
     if (rest % radix == 0) return radix;
@@ -57,6 +63,56 @@ inline bool is_smooth(int length) {
   return length == 1;
 }
 
+/// The transform of a few numbers, in place. `roots` holds the first powers of an odd radix's root of unity.
+template <int Radix>
+OPGRAFT_HD void butterfly(Complex (&v)[Radix], [[maybe_unused]] const Complex* roots) {
+  constexpr int half = Radix / 2;
+  if constexpr (Radix % 2 == 0) {
+    Complex even[half];
+    Complex odd[half];
+    OPGRAFT_UNROLL
+    for (int i = 0; i < half; ++i) {
+      even[i] = v[2 * i];
+      odd[i] = v[(2 * i) + 1];
+    }
+    butterfly(even, roots);
+    butterfly(odd, roots);
+    OPGRAFT_UNROLL
+    for (int i = 0; i < half; ++i) {
+      const int eighths = 8 * i / Radix;
+      Complex turned = eighths >= 2 ? odd[i].times_minus_i() : odd[i];
+      if (eighths % 2 != 0) turned = (turned + turned.times_minus_i()).scaled(std::numbers::sqrt2_v<float> / 2);
+      v[i] = even[i] + turned;
+      v[i + half] = even[i] - turned;
+    }
+  } else if constexpr (Radix > 1) {
+    // Frequencies k and -k share their cosines and, but for the sign, their sines.
+    Complex sums[half];
+    Complex differences[half];
+    const Complex first = v[0];
+    OPGRAFT_UNROLL
+    for (int i = 0; i < half; ++i) {
+      sums[i] = v[i + 1] + v[Radix - 1 - i];
+      differences[i] = v[i + 1] - v[Radix - 1 - i];
+      v[0] = v[0] + sums[i];
+    }
+    OPGRAFT_UNROLL
+    for (int k = 1; k <= half; ++k) {
+      Complex cosines = first;
+      Complex sines{};
+      OPGRAFT_UNROLL
+      for (int i = 0; i < half; ++i) {
+        const int turn = k * (i + 1) % Radix;
+        const Complex root = turn <= half ? roots[turn - 1] : roots[Radix - turn - 1].conjugate();
+        cosines = cosines + sums[i].scaled(root.re);
+        sines = sines + differences[i].scaled(root.im);
+      }
+      v[k] = cosines - sines.times_minus_i();
+      v[Radix - k] = cosines + sines.times_minus_i();
+    }
+  }
+}
+
 /// Joins transforms of length `span` into ones `radix` times as long.
 struct Pass {
   int length = 0;
@@ -64,61 +120,105 @@ struct Pass {
   int gap = 0;        ///< Between a butterfly's inputs.
   int root_step = 0;  ///< From a root of the joined length to its place among those of the whole length.
   Divisor span;
-  Divisor joined;
-  Divisor tasks;  ///< In one row: a butterfly each for an even radix, an output each for an odd one.
+  Divisor butterflies;
+  Divisor tasks;  ///< In one row: a butterfly each, or for a large radix some of its outputs.
+  Complex own_roots[3] = {};
 
   Pass() = default;
   Pass(int whole_length, int done)
       : length(whole_length),
-        radix(next_radix(length / done)),
+        radix(length == 1 ? 1 : next_radix(length / done)),
         gap(length / radix),
         root_step(gap / done),
         span(done),
-        joined(done * radix),
-        tasks(radix % 2 == 0 ? gap : length) {}
+        butterflies(gap),
+        tasks(has_butterflies() ? gap : gap * divide_up((radix / 2) + 1, frequencies_per_task)) {
+    for (int i = 0; i < std::min(3, radix / 2); ++i) own_roots[i] = root_of_unity(i + 1, radix);
+  }
 
-  /// Does one task, of rows that lie `pitch` apart.
-  OPGRAFT_HD void run(int index, int pitch, const Complex* roots, const Complex* from, Complex* to) const {
-    const auto [row, task] = tasks.divide(index);
-    if (radix % 2 == 0) {
-      butterfly(task, roots, from + (row * pitch), to + (row * pitch));
-    } else {
-      to[(row * pitch) + task] = sum(task, roots, from + (row * pitch));
+  OPGRAFT_HD bool has_butterflies() const { return radix > 1 && radix <= largest_butterfly; }
+
+  /// Does one task of a row. `from.load(first, step, numbers)` fills an array, and `to.store` takes one likewise.
+  template <class From, class To>
+  OPGRAFT_HD void run(int task, const Complex* roots, const From& from, const To& to) const {
+    switch (radix) {
+      case 8: return join<8>(task, roots, from, to);
+      case 4: return join<4>(task, roots, from, to);
+      case 2: return join<2>(task, roots, from, to);
+      case 3: return join<3>(task, roots, from, to);
+      case 5: return join<5>(task, roots, from, to);
+      case 7: return join<7>(task, roots, from, to);
+      default: return sum(task, roots, from, to);
     }
   }
 
  private:
-  OPGRAFT_HD void butterfly(int task, const Complex* roots, const Complex* from, Complex* to) const {
+  template <int Radix, class From, class To>
+  OPGRAFT_HD void join(int task, const Complex* roots, const From& from, const To& to) const {
+    Complex v[Radix];
+    from.load(task, gap, v);
     const int k = span.divide(task).remainder;
-    const int turn = k * root_step;
-    const int step = span.value();
-    Complex* out = to + (((task - k) * radix) + k);
-    const Complex a = from[task];
-    const Complex b = from[task + gap] * roots[turn];
-    if (radix == 2) {
-      out[0] = a + b;
-      out[step] = a - b;
-      return;
+    if (span.value() > 1) {
+      OPGRAFT_UNROLL
+      for (int i = 1; i < Radix; ++i) v[i] = v[i] * roots[i * k * root_step];
     }
-    const Complex c = from[task + (2 * gap)] * roots[2 * turn];
-    const Complex d = from[task + (3 * gap)] * roots[3 * turn];
-    const Complex turned = (b - d).times_minus_i();
-    out[0] = (a + c) + (b + d);
-    out[step] = (a - c) + turned;
-    out[2 * step] = (a + c) - (b + d);
-    out[3 * step] = (a - c) - turned;
+    butterfly(v, own_roots);
+    to.store(((task - k) * Radix) + k, span.value(), v);
   }
 
-  OPGRAFT_HD Complex sum(int output, const Complex* roots, const Complex* from) const {
-    const auto [group, frequency] = joined.divide(output);
-    const Complex* in = from + ((group * span.value()) + span.divide(frequency).remainder);
-    Complex total = in[0];
-    for (int r = 1, turn = 0; r < radix; ++r) {
-      turn += frequency * root_step;
-      if (turn >= length) turn -= length;
-      total = total + (in[r * gap] * roots[turn]);
+  /// A few frequencies of a large odd radix and their negatives, in the way of `butterfly`.
+  template <class From, class To>
+  OPGRAFT_HD void sum(int task, const Complex* roots, const From& from, const To& to) const {
+    const auto [part, first] = butterflies.divide(task);
+    const int lowest = part * frequencies_per_task;
+    const int k = span.divide(first).remainder;
+    Complex start[1];
+    from.load(first, 0, start);
+    Complex cosines[frequencies_per_task] = {};
+    Complex sines[frequencies_per_task] = {};
+    int turns[frequencies_per_task] = {};
+    OPGRAFT_KEEP_ROLLED
+    for (int i = 1; 2 * i < radix; ++i) {
+      Complex pair[2];
+      from.load(first + (i * gap), (radix - (2 * i)) * gap, pair);
+      if (span.value() > 1) {
+        pair[0] = pair[0] * roots[i * k * root_step];
+        pair[1] = pair[1] * roots[(radix - i) * k * root_step];
+      }
+      OPGRAFT_UNROLL
+      for (int j = 0; j < frequencies_per_task; ++j) {
+        turns[j] += (lowest + j) * gap;
+        if (turns[j] >= length) turns[j] -= length;
+        cosines[j] = cosines[j] + (pair[0] + pair[1]).scaled(roots[turns[j]].re);
+        sines[j] = sines[j] + (pair[0] - pair[1]).scaled(roots[turns[j]].im);
+      }
     }
-    return total;
+    OPGRAFT_UNROLL
+    for (int j = 0; j < frequencies_per_task; ++j) {
+      const int frequency = lowest + j;
+      if (2 * frequency > radix) break;
+      const Complex even = start[0] + cosines[j];
+      const Complex results[] = {even - sines[j].times_minus_i(), even + sines[j].times_minus_i()};
+      to.store(((first - k) * radix) + k + (frequency * span.value()),
+               frequency == 0 ? 0 : (radix - (2 * frequency)) * span.value(), results);
+    }
+  }
+};
+
+/// A row of the workspace.
+struct PlainRow {
+  Complex* numbers;
+
+  template <int Count>
+  OPGRAFT_HD void load(int first, int step, Complex (&values)[Count]) const {
+    OPGRAFT_UNROLL
+    for (int i = 0; i < Count; ++i) values[i] = numbers[first + (i * step)];
+  }
+
+  template <int Count>
+  OPGRAFT_HD void store(int first, int step, const Complex (&values)[Count]) const {
+    OPGRAFT_UNROLL
+    for (int i = 0; i < Count; ++i) numbers[first + (i * step)] = values[i];
   }
 };
 
@@ -126,32 +226,60 @@ struct Pass {
 /// transform is a forward one between two conjugations, which `im_factor` does.
 template <class T>
 struct Signals {
+  using Pair = Packet<std::remove_const_t<T>, 2>;
+
   T* data;
   Lines lines;  ///< In whole numbers, not parts.
   int parts = 2;
-  float re_factor = 1;
   float im_factor = 1;
+  float re_factor = 1;  ///< Only for storing.
   int first = 0;
 
-  OPGRAFT_HD Complex load(int row, int place) const {
-    const T* number = data + (lines.offset(first + row, place) * parts);
-    return {re_factor * number[0], parts == 2 ? im_factor * number[1] : 0};
+  OPGRAFT_HD bool is_in_pairs() const { return parts == 2 && Pair::can_start_at(data); }
+
+  template <int Count>
+  OPGRAFT_HD void load(int row, int place, int step, Complex (&values)[Count]) const {
+    const T* numbers = data + (lines.offset(first + row, place) * parts);
+    const int stride = step * lines.stride.value() * parts;
+    if (is_in_pairs()) {
+      OPGRAFT_UNROLL
+      for (int i = 0; i < Count; ++i) {
+        const Pair pair = Pair::load(numbers + (i * stride));
+        values[i] = {pair[0], im_factor * pair[1]};
+      }
+      return;
+    }
+    OPGRAFT_UNROLL
+    for (int i = 0; i < Count; ++i) {
+      values[i] = {numbers[i * stride], parts == 2 ? im_factor * numbers[(i * stride) + 1] : 0};
+    }
   }
 
   /// Places beyond the lines' length are dropped.
-  OPGRAFT_HD void store(int row, int place, Complex value) const {
-    if (place >= lines.length) return;
-    T* number = data + (lines.offset(first + row, place) * 2);
-    number[0] = re_factor * value.re;
-    number[1] = im_factor * value.im;
+  template <int Count>
+  OPGRAFT_HD void store(int row, int place, int step, const Complex (&values)[Count]) const {
+    T* line = data + (lines.offset(first + row) * 2);
+    OPGRAFT_UNROLL
+    for (int i = 0; i < Count; ++i, place += step) {
+      if (place >= lines.length) break;
+      const float scaled[] = {re_factor * values[i].re, im_factor * values[i].im};
+      T* number = line + (place * lines.stride.value() * 2);
+      if (is_in_pairs()) {
+        Pair::of(scaled).store(number);
+      } else {
+        number[0] = scaled[0];
+        number[1] = scaled[1];
+      }
+    }
   }
 };
 
 /// Numbers the elements of some rows in the order that is nearest to memory's.
 struct Sweep {
-  bool along_rows;
+  bool along_rows = true;
   Divisor minor;
 
+  Sweep() = default;
   Sweep(const Lines& lines, int rows, int length)
       : along_rows(lines.stride.value() == 1), minor(along_rows ? length : rows) {}
 

@@ -43,8 +43,11 @@ Batch prepare_batch(Device& on, int length, std::int64_t size) {
 
 template <class Device>
 void run_pass(const Device& on, const Pass& pass, const Batch& batch, int rows) {
-  on.each(rows * pass.tasks.value(),
-          [=] OPGRAFT_HD(int index) { pass.run(index, batch.length, batch.roots, batch.numbers, batch.spare); });
+  on.each(rows * pass.tasks.value(), [=] OPGRAFT_HD(int index) {
+    const auto [row, task] = pass.tasks.divide(index);
+    pass.run(task, batch.roots, PlainRow{batch.numbers + (row * batch.length)},
+             PlainRow{batch.spare + (row * batch.length)});
+  });
 }
 
 /// Leaves the transforms of the first `rows` in `batch.numbers`.
@@ -52,7 +55,7 @@ template <class Device>
 void transform(const Device& on, Batch& batch, int rows) {
 #ifdef __CUDACC__
   if constexpr (std::is_same_v<Device, Cuda>) {
-    if (batch.length <= longest_in_block) {
+    if (fits_block(batch.length)) {
       const Lines lines{rows, batch.length, {}};
       auto* parts = reinterpret_cast<float*>(batch.numbers);
       transform_in_blocks<float>(on, {parts, lines}, {parts, lines});
@@ -80,9 +83,10 @@ void load_rows(const Device& on, const Signals<const T>& x, const Batch& batch, 
   const Sweep sweep(x.lines, rows, batch.length);
   on.each(rows * batch.length, [=] OPGRAFT_HD(int index) {
     const auto [row, place] = sweep[index];
-    Complex value{};
-    if (place < n) value = batch.length == n ? x.load(row, place) : x.load(row, place) * chirp(place, n);
-    batch.numbers[(row * batch.length) + place] = value;
+    Complex value[1] = {};
+    if (place < n) x.load(row, place, 0, value);
+    batch.numbers[(row * batch.length) + place] =
+        batch.length == n || place >= n ? value[0] : value[0] * chirp(place, n);
   });
 }
 
@@ -110,7 +114,7 @@ void store_rows(const Device& on, const Batch& batch, int rows, int n, const Sig
   on.each(rows * y.lines.length, [=] OPGRAFT_HD(int index) {
     const auto [row, place] = sweep[index];
     const Complex value = batch.numbers[(row * batch.length) + place];
-    y.store(row, place, batch.length == n ? value : value.conjugate() * chirp(place, n));
+    y.store(row, place, 0, {batch.length == n ? value : value.conjugate() * chirp(place, n)});
   });
 }
 
@@ -175,11 +179,11 @@ struct Fourier {
     const Lines lines{indexable(x.size()) / parts / n, n, Divisor(x.stride(axis) / parts)};
     const float sign = inverse ? -1 : 1;
     const float scale = inverse ? 1 / static_cast<float>(n) : 1;
-    const Signals<const T> signals{x.data(), lines, parts, 1, sign};
-    const Signals<T> spectra{y.data(), lines.with_length(y.dim(axis)), 2, scale, sign * scale};
+    const Signals<const T> signals{x.data(), lines, parts, sign};
+    const Signals<T> spectra{y.data(), lines.with_length(y.dim(axis)), 2, sign * scale, scale};
 #ifdef __CUDACC__
     if constexpr (std::is_same_v<Device, Cuda>) {
-      if (n <= longest_in_block && is_smooth(n)) return transform_in_blocks(on, signals, spectra);
+      if (fits_block(n)) return transform_in_blocks(on, signals, spectra);
     }
 #endif
     transform_in_batches(on, signals, spectra);

@@ -11,12 +11,12 @@ using Complex = std::complex<double>;
 class Fourier : public StandardOperator {
  protected:
   /// Compares with the defining sum: everywhere in a small result, and at seeded places of a large one.
-  void check(Type type, const Shape& shape, Int axis, bool inverse, bool onesided) {
+  void check(Type type, const Shape& shape, Int axis, bool inverse, bool onesided, std::size_t misalignment = 0) {
     const Int n = shape[axis];
     const Int parts = shape.back();
     const Array x = chance.uniform(type, shape, -1, 1);
     const Attributes attributes{{"axis", Ints{axis}}, {"inverse", Ints{inverse}}, {"onesided", Ints{onesided}}};
-    const Array y = call("Fourier", attributes, {x})[0];
+    const Array y = run(instance_of("Fourier", attributes), device(), {x}, {}, {misalignment})[0];
     Shape spectra = shape;
     spectra[axis] = onesided && n > 0 ? (n / 2) + 1 : n;
     spectra.back() = 2;
@@ -45,13 +45,13 @@ class Fourier : public StandardOperator {
 
   void check_some_direction(Type type, const Shape& shape, Int axis) {
     const Int direction = chance.between(0, 2);
-    check(type, shape, axis, direction == 1, direction == 2);
+    check(type, shape, axis, direction == 1, direction == 2, chance.one_in(4) ? 1 : 0);
   }
 };
 INSTANTIATE_ON_BOTH_DEVICES(Fourier);
 
 TEST_P(Fourier, MatchesItsDefinitionAtEveryShortLength) {
-  for (Int n = 0; n <= 75; ++n) {
+  for (Int n = 0; n <= 135; ++n) {
     Shape shape = chance.shape(chance.between(1, 3), 3);
     const Int axis = chance.between(0, std::ssize(shape) - 1);
     shape[axis] = n;
@@ -60,17 +60,25 @@ TEST_P(Fourier, MatchesItsDefinitionAtEveryShortLength) {
   }
 }
 
-// A GPU's block holds up to 2048 numbers, of one row or of several. A prime factor above 64 takes a convolution.
+// A GPU's block holds up to 2048 numbers, of one row or of several. A prime factor above 128 takes a convolution.
 TEST_P(Fourier, AroundTheSizeOfABlock) {
   for (const Shape& shape : {Shape{300, 8, 2}, Shape{3, 6, 70, 1}, Shape{5, 400, 1}, Shape{2, 1021, 2, 2},
                              Shape{2, 1031, 1}, Shape{2, 1458, 2}, Shape{1, 1944, 2}, Shape{2, 2048, 2},
-                             Shape{2, 2049, 2}, Shape{1, 2050, 3, 1}, Shape{2, 16384, 2}}) {
+                             Shape{2, 2049, 2}, Shape{1, 2050, 3, 1}, Shape{2, 16384, 2}, Shape{700, 2, 1},
+                             Shape{3, 64, 33, 2}, Shape{1, 1024, 5, 2}, Shape{2, 2520, 1}, Shape{3, 1144, 2}}) {
     for (const Type type : real_types) check_some_direction(type, shape, 1);
   }
 }
 
+TEST_P(Fourier, PowersOfTwoAlongAndAcrossMemory) {
+  for (Int n = 32; n <= 4096; n *= 2) {
+    check_some_direction(chance.among(real_types), {3, n, chance.between(1, 2)}, 1);
+    check_some_direction(Type::float32, {1, n, n < 512 ? 19 : 3, 2}, 1);
+  }
+}
+
 TEST_P(Fourier, MoreRowsThanTheWorkspaceHolds) {
-  check(Type::float32, {8200, 67, 1}, 1, false, true);
+  check(Type::float32, {4100, 131, 1}, 1, false, true);
   check(Type::float32, {520, 4096, 1}, 1, false, false);
 }
 
