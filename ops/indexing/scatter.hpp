@@ -4,11 +4,12 @@
 
 #include <opgraft/op.hpp>
 
-#include <cstring>
+#include <cstdint>
 
 #include "../common/arithmetic.hpp"
 #include "../common/choice.hpp"
 #include "../common/index.hpp"
+#include "../common/unroll.hpp"
 
 namespace opgraft::ops::scatter {
 
@@ -24,43 +25,60 @@ struct Attributes {
   static std::size_t workspace(const kit::Shape<>& data) { return kit::Workspace::bytes<float>(data.count()); }
 };
 
-/// NaN wins both max and min.
+/// A GPU has an atomic max and min for integers only, so floats are held as integers of the same order while those
+/// reduce them. NaN wins both.
 template <class Number>
-OPGRAFT_HD Number reduce(Reduction reduction, Number old, Number update) {
-  switch (reduction) {
-    case Reduction::add: return plus(old, update);
-    case Reduction::mul: return times(old, update);
-    case Reduction::max: return exceeds(update, old) ? update : old;
-    case Reduction::min: return !(update >= old) && !is_nan(old) ? update : old;
-    default: return update;
+OPGRAFT_HD Number held(Reduction reduction, Number value) {
+  if constexpr (std::is_integral_v<Number>) {
+    return value;
+  } else {
+    if (reduction < Reduction::max) return value;
+    const auto bits = kit::detail::bit_cast<std::int32_t>(value);
+    const std::int32_t winner = reduction == Reduction::max ? INT32_MAX : INT32_MIN;
+    return kit::detail::bit_cast<float>(is_nan(value) ? winner : bits < 0 ? bits ^ INT32_MAX : bits);
   }
 }
 
-/// Atomic on the GPU. The CPU applies updates one after another.
+template <class Number>
+OPGRAFT_HD Number released(Reduction reduction, Number value) {
+  if constexpr (std::is_integral_v<Number>) {
+    return value;
+  } else {
+    const auto bits = kit::detail::bit_cast<std::int32_t>(value);
+    return kit::detail::bit_cast<float>(reduction >= Reduction::max && bits < 0 ? bits ^ INT32_MAX : bits);
+  }
+}
+
+/// Of held numbers. Atomic on the GPU; the CPU applies updates one after another.
 template <class Number>
 OPGRAFT_HD void reduce_into(Reduction reduction, Number* target, Number update) {
+  using Signed = std::conditional_t<sizeof(Number) == 4, int, long long>;
+  const auto order = kit::detail::bit_cast<Signed>(update);
 #ifdef __CUDA_ARCH__
-  using Bits = std::conditional_t<sizeof(Number) == 4, unsigned, unsigned long long>;
+  using Bits = std::make_unsigned_t<Signed>;
+  using Addend = std::conditional_t<std::is_integral_v<Number>, Bits, float>;
   if (reduction == Reduction::add) {
-    using Addend = std::conditional_t<std::is_integral_v<Number>, Bits, float>;
     atomicAdd(reinterpret_cast<Addend*>(target), static_cast<Addend>(update));
-    return;
-  }
-  // Most updates of a max or min change nothing, and cost only this load.
-  Bits seen = *reinterpret_cast<volatile Bits*>(target);
-  while (true) {
-    Number number;
-    memcpy(&number, &seen, sizeof seen);
-    number = reduce(reduction, number, update);
-    Bits wanted;
-    memcpy(&wanted, &number, sizeof seen);
-    if (wanted == seen) return;
-    const Bits found = atomicCAS(reinterpret_cast<Bits*>(target), seen, wanted);
-    if (found == seen) return;
-    seen = found;
+  } else if (reduction == Reduction::max) {
+    atomicMax(reinterpret_cast<Signed*>(target), order);
+  } else if (reduction == Reduction::min) {
+    atomicMin(reinterpret_cast<Signed*>(target), order);
+  } else {
+    Bits seen = *reinterpret_cast<volatile Bits*>(target);
+    for (Bits assumed = ~seen; seen != assumed;) {
+      assumed = seen;
+      const Number product = times(kit::detail::bit_cast<Number>(seen), update);
+      seen = atomicCAS(reinterpret_cast<Bits*>(target), assumed, kit::detail::bit_cast<Bits>(product));
+    }
   }
 #else
-  *target = reduce(reduction, *target, update);
+  if (reduction == Reduction::add) {
+    *target = plus(*target, update);
+  } else if (reduction == Reduction::mul) {
+    *target = times(*target, update);
+  } else if ((order > kit::detail::bit_cast<Signed>(*target)) == (reduction == Reduction::max)) {
+    *target = update;
+  }
 #endif
 }
 
@@ -74,16 +92,26 @@ void each_update(const Device& on, int count, const Body& body) {
   }
 }
 
-/// Four elements to a thread, a quarter of the tensor apart, keep enough loads in flight.
-template <class Device, class From, class To>
-void convert(const Device& on, const From* from, To* to, int count) {
-  const int quarter = count / 4;
-  on.each(quarter + (count % 4), [=] OPGRAFT_HD(int i) {
-    if (i < quarter) {
-      const From loaded[] = {from[i], from[i + quarter], from[i + (2 * quarter)], from[i + (3 * quarter)]};
-      for (int part = 0; part < 4; ++part) to[i + (part * quarter)] = loaded[part];
-    } else {
-      to[i + (3 * quarter)] = from[i + (3 * quarter)];
+/// Elements to a thread, a part of the tensor apart, so that enough loads are in flight.
+inline constexpr int in_flight = 4;
+
+enum class Conversion : std::uint8_t { hold, release };
+
+/// It may be in place.
+template <Conversion conversion, class Device, class From, class To>
+void convert(const Device& on, Reduction reduction, const From* from, To* to, int count) {
+  const int part = divide_up(count, in_flight);
+  on.each(part, [=] OPGRAFT_HD(int first) {
+    Computed<From> loaded[in_flight] = {};
+    OPGRAFT_UNROLL
+    for (int i = 0; i < in_flight; ++i) {
+      if (first + (i * part) < count) loaded[i] = from[first + (i * part)];
+    }
+    OPGRAFT_UNROLL
+    for (int i = 0; i < in_flight; ++i) {
+      if (first + (i * part) >= count) break;
+      to[first + (i * part)] =
+          conversion == Conversion::hold ? held(reduction, loaded[i]) : released(reduction, loaded[i]);
     }
   });
 }
@@ -123,13 +151,32 @@ void replace(Device on, const Tensors<T>& tensors, const Targets& targets) {
 template <class Device, class T, class Targets>
 void combine(const Device& on, Reduction reduction, const Tensors<T>& tensors, const Targets& targets,
              Computed<T>* results) {
-  convert(on, tensors.data, results, tensors.size);
-  each_update(on, tensors.update_count, [=] OPGRAFT_HD(int index) {
-    const Computed<T> update = tensors.updates[index];
-    const auto [row, column] = tensors.width.divide(index);
-    const int target = targets(row);
-    if (target >= 0) reduce_into(reduction, &results[(target * tensors.width.value()) + column], update);
+  convert<Conversion::hold>(on, reduction, tensors.data, results, tensors.size);
+  // Whole warps stay within cache lines. The CPU keeps the updates' order.
+  constexpr int batch = std::is_same_v<Device, kit::Cpu> ? 1 : in_flight;
+  const int part = divide_up(tensors.update_count, batch * 32) * 32;
+  each_update(on, part, [=] OPGRAFT_HD(int first) {
+    T updates[batch];
+    OPGRAFT_UNROLL
+    for (int i = 0; i < batch; ++i)
+      updates[i] = tensors.updates[std::min(first + (i * part), tensors.update_count - 1)];
+    int places[batch];
+    OPGRAFT_UNROLL
+    for (int i = 0; i < batch; ++i) {
+      const int index = std::min(first + (i * part), tensors.update_count - 1);
+      const auto [row, column] = tensors.width.divide(index);
+      const int target = targets(row);
+      places[i] = target < 0 || index != first + (i * part) ? -1 : (target * tensors.width.value()) + column;
+    }
+    OPGRAFT_UNROLL
+    for (int i = 0; i < batch; ++i) {
+      if (places[i] >= 0) reduce_into(reduction, &results[places[i]], held<Computed<T>>(reduction, updates[i]));
+    }
   });
+  if constexpr (!std::is_integral_v<T>) {
+    if (std::is_same_v<T, float> && reduction < Reduction::max) return;
+    convert<Conversion::release>(on, reduction, results, tensors.y, tensors.size);
+  }
 }
 
 /// The data must not be empty.
@@ -141,9 +188,7 @@ void apply(Device on, Reduction reduction, kit::In<T> data, kit::In<T> updates, 
   if (reduction == Reduction::none) {
     replace(on, tensors, targets);
   } else if constexpr (std::is_same_v<T, kit::Half>) {
-    auto* results = on.workspace.template take<float>(tensors.size);
-    combine(on, reduction, tensors, targets, results);
-    convert(on, results, tensors.y, tensors.size);
+    combine(on, reduction, tensors, targets, on.workspace.template take<float>(tensors.size));
   } else {
     combine(on, reduction, tensors, targets, tensors.y);
   }

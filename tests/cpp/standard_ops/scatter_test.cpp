@@ -106,9 +106,10 @@ TEST_P(Scatter, LosesNoneOfManyUpdatesToOnePlace) {
 
 TEST_P(Scatter, NanWinsBothMaxAndMin) {
   for (const char* reduction : {"max", "min"}) {
-    const std::vector inputs{floats({3}, {NAN, 1, 2}), ints({3}, {0, 1, 1}), floats({3}, {5, NAN, 7})};
-    EXPECT_TRUE(
-        matches(call("ScatterAlongAxis", {{"reduction", Strings{reduction}}}, inputs)[0], floats({3}, {NAN, NAN, 2})));
+    const std::vector inputs{floats({5}, {NAN, 1, 2, -NAN, -1}), ints({6}, {0, 1, 1, 3, 3, 4}),
+                             floats({6}, {5, NAN, 7, 1, -1, -NAN})};
+    EXPECT_TRUE(matches(call("ScatterAlongAxis", {{"reduction", Strings{reduction}}}, inputs)[0],
+                        floats({5}, {NAN, NAN, 2, NAN, NAN})));
   }
 }
 
