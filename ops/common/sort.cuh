@@ -1,10 +1,12 @@
 // A merge sort of the rows that sort.hpp describes. A block sorts a tile in shared memory: several short rows, or a
 // part of a long one. Then each launch merges pairs of runs, and drops what lies beyond the places that are wanted.
+// Where those are few, a short list stands in for each row.
 #pragma once
 
 #include <bit>
 
 #include "index.hpp"
+#include "shortlist.cuh"
 #include "sort.hpp"
 #include "warp.cuh"
 
@@ -75,22 +77,29 @@ __device__ void sort_own(Item (&own)[per_thread]) {
   }
 }
 
-/// Each row has 2^span_bits slots of a tile. Without `runs` to write to, the result is final.
+/// Each row has 2^span_bits slots of a tile. Without `runs` to write to, the result is final. `lists`, which may be
+/// null or `runs`, stand in for the rows.
 template <class Rows, class Item>
 __global__ void __launch_bounds__(threads)
-    sort_tiles(const Rows rows, int span_bits, Divisor tiles_per_row, Item* runs) {
+    sort_tiles(const Rows rows, const Item* lists, int length, int span_bits, Divisor tiles_per_row, Item* runs) {
   __shared__ Tile<Item> tile;
   const int span = 1 << span_bits;
   const auto [group, part] = tiles_per_row.divide(block_index());
   const int first_row = group * (tile_size >> span_bits);
   const int first_index = part * tile_size;
 
+  if (lists != nullptr) {
 #pragma unroll
-  for (int i = 0; i < per_thread; ++i) {
-    const int slot = (i * threads) + thread_index();
-    const int row = first_row + (slot >> span_bits);
-    const int index = first_index + (slot & (span - 1));
-    tile[slot] = row < rows.count() && index < rows.length() ? Item::of(rows.rank(row, index), index) : Item::last();
+    for (int i = 0; i < tile_size; i += threads)
+      tile[i + thread_index()] = lists[(block_index() * tile_size) + i + thread_index()];
+  } else {
+#pragma unroll
+    for (int i = 0; i < per_thread; ++i) {
+      const int slot = (i * threads) + thread_index();
+      const int row = first_row + (slot >> span_bits);
+      const int index = first_index + (slot & (span - 1));
+      tile[slot] = row < rows.count() && index < length ? Item::of(rows.rank(row, index), index) : Item::last();
+    }
   }
   __syncthreads();
 
@@ -109,11 +118,11 @@ __global__ void __launch_bounds__(threads)
   for (int slot = thread_index(); slot < tile_size; slot += threads) {
     const int row = first_row + (slot >> span_bits);
     const int place = slot & (span - 1);
-    if (row >= rows.count() || place >= rows.kept() || first_index + place >= rows.length()) continue;
+    if (row >= rows.count() || place >= rows.kept() || first_index + place >= length) continue;
     if (runs == nullptr) {
       rows.write(row, place, tile[slot].index());
     } else {
-      runs[(row * rows.length()) + first_index + place] = tile[slot];
+      runs[(row * length) + first_index + place] = tile[slot];
     }
   }
 }
@@ -135,21 +144,21 @@ __device__ int taken_from_first(const Item* a, int a_size, const Item* b, int b_
 
 /// A block for each tile of the merger of two runs that start `width` apart. Without `merged`, the result is final.
 template <class Rows, class Item>
-__global__ void __launch_bounds__(threads) merge_runs(const Rows rows, int width, Divisor pairs_per_row,
+__global__ void __launch_bounds__(threads) merge_runs(const Rows rows, int length, int width, Divisor pairs_per_row,
                                                       Divisor tiles_per_pair, const Item* runs, Item* merged) {
   __shared__ Tile<Item> tile;
   __shared__ int taken[2];
   const auto [pair_of_all, part] = tiles_per_pair.divide(block_index());
   const auto [row, pair] = pairs_per_row.divide(pair_of_all);
   const int start = 2 * pair * width;
-  const int a_span = min(width, rows.length() - start);
+  const int a_span = min(width, length - start);
   const int a_size = min(a_span, rows.kept());
-  const int b_size = min(min(width, rows.length() - start - a_span), rows.kept());
+  const int b_size = min(min(width, length - start - a_span), rows.kept());
   const int first = part * tile_size;
   const int size = min(tile_size, min(a_size + b_size, rows.kept()) - first);
   if (size <= 0) return;
 
-  const int origin = (row * rows.length()) + start;
+  const int origin = (row * length) + start;
   const Item* a = runs + origin;
   const Item* b = a + a_span;
   if (warp_index() < 2) {
@@ -190,19 +199,23 @@ template <class Rows>
 void sort_rows(kit::Cuda on, const Rows& rows) {
   using namespace merge_sort;
   using Item = RankedOf<Rows>;
-  const int length = rows.length();
+  // A block lists a whole row, which pays only if there are several.
+  const bool lists = rows.count() >= 12 && std::max(rows.kept(), +tile_size) <= rows.length() / 4;
+  const int length = lists ? divide_up(rows.kept() + (rows.kept() / 8), tile_size) * tile_size : rows.length();
   const int span_bits = std::bit_width(static_cast<unsigned>(std::clamp(length, +per_thread, +tile_size) - 1));
   const int tiles_per_row = divide_up(length, tile_size);
-  Item* runs = tiles_per_row > 1 ? on.workspace.take<Item>(rows.count() * length) : nullptr;
+  Item* runs = lists || tiles_per_row > 1 ? on.workspace.take<Item>(rows.count() * length) : nullptr;
   Item* spare = tiles_per_row > 1 ? on.workspace.take<Item>(rows.count() * length) : nullptr;
 
   const int tiles = divide_up(rows.count(), tile_size >> span_bits) * tiles_per_row;
-  sort_tiles<<<tiles, threads, 0, on.stream>>>(rows, span_bits, Divisor(tiles_per_row), runs);
+  if (lists) shortlist::list_best<<<rows.count(), shortlist::threads, 0, on.stream>>>(rows, length, runs);
+  sort_tiles<<<tiles, threads, 0, on.stream>>>(rows, lists ? runs : nullptr, length, span_bits, Divisor(tiles_per_row),
+                                               tiles_per_row > 1 ? runs : nullptr);
   for (std::int64_t width = tile_size; width < length; width *= 2) {
     const int pairs = divide_up(divide_up(length, static_cast<int>(width)), 2);
     const int parts = divide_up(static_cast<int>(std::min<std::int64_t>(2 * width, rows.kept())), tile_size);
     merge_runs<<<rows.count() * pairs * parts, threads, 0, on.stream>>>(
-        rows, static_cast<int>(width), Divisor(pairs), Divisor(parts), runs, pairs > 1 ? spare : nullptr);
+        rows, length, static_cast<int>(width), Divisor(pairs), Divisor(parts), runs, pairs > 1 ? spare : nullptr);
     std::swap(runs, spare);
   }
 }

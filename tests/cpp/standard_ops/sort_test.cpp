@@ -51,6 +51,13 @@ TEST_P(Sort, AroundTheSizesOfTiles) {
   }
 }
 
+// Of several long rows a GPU first lists the best, by as many digits of value and index as tell them apart.
+TEST_P(Sort, FewPlacesOfManyLongRows) {
+  check(chance.uniform(Type::float32, {12, 8500}, -9, 9), 1, true, 2100);
+  check(chance.multiples(Type::float16, {8200, 12}, 1, -1, 0), 0, false, 1800);
+  check(chance.multiples(Type::int64, {12, 8193}, 1, -1, 1), 1, true, 1);
+}
+
 TEST_P(Sort, RowsThatAreAlreadyInOrder) {
   const Array rising = tabulate(Type::int32, {7000}, [](const Index& i) { return i[0] / 3; });
   for (const bool descending : {false, true}) check(rising, 0, descending, 0);
