@@ -11,7 +11,7 @@ import torch
 from common.jobs import LIBRARIES
 from common.timing import time_on_gpu
 
-from operators import attention, convolution, fourier, indexing, models, sampling
+from operators import attention, convolution, detection, fourier, indexing, models, sampling
 from operators.comparison import Comparison, bytes_of
 
 FAMILIES: dict[str, Callable[[], Iterator[Comparison]]] = {
@@ -27,6 +27,8 @@ FAMILIES: dict[str, Callable[[], Iterator[Comparison]]] = {
     "scan": models.selective_scan,
     "bev-pool": models.bev_pool,
     "dcn": models.dcn,
+    "pyramid": detection.pyramid,
+    "rotated-nms": detection.rotated_nms,
 }
 ROUNDS = 11
 HEADER = """\
