@@ -115,6 +115,7 @@ std::size_t set_nms_provider(Model& model, NmsProvider provider) {
     const std::string plugin = is_packed ? node.get<std::string>("name").value_or("") : node.op_type;
     const std::string space = node.get<std::string>(is_packed ? "namespace" : "plugin_namespace").value_or("");
     if (std::ranges::count(stock_nms, plugin) == 0 || !(space.empty() || space == graph::own_domain)) return;
+    if (is_packed && plugin == "NMSDynamic_TRT") return;  // Its state cannot be unpacked, so it stays NVIDIA's.
     if (is_packed) unpack(node);
     node.set("plugin_namespace", std::string(provider == NmsProvider::opgraft ? graph::own_domain : ""));
     if (!node.get<std::string>("plugin_version")) node.set("plugin_version", "1");

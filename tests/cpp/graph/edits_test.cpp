@@ -240,6 +240,15 @@ TEST(Migrate, ReportsWhatItCannotMap) {
   }
 }
 
+TEST(SetNmsProvider, LeavesAPackedSsdNodeToNvidia) {
+  Model model = model_of(R"(g (float[1] x) => (float[1] y) {
+    a, count = NMSDynamic_TRT(x, x, x)
+    y = TRT_PluginV2<name = "NMSDynamic_TRT", data = "state">(a)
+  })");
+  EXPECT_EQ(set_nms_provider(model, NmsProvider::opgraft), 1);
+  EXPECT_EQ(model.graph.nodes[1].op_type, "TRT_PluginV2");
+}
+
 TEST(SetNmsProvider, ChangesTheNamespaceBothWays) {
   Model model = model_of(stock_nms);
   EXPECT_EQ(set_nms_provider(model, NmsProvider::opgraft), 1);
