@@ -16,8 +16,8 @@ OPGRAFT_HD inline bool is_below(int index, int count) {
 
 /// A range of the points.
 struct Interval {
-  int begin = 0;
-  int end = 0;
+  int begin;
+  int end;
 };
 
 struct Indices {
