@@ -20,6 +20,7 @@ from nms_operators import detect, drop_ins, other_shapes, worst_cases
 from other_operators import deformable_pool, elementwise
 from pipeline import folders, frames
 from report import draw_chart, markdown, medians
+from tasks import task_engines, task_results
 
 # Peers may differ in the order of equal scores, in an IoU within rounding of the threshold, and by decoding in fp16.
 LEAST_AGREEMENT = 0.95
@@ -32,6 +33,8 @@ SECTIONS: dict[str, Callable[[Network, Network], Iterator[Row]]] = {
     "worst-cases": lambda yolov5, _: worst_cases(yolov5),
     "shapes": other_shapes,
     "detect": detect,
+    "task-engines": lambda yolov5, _: task_engines(yolov5.path.parents[1], yolov5.work),
+    "task-results": lambda yolov5, _: task_results(yolov5.path.parents[1], yolov5.work),
     "cpu": cpu_detect,
     "elementwise": lambda *_: elementwise(),
     "deformable-pool": lambda *_: deformable_pool(),
@@ -47,7 +50,16 @@ def describe_machine(sections: list[str]) -> dict[str, str]:
     }
     if set(sections) - {"cpu"}:
         machine["gpu"] = torch.cuda.get_device_name()
-    if set(sections) & {"engines", "frames", "folders", "drop-ins", "worst-cases", "shapes"}:
+    if set(sections) & {
+        "engines",
+        "frames",
+        "folders",
+        "drop-ins",
+        "worst-cases",
+        "shapes",
+        "task-engines",
+        "task-results",
+    }:
         machine["tensorrt"] = request("tensorrt_version")
     return machine
 

@@ -46,12 +46,12 @@ def between(model: onnx.ModelProto, inputs: Sequence[str], outputs: Sequence[str
     return onnx.utils.Extractor(onnx.shape_inference.infer_shapes(model)).extract_model(list(inputs), list(outputs))
 
 
-def letterbox(path: Path) -> torch.Tensor:
+def letterbox(path: Path, size: int = SIZE) -> torch.Tensor:
     image = cv2.imread(str(path))
     assert image is not None, path
-    height, width = (round(side * SIZE / max(image.shape[:2])) for side in image.shape[:2])
-    top, left = (SIZE - height) // 2, (SIZE - width) // 2
-    canvas = np.full((SIZE, SIZE, 3), 114, np.uint8)
+    height, width = (round(side * size / max(image.shape[:2])) for side in image.shape[:2])
+    top, left = (size - height) // 2, (size - width) // 2
+    canvas = np.full((size, size, 3), 114, np.uint8)
     canvas[top : top + height, left : left + width] = cv2.resize(image, (width, height))
     return torch.from_numpy(canvas).flip(2).permute(2, 0, 1).contiguous() / 255
 

@@ -18,9 +18,15 @@
 
 namespace opgraft {
 
+/// Thresholds for one image, in place of the detector's. Classes with a score of their own keep it.
+struct ImageThresholds {
+  std::optional<float> score = {};
+  std::optional<float> iou = {};  ///< Nothing to a model that needs no NMS.
+};
+
 /// How a Detector prepares and runs its model.
 struct DetectorOptions {
-  /// For a model that is converted on the fly.
+  /// For a model that is converted on the fly. An engine takes `score` and `iou` alone.
   ConvertOptions convert;
   SessionOptions session;
   /// The most images in one run. 0 chooses: as many as suit the model and runtime, but one at a time for a model with
@@ -78,6 +84,12 @@ class Detector {
   Detections detect(const ImageView& image, cuda::StreamHandle stream = nullptr) const;
   /// Any number of images of any sizes, run in batches of up to max_batch().
   std::vector<Detections> detect(std::span<const ImageView> images, cuda::StreamHandle stream = nullptr) const;
+  /// The same with other thresholds, which need no new engine: one for each image, or one for all. A model whose NMS is
+  /// not opgraft's fused one refuses those that it cannot honour.
+  Detections detect(const ImageView& image, const ImageThresholds& thresholds,
+                    cuda::StreamHandle stream = nullptr) const;
+  std::vector<Detections> detect(std::span<const ImageView> images, std::span<const ImageThresholds> thresholds,
+                                 cuda::StreamHandle stream = nullptr) const;
 
   /// Decodes, copies and detects at the same time, holding a bounded number of images. `consume` is called on this
   /// thread, once per file and in order. A file that cannot be read is reported to it, and the rest go on.
@@ -94,6 +106,8 @@ class Detector {
 
   const DetectorInfo& info() const;
   const std::vector<std::string>& class_names() const;
+  /// The extents of the model's output that has a role in info(), such as "keypoints"; none if it has no such output.
+  Dims output_dims(std::string_view role) const;
   Runtime runtime() const;
   int max_batch() const;
 

@@ -15,12 +15,30 @@ struct OpenDetector : Detector {
   nb::tuple arguments;
 };
 
+/// One for all images, or one for each.
+using Threshold = std::optional<std::variant<float, std::vector<std::optional<float>>>>;
+
+std::vector<ImageThresholds> thresholds_for(std::size_t images, const Threshold& score, const Threshold& iou) {
+  const auto of_image = [&](const Threshold& given, std::size_t image) -> std::optional<float> {
+    if (!given) return std::nullopt;
+    if (const auto* shared = std::get_if<float>(&*given)) return *shared;
+    const auto& each = std::get<1>(*given);
+    if (each.size() != images) throw nb::value_error("a list of thresholds needs one for each image");
+    return each[image];
+  };
+  std::vector<ImageThresholds> all;
+  for (std::size_t image = 0; image < images; ++image) all.push_back({of_image(score, image), of_image(iou, image)});
+  return all;
+}
+
 nb::object detect(const OpenDetector& detector, nb::handle given, bool bgr, std::optional<bool> channels_first,
-                  std::optional<double> max_value, std::uintptr_t stream) {
+                  std::optional<double> max_value, std::uintptr_t stream, const Threshold& score,
+                  const Threshold& iou) {
   Images images(given, {bgr, channels_first, max_value, stream});
   std::vector<Detections> found = [&] {
     const nb::gil_scoped_release unlocked;
-    return detector.detect(images.views(), images.stream());
+    const std::vector<ImageView> views = images.views();
+    return detector.detect(views, thresholds_for(views.size(), score, iou), images.stream());
   }();
   return images.is_batch() ? nb::cast(std::move(found)) : nb::cast(std::move(found.front()));
 }
@@ -92,10 +110,11 @@ void bind_detector(nb::module_& module) {
            "`max_batch` the images in one run; 0 chooses. `timing_cache` speeds up building an engine.")
       .def(
           "__call__", detect, "images"_a.none(), nb::kw_only(), "bgr"_a = false, "channels_first"_a = nb::none(),
-          "max_value"_a = nb::none(), "stream"_a = 0,
+          "max_value"_a = nb::none(), "stream"_a = 0, "score"_a = nb::none(), "iou"_a = nb::none(),
           "Detects in a path, the bytes of an image file, a PIL image or an array. The best detection comes first.\n\n"
           "A list of images, or an array of four axes, gives a list for each image. `bgr` is for OpenCV's arrays.\n"
           "`channels_first` settles a shape that leaves a doubt, and `max_value` is white, unless the array is uint8.\n"
+          "`score` and `iou` hold for this call alone, and may be lists with one for each image.\n"
           "With TensorRT it may be on the GPU, produced on the CUDA `stream`. The call releases the GIL.")
       .def(
           "stream",

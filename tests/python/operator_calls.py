@@ -43,6 +43,7 @@ _dcn = {"group": 2, "group_channels": 2, "kernel_h": 1, "pad_h": 0}
 
 # A case's name is the operator's, with a remark after a dash.
 BUILT_IN = {
+    "AssembleMasks": ((_indices[:, :1].contiguous(), _boxes * 20, _scores, _pixels), {"planes": 3}),
     "Accumulate": ((_uniform(2, 5) / 4,), {"axis": 1, "reverse": 1}),
     "AlignRois": ((_uniform(2, 3, 10, 10), _rois[:, 1:].clone(), _rois[:, 0].int()), {"output_height": 2}),
     "BatchedNMS_TRT": ((_boxes[:, :, None], _scores), _batched),
@@ -63,6 +64,7 @@ BUILT_IN = {
     "DeformablePoolPluginDynamic": ((_uniform(2, 3, 10, 10), _rois), {"out_size": [2, 3]}),
     "DeformablePoolPluginDynamic-offsets": ((_uniform(2, 3, 10, 10), _rois, _uniform(3, 2, 7, 7)), {"gamma": 0.2}),
     "Detect": (([_uniform(2, 8, 4, 4), _uniform(2, 8, 2, 2)],), _heads),
+    "DetectRotated": (([_uniform(2, 30, 7), _uniform(2, 30, 1)],), {"layout": "rows", "num_classes": 3}),
     "Determinant": ((_uniform(2, 3, 3),), {}),
     "Divide": ((_uniform(2, 3), _uniform(1, 3) + 1), {}),
     "EfficientIdxNMS_TRT": ((_boxes, _scores), _efficient),
@@ -71,6 +73,7 @@ BUILT_IN = {
     "Fourier": ((_uniform(2, 6, 2),), {"axis": 1, "inverse": 1}),
     "GatherTopk": ((_uniform(2, 5, 3), _indices.long()), {}),
     "GridPriorsTRT": ((_uniform(3, 4), _indices[0], _indices[:, 0]), {"stride_h": 8, "stride_w": 4}),
+    "GatherKept": ((_indices, [_uniform(2, 6, 2, 3)]), {"channels": 6, "strides": [8.0, 8.0], "point_size": 3}),
     "Letterbox": (((_uniform(2, 9, 7, 3) * 255).byte(),), {"width": 8, "height": 6, "mean": [1.0, 2.0, 3.0]}),
     "MMCVMultiLevelRoiAlign": ((_rois, _pyramid), _extractor),
     "MMCVMultiLevelRotatedRoiAlign": ((torch.cat([_rois, _uniform(3, 1)], dim=1), _pyramid), _extractor),
@@ -109,7 +112,7 @@ SAMPLES = {
     "Zoom": ((_uniform(2, 3, 4, 5),), {"scale": [2, 3]}),
 }
 CALLS = BUILT_IN | SAMPLES
-FLOAT32_ONLY = {"Recur", "SelectiveScan", "SuppressBoxes"}
+FLOAT32_ONLY = {"AssembleMasks", "Recur", "SelectiveScan", "SuppressBoxes"}
 
 
 def operator_of(case):

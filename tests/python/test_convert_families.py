@@ -130,9 +130,9 @@ def test_an_export_with_an_nms_for_each_image_keeps_its_batch(tmp_path):
     assert "a batch of 1 only" in refusal("convert", original, "-o", tmp_path / "no.onnx", "--batch", 3)
 
 
-def test_final_rows_of_an_oriented_model_are_centres_and_sizes(tmp_path):
+def test_final_rows_of_an_oriented_model_are_refused_without_their_angles(tmp_path):
     original = export(DistanceToy("ranked", after=capped), tmp_path / "toy.onnx", {"task": "obb"})
-    assert attributes(convert(original, tmp_path / "out.onnx", "--family", "yolo26"))["box_coding"] == "center"
+    assert "their angles" in refusal("convert", original, "-o", tmp_path / "out.onnx", "--family", "yolo26")
 
 
 @pytest.mark.parametrize(
@@ -189,7 +189,6 @@ REFUSALS = {
     "other_size": (AnchorToy(), {}, ["--size", "128x128"], ["fixed at 96x64"]),
     "wrong_family": (DistanceToy(), {}, ["--family", "yolox"], ["--family yolox", "yolov8"]),
     "unknown_family": (DistanceToy(), {}, ["--family", "ssd"], ["'ssd'", "yolox"]),
-    "pose_by_metadata": (DistanceToy(extra=3), {"metadata": {"task": "pose"}}, [], ["'pose'", "--family yolov8"]),
     "classifier": (DistanceToy(), {"metadata": {"task": "classify"}}, [], ["no detector", "'classify'"]),
     "masks": (DistanceToy("segment", extra=2), {}, [], ["masks", "--family"]),
     "angles": (DistanceToy(extra=1), {}, [], ["16 + 3 + 1", "--family"]),

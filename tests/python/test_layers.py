@@ -79,8 +79,10 @@ def test_every_folder_has_its_place():
 
 @pytest.mark.parametrize("folder", USES)
 def test_a_folder_uses_only_those_below_it(folder):
-    # The detector places a picture with Letterbox's own arithmetic.
-    shared = {"ops/letterbox/placement.hpp"} if folder == "vision" else set()
+    # The detector places a picture with Letterbox's own arithmetic, and hands Detect a run's thresholds.
+    shared = (
+        {"ops/letterbox/placement.hpp", "ops/detection/detect/call_thresholds.hpp"} if folder == "vision" else set()
+    )
     assert violations(sources_in(f"src/{folder}"), reach(folder) | shared) == []
 
 

@@ -167,7 +167,7 @@ def test_inspect_shows_an_engines_profile(tmp_path):
     assert report["outputs"] == [{"name": "sum", "type": "float32", "shape": [-1, 3]}]
     assert report["profiles"][0]["a"] == {"min": [1, 3], "opt": [2, 3], "max": [5, 3]}
     assert "was not built from" in refusal("detect", tmp_path / "add.engine", DEMO / "scene.png")
-    assert "built in" in refusal("detect", tmp_path / "add.engine", DEMO / "scene.png", "--score", 0.5)
+    assert "built in" in refusal("detect", tmp_path / "add.engine", DEMO / "scene.png", "--max-det", 5)
     assert "0.5, 2.5" in cli("run", tmp_path / "add.engine", *feeds(tmp_path, a=A, b=A)).stdout
 
 

@@ -38,9 +38,8 @@ void DetectAttributes::validate() {
   for (int bin = 0; bin < distance_bins; ++bin) {
     source.decoder.bin_values[bin] = bin_values.empty() ? static_cast<float>(bin) : bin_values[bin];
   }
-  rules = {.overlap = {.threshold = iou_threshold, .diou_exponent = diou_exponent},
-           .suppress = suppress && iou_threshold < 1,
-           .agnostic = agnostic};
+  rules = {.overlap = {.diou_exponent = diou_exponent}, .agnostic = agnostic};
+  set_iou(rules, iou_threshold);
   read_scoring();
   read_thresholds();
   read_heads();
@@ -70,8 +69,20 @@ void DetectAttributes::read_thresholds() {
       thresholds[label] = class_thresholds.empty() ? *score_threshold : class_thresholds[label];
     }
   }
-  source.threshold = thresholds.empty() ? *score_threshold : std::ranges::min(thresholds);
-  source.objectness_cutoff = nms::raw_cutoff(source.objectness_activation, source.threshold);
+  std::ranges::replace(thresholds, *score_threshold, -1.F);
+  set_score(source, score_threshold);
+}
+
+void DetectAttributes::set_score(HeadSource& of, float score) const {
+  of.usual_threshold = score;
+  of.threshold = thresholds.empty() ? score : INFINITY;
+  for (const float own : thresholds) of.threshold = std::min(of.threshold, own < 0 ? score : own);
+  of.objectness_cutoff = nms::raw_cutoff(of.objectness_activation, of.threshold);
+}
+
+void DetectAttributes::set_iou(nms::Rules& of, float iou) const {
+  of.overlap.threshold = iou;
+  of.suppress = suppress && iou < 1;
 }
 
 void DetectAttributes::read_heads() {

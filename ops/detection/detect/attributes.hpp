@@ -53,7 +53,12 @@ struct DetectAttributes {
   DetectLayout layout = DetectLayout::rows;
   nms::HeadSource source;  ///< Lacks the tensors and their extents.
   nms::Rules rules;
-  std::vector<float> thresholds;  ///< One for each class, or none if they are all the same.
+  /// One for each class, or none if they are all the same. A negative one stands for the usual threshold.
+  std::vector<float> thresholds;
+
+ protected:
+  void set_score(nms::HeadSource& of, float score) const;
+  void set_iou(nms::Rules& of, float iou) const;
 
  private:
   void read_scoring();

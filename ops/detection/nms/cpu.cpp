@@ -136,6 +136,8 @@ void select_detections(const Problem<Source>& problem, int image) {
 
 }  // namespace
 
+std::vector<Key> candidate_keys(const HeadSource& source, int image) { return collect(source, image); }
+
 template <class Source>
 void run(kit::Cpu on, const Problem<Source>& problem) {
   on.parallel_for(problem.images, [&](std::size_t image) { select_detections(problem, static_cast<int>(image)); });

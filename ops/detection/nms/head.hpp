@@ -23,6 +23,18 @@ struct Field {
   int anchor_stride = 0;
   int cell_stride = 0;
 
+  /// In a kit::View, whose channels are grouped by anchor.
+  template <class View>
+  static Field of(const View& input, int channel_axis, int last_cell_axis, int first_channel, int anchor_count) {
+    if (input.size() == 0) return {};
+    const std::int64_t channel_stride = input.stride(channel_axis);
+    return {Values::of(input.data(), channel_stride).from(first_channel), input.stride(0),
+            static_cast<int>(input.dim(channel_axis) / anchor_count * channel_stride),
+            static_cast<int>(input.stride(last_cell_axis))};
+  }
+
+  Field from_image(int image) const { return {at(image, 0, 0), image_stride, anchor_stride, cell_stride}; }
+
   OPGRAFT_HD Values at(int image, int anchor, int cell) const {
     return channels.shifted(image * image_stride + (anchor * anchor_stride + cell * cell_stride));
   }

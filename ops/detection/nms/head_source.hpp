@@ -50,6 +50,7 @@ struct HeadSource {
   Activation class_activation = Activation::none;
   float threshold = 0;                      ///< The lowest of any class; not negative.
   float objectness_cutoff = 0;              ///< Its raw_cutoff.
+  float usual_threshold = 0;                ///< That of a class whose own is negative.
   const float* class_thresholds = nullptr;  ///< On the device that runs, or null.
 
   struct Place {
@@ -110,7 +111,8 @@ struct HeadSource {
   OPGRAFT_HD Key key(const Members& members, int bit) const {
     const int label = members.first + bit;
     const float score = members.objectness * activated(members.raw[labelled ? 0 : label], members.softmax);
-    const bool passes = score > (class_thresholds != nullptr ? class_thresholds[label] : threshold);
+    const float own = class_thresholds != nullptr ? class_thresholds[label] : threshold;
+    const bool passes = score > (own < 0 ? usual_threshold : own);
     return passes ? make_key(score, members.row * classes + label) : 0;
   }
 
@@ -123,6 +125,13 @@ struct HeadSource {
             index_of(key) % classes};
   }
 
+  OPGRAFT_HD Place locate(int row) const {
+    int head = 0;
+    while (head + 1 < head_count && row >= heads[head + 1].first_row) ++head;
+    const int within = row - heads[head].first_row;
+    return {head, within / heads[head].cells, within % heads[head].cells};
+  }
+
  private:
   OPGRAFT_HD float activated(float raw, Softmax softmax) const {
     if (class_activation == Activation::softmax) return exponential(raw - softmax.peak) / softmax.total;
@@ -132,13 +141,6 @@ struct HeadSource {
   OPGRAFT_HD int stated_class(Values raw, float cutoff) const {
     const float label = raw[1];
     return raw[0] > cutoff && label >= 0 && label < static_cast<float>(classes) ? static_cast<int>(label) : -1;
-  }
-
-  OPGRAFT_HD Place locate(int row) const {
-    int head = 0;
-    while (head + 1 < head_count && row >= heads[head + 1].first_row) ++head;
-    const int within = row - heads[head].first_row;
-    return {head, within / heads[head].cells, within % heads[head].cells};
   }
 };
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <vector>
 
 #include <opgraft/op/device.hpp>
 #include "head_source.hpp"
@@ -47,6 +48,9 @@ struct Problem {
 
 template <class Source>
 void run(kit::Cpu on, const Problem<Source>& problem);
+
+/// Those of an image that pass, in no order. On the CPU.
+std::vector<Key> candidate_keys(const HeadSource& source, int image);
 
 /// Refuses an image with more than `max_scores`, where its extents are known.
 inline void require_indexable(kit::Dim scores) {

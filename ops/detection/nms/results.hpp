@@ -26,6 +26,10 @@ struct Column {
     return {data, stride, std::is_same_v<T, kit::Half>};
   }
 
+  Column from_slot(std::int64_t slot) const {
+    return {data == nullptr ? data : static_cast<char*>(data) + slot * stride * (is_half ? 2 : 4), stride, is_half};
+  }
+
   OPGRAFT_HD void set(std::int64_t slot, int part, float value) const {
     if (data == nullptr) return;
     if (is_half) {
@@ -49,6 +53,16 @@ struct Results {
   int index_class_stride = 0;  ///< An index is row + class * this.
   bool clip = false;           ///< Clamps coordinates to [0,1].
   bool sigmoid_scores = false;
+
+  Results from_image(int image) const {
+    const std::int64_t slot = std::int64_t{image} * capacity;
+    Results rest = *this;
+    for (Column* column : {&rest.boxes, &rest.scores, &rest.float_classes}) *column = column->from_slot(slot);
+    if (counts != nullptr) rest.counts += image;
+    if (classes != nullptr) rest.classes += slot;
+    if (indices != nullptr) rest.indices += slot;
+    return rest;
+  }
 
   OPGRAFT_HD void write(int image, int slot, Key key, const Candidate& candidate) const {
     const Box& box = candidate.box;

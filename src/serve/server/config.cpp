@@ -38,7 +38,7 @@ std::string_view type_name(const TensorInfo& tensor) {
   return found->second;
 }
 
-std::string tensor_entry(std::string_view kind, const TensorInfo& tensor, bool batched, bool labelled) {
+std::string tensor_entry(std::string_view kind, const TensorInfo& tensor, bool batched, std::string_view more = {}) {
   if (tensor.dims.empty()) fail("Triton cannot serve '{}', which is a scalar: give it an axis", printable(tensor.name));
   const auto dims = std::span(tensor.dims).subspan(batched ? 1 : 0);
   std::string entry =
@@ -46,8 +46,7 @@ std::string tensor_entry(std::string_view kind, const TensorInfo& tensor, bool b
   // Triton wants at least one axis besides the batch, so clients see a [B] tensor as [B,1].
   entry +=
       dims.empty() ? "  dims: [1]\n  reshape { shape: [] }\n" : fmt::format("  dims: [{}]\n", fmt::join(dims, ", "));
-  if (labelled) entry += fmt::format("  label_filename: {}\n", quote(labels_file));
-  return entry + "}\n";
+  return fmt::format("{}{}}}\n", entry, more);
 }
 
 std::string instance_group(const Config& config, int max_batch) {
@@ -77,9 +76,12 @@ std::string to_pbtxt(const Config& config) {
   const int max_batch = choose_max_batch(config.signature, config.scheduling);
   std::string text =
       fmt::format("name: {}\nbackend: {}\nmax_batch_size: {}\n", quote(config.name), quote(config.backend), max_batch);
-  for (const TensorInfo& input : config.signature.inputs) text += tensor_entry("input", input, max_batch > 0, false);
+  for (const TensorInfo& input : config.signature.inputs) text += tensor_entry("input", input, max_batch > 0);
+  for (const TensorInfo& input : config.signature.optional_inputs)
+    text += tensor_entry("input", input, max_batch > 0, "  optional: true\n");
+  const std::string labels = fmt::format("  label_filename: {}\n", quote(labels_file));
   for (const TensorInfo& output : config.signature.outputs) {
-    text += tensor_entry("output", output, max_batch > 0, output.name == config.labelled_output);
+    text += tensor_entry("output", output, max_batch > 0, output.name == config.labelled_output ? labels : "");
   }
   const auto delay = config.scheduling.queue_delay.count();
   if (delay < 0) fail("the queue delay cannot be negative");

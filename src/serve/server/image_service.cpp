@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 #include <limits>
 
 #include "base/base64.hpp"
@@ -20,10 +21,46 @@ std::vector<std::string_view> files_of(const Exchange& exchange) {
   return elements;
 }
 
+/// The value that a request's optional input has for one of its images.
+std::optional<float> threshold_of(const Exchange& exchange, std::string_view name, std::size_t image,
+                                  std::size_t images) {
+  const auto found = exchange.inputs.find(name);
+  if (found == exchange.inputs.end()) return std::nullopt;
+  const Payload& payload = found->second;
+  float value = 0;
+  if (payload.type != DataType::float32 || payload.bytes.size() != images * sizeof value) {
+    fail("'{}' must hold an FP32 for each of the {} images", name, images);
+  }
+  std::memcpy(&value, &payload.bytes[image * sizeof value], sizeof value);
+  return value;
+}
+
+ImageThresholds thresholds_of(const Exchange& exchange, std::size_t image, std::size_t images) {
+  const ImageThresholds thresholds{threshold_of(exchange, "score", image, images),
+                                   threshold_of(exchange, "iou", image, images)};
+  detector::check_thresholds(thresholds);
+  return thresholds;
+}
+
 std::vector<tasks::Field> fields_of(const DetectorOutputs& outputs) {
   std::vector<tasks::Field> fields;
   for (const tasks::Task* task : tasks::tasks_of(outputs)) {
     fields.insert(fields.end(), task->served.begin(), task->served.end());
+  }
+  return fields;
+}
+
+/// With the extents that a signature leaves open.
+std::vector<tasks::Field> fields_of(const Detector& detector) {
+  constexpr std::size_t leading_axes = 2;
+  std::vector<tasks::Field> fields = fields_of(detector.info().outputs);
+  for (tasks::Field& field : fields) {
+    const Dims own = detector.output_dims(field.name);
+    for (std::size_t axis = leading_axes; std::int64_t& extent : field.dims) {
+      if (extent < 0 && axis < own.size()) extent = own[axis];
+      if (extent < 0) fail("the model's {} have no fixed size", field.name);
+      ++axis;
+    }
   }
   return fields;
 }
@@ -48,10 +85,11 @@ Payloads to_payloads(std::span<const Detections> images, std::span<const tasks::
     Payload& payload = payloads[std::string(field.name)] = {field.type, dims_of(field, std::ssize(images), longest)};
     for (const Detections& detections : images) {
       for (std::int64_t i = 0; i < longest; ++i) {
-        const std::string bytes = field.bytes(i < std::ssize(detections) ? detections[i] : unused);
+        std::string bytes = field.bytes(i < std::ssize(detections) ? detections[i] : unused);
         if (field.type == DataType::string) {
           append_string(payload.bytes, bytes);
         } else {
+          bytes.resize(element_count(field.dims) * size_of(field.type));
           payload.bytes += bytes;
         }
       }
@@ -69,8 +107,7 @@ void blaming(Exchange& exchange, const Action& action) try {
 
 class ImageService final : public Service {
  public:
-  explicit ImageService(Detector detector)
-      : detector_(std::move(detector)), fields_(fields_of(detector_.info().outputs)) {}
+  explicit ImageService(Detector detector) : detector_(std::move(detector)), fields_(fields_of(detector_)) {}
 
  private:
   void run(std::span<Exchange* const> batch) const override {
@@ -82,7 +119,9 @@ class ImageService final : public Service {
       results[i].resize(files.size());
       for (std::size_t j = 0; j < files.size() && batch[i]->error.empty(); ++j) {
         bool has_room = true;
-        const auto add = [&] { has_room = waiting.add(files[j], results[i][j]); };
+        const auto add = [&] {
+          has_room = waiting.add(files[j], thresholds_of(*batch[i], j, files.size()), results[i][j]);
+        };
         blaming(*batch[i], add);
         if (has_room) continue;
         waiting.run();
@@ -113,7 +152,8 @@ Signature image_signature(const DetectorOutputs& detector, std::string why_rows_
           .batch_limit = std::numeric_limits<int>::max(),
           .default_batch = usual_batch,
           .always_batched = true,
-          .why_rows_may_mix = std::move(why_rows_may_mix)};
+          .why_rows_may_mix = std::move(why_rows_may_mix),
+          .optional_inputs = {{"score", DataType::float32, {-1, 1}}, {"iou", DataType::float32, {-1, 1}}}};
 }
 
 std::unique_ptr<Service> make_image_service(Detector detector) {

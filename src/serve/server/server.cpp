@@ -26,7 +26,8 @@ struct Served {
 bool gives_detections(const std::optional<DetectorInfo>& info) { return info && !info->outputs.count.empty(); }
 
 Served from_engine(const fs::path& path, const ServerOptions& options) {
-  if (options.input == ServedInput::images) {
+  const bool has_thresholds = options.convert.score || options.convert.iou;
+  if (options.input == ServedInput::images || (options.input == ServedInput::automatic && has_thresholds)) {
     // This refuses an engine that is no detector, and settings that would need another build.
     const Detector trial(path, {.convert = options.convert, .session = options.session});
     return {fs::absolute(path), true,
@@ -140,7 +141,9 @@ Server::Server(const fs::path& model, ServerOptions options) {
   const bool decides = served.images && !options.model.independent_rows;
   const int run_batch = decides ? options.model.max_batch.value_or(0) : max_batch;
   options.session.build.fp16 |= options.convert.fp16;
-  serve::Settings{served.file, options.session, served.images, run_batch}.save(folder);
+  const ImageThresholds thresholds =
+      engine ? ImageThresholds{options.convert.score, options.convert.iou} : ImageThresholds();
+  serve::Settings{served.file, options.session, served.images, run_batch, thresholds}.save(folder);
   options.input = served.images ? ServedInput::images : ServedInput::tensors;
   options.model.max_batch = why_alone.empty() ? max_batch : 0;
   impl_->notes = std::move(served.notes);

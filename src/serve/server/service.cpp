@@ -45,7 +45,9 @@ void Settings::save(const std::filesystem::path& folder) const {
                            {"timing_cache", session.build.timing_cache.string()},
                            {"fp16", session.build.fp16},
                            {"images", images},
-                           {"max_batch", max_batch}},
+                           {"max_batch", max_batch},
+                           {"score", thresholds.score.value_or(-1)},
+                           {"iou", thresholds.iou.value_or(-1)}},
                           bytes);
   write_file(folder / settings_file, bytes);
 }
@@ -64,7 +66,13 @@ std::unique_ptr<Service> open_service(const std::filesystem::path& folder) {
   const std::filesystem::path model = text("model");
   const int max_batch = settings.at("max_batch").get<int>();
   if (!settings.at("images").get<bool>()) return make_tensor_service(Session(model, session), max_batch > 0);
-  return make_image_service(Detector(model, {.session = session, .max_batch = max_batch}));
+  const auto threshold = [&](const char* key) {
+    const float value = settings.value(key, -1.F);
+    return value < 0 ? std::nullopt : std::optional(value);
+  };
+  return make_image_service(Detector(
+      model,
+      {.convert = {.score = threshold("score"), .iou = threshold("iou")}, .session = session, .max_batch = max_batch}));
 }
 
 }  // namespace opgraft::serve

@@ -62,6 +62,8 @@ struct Settings {
   bool images = false;
   /// For images, a Detector's max_batch; for tensors, Triton's max_batch_size.
   int max_batch = 0;
+  /// In place of an engine's own.
+  ImageThresholds thresholds = {};
 
   void save(const std::filesystem::path& folder) const;
 };

@@ -27,6 +27,8 @@ struct Signature {
   std::string why_rows_may_mix;
   /// The smallest batch of each of an engine's profiles.
   Ints least_batches;
+  /// Further inputs, which a request may leave out.
+  std::vector<TensorInfo> optional_inputs = {};
 };
 
 /// The model's shapes must have been inferred.

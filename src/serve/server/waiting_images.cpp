@@ -27,10 +27,11 @@ WaitingImages::~WaitingImages() {
   keep_only_the_images();
 }
 
-bool WaitingImages::add(std::string_view file, Detections& result) try {
+bool WaitingImages::add(std::string_view file, const ImageThresholds& thresholds, Detections& result) try {
   if (held_ >= most_waiting_bytes) return false;
   const image::MemoryWatch watch([this](std::int64_t bytes) { claim(bytes); });
   images_.push_back(decode_element(file));
+  thresholds_.push_back(thresholds);
   results_.push_back(&result);
   keep_only_the_images();
   return true;
@@ -42,9 +43,11 @@ bool WaitingImages::add(std::string_view file, Detections& result) try {
 }
 
 void WaitingImages::run() {
-  std::vector<Detections> found = detector_->detect(std::vector<ImageView>(images_.begin(), images_.end()));
+  std::vector<Detections> found =
+      detector_->detect(std::vector<ImageView>(images_.begin(), images_.end()), thresholds_);
   for (std::size_t i = 0; i < found.size(); ++i) *results_[i] = std::move(found[i]);
   images_.clear();
+  thresholds_.clear();
   results_.clear();
   keep_only_the_images();
 }

@@ -22,7 +22,7 @@ class WaitingImages {
 
   /// Decodes a file, or its base64, and throws an Error if it cannot. Returns false if the images that wait must run
   /// first, which an empty list never does.
-  bool add(std::string_view file, Detections& result);
+  bool add(std::string_view file, const ImageThresholds& thresholds, Detections& result);
   /// Fills the results, and empties the list.
   void run();
 
@@ -33,6 +33,7 @@ class WaitingImages {
   const Detector* detector_;
   MemoryBudget* budget_;
   std::vector<Image> images_;
+  std::vector<ImageThresholds> thresholds_;
   std::vector<Detections*> results_;
   std::int64_t held_ = 0;
 };

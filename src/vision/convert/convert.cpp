@@ -127,15 +127,22 @@ void halve(Network& network, const PluginPaths& plugins) {
   to_fp16(network.model, {}, plugins);
   if (network.decoding.is_rows()) return;
   const GraphIndex index(network.model.graph);
-  Decoding halved = network.decoding;
-  for (Head& head : halved.heads) {
-    for (std::string& tensor : head.tensors) {
+  std::vector<std::pair<std::string*, std::string>> halved;
+  const auto find_halves = [&](Strings& tensors) {
+    return std::ranges::all_of(tensors, [&](std::string& tensor) {
       const Node* cast = index.producer(tensor);
-      if (cast == nullptr || !cast->is("Cast") || index.info(cast->input(0)).type != DataType::float16) return;
-      tensor = cast->input(0);
-    }
+      if (cast == nullptr || !cast->is("Cast") || index.info(cast->input(0)).type != DataType::float16) return false;
+      halved.emplace_back(&tensor, cast->input(0));
+      return true;
+    });
+  };
+  for (Head& head : network.decoding.heads) {
+    if (!find_halves(head.tensors)) return;
   }
-  network.decoding = std::move(halved);
+  for (Carried& carried : network.carried) {
+    if (carried.in_heads && !find_halves(carried.tensors)) return;
+  }
+  for (auto& [tensor, half] : halved) *tensor = std::move(half);
   cut_at_heads(network, plugins);
 }
 

@@ -1,5 +1,7 @@
 #include "vision/convert/network.hpp"
 
+#include <algorithm>
+
 #include "opgraft/edits.hpp"
 #include "vision/codings/coding.hpp"
 
@@ -9,9 +11,18 @@ const Coding& Decoding::formula() const { return coding_named(coding); }
 
 bool Decoding::has_objectness() const { return is_rows() ? rows.objectness : formula().has_objectness; }
 
+Carried* Network::find(std::string_view role) {
+  const auto found = std::ranges::find(carried, role, &Carried::role);
+  return found == carried.end() ? nullptr : &*found;
+}
+
 Strings Network::tensors() const {
   Strings all = decoding.tensors();
-  for (const RoleTensor& other : carried) all.push_back(other.tensor);
+  for (const Carried& other : carried) {
+    for (const std::string& tensor : other.tensors) {
+      if (std::ranges::count(all, tensor) == 0) all.push_back(tensor);
+    }
+  }
   return all;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -65,6 +66,23 @@ struct Decoding {
   [[nodiscard]] Strings tensors() const;
 };
 
+/// What a task beyond boxes reads from the network.
+struct Carried {
+  std::string role;
+  /// One of each head if it is `in_heads`. Otherwise prototypes [B,M,H,W], or decoded rows [B,N,count] in float32.
+  Strings tensors = {};
+  Space space = Space::none;
+  int count = 0;  ///< Values for each box.
+  bool in_heads = false;
+  int first = 0;  ///< Their first channel, within an anchor's.
+  /// A keypoint is x and y, and with 3 a score. In a head, x = (cell + origin + gain * t) * stride.
+  int point_size = 0;
+  float gain = 1;
+  float origin = 0;
+  bool squashed = false;         ///< In a head, the angle is (sigmoid(t) - 1/4) * pi rather than t.
+  std::array<int, 2> grid = {};  ///< The prototypes' width and height.
+};
+
 struct Network {
   Model model;  ///< One image input; the outputs are tensors().
   Decoding decoding;
@@ -72,9 +90,10 @@ struct Network {
   DetectorInfo info;
   /// The power of the centre-distance penalty if DIoU is asked for: 0.6 for Darknet's greedynms, else its beta_nms.
   float diou_beta = 0.6F;
-  /// What tasks beyond boxes read. Those that were columns of the export's rows are [B,N,columns], in float32.
-  std::vector<RoleTensor> carried = {};
+  std::vector<Carried> carried = {};
 
+  /// Null if the network carries no such role.
+  [[nodiscard]] Carried* find(std::string_view role);
   /// The heads' tensors and the carried ones.
   [[nodiscard]] Strings tensors() const;
 };

@@ -13,7 +13,7 @@ bool holds_indices(const GraphIndex& index, std::string value) {
   constexpr std::size_t position = 4;
   const Node* node = index.producer(value);
   for (; node != nullptr && node->is("Identity"); node = index.producer(value)) value = node->input(0);
-  return node != nullptr && node->op_type == "Detect" && node->outputs.size() > position &&
+  return node != nullptr && node->op_type.starts_with("Detect") && node->outputs.size() > position &&
          node->outputs[position] == value;
 }
 

@@ -1,6 +1,7 @@
 #include "opgraft/detector.hpp"
 
 #include <algorithm>
+#include <mutex>
 #include <optional>
 #include <thread>
 
@@ -46,9 +47,13 @@ struct Detector::Impl {
   Impl(const std::filesystem::path& path, const DetectorOptions& options) {
     if (options.max_batch < 0) fail("the largest batch must be positive, or 0 to choose; got {}", options.max_batch);
     if (is_engine(path)) {
-      if (asks_for_changes(options.convert)) {
-        fail("{} is an engine, whose settings are built in; give them to 'opgraft convert' and build it again",
-             path.string());
+      ConvertOptions built_in = options.convert;
+      built_in.score = built_in.iou = std::nullopt;
+      if (asks_for_changes(built_in)) {
+        fail(
+            "{} is an engine, whose settings are built in, but for --score and --iou; give the others to 'opgraft "
+            "convert' and build it again",
+            path.string());
       }
       const Engine engine = runtime::open_engine(path, options.session);
       if (!engine.detector_info() && trt::has_ultralytics_header(path)) {
@@ -64,15 +69,19 @@ struct Detector::Impl {
             path.string());
       }
       info = *engine.detector_info();
+      own_thresholds = info.thresholds;
       const ShapeRange& shapes = engine.profiles().front().at(info.input);
       const bool may_mix = shapes.min.front() < shapes.max.front() && !trt::has_independent_rows(path);
       start(engine, options.max_batch == 0 && may_mix ? 1 : options.max_batch);
+      conversion::validate(options.convert);
+      set_usual({options.convert.score, options.convert.iou});
       return;
     }
 
     const ConvertOptions converting = conversion::with_plugins(options.convert, options.session.plugins);
     const Model model = load_or_convert(path, converting);
     info = detector_info(model).value();
+    own_thresholds = info.thresholds;
     SessionOptions session_options = options.session;
     session_options.plugins = converting.plugins;
     const int batch = options.max_batch == 0 && may_mix_images(model, converting.plugins) ? 1 : options.max_batch;
@@ -124,7 +133,43 @@ struct Detector::Impl {
     lanes.emplace([this, batches] { return detector::make_host_lane(*session, info, batches); }, core_count());
   }
 
+  void set_usual(const ImageThresholds& thresholds) {
+    usual = thresholds;
+    changes_for({&usual, 1});
+    if (!info.thresholds) return;
+    if (usual.score) info.thresholds->score = *usual.score;
+    if (usual.iou && info.thresholds->iou) info.thresholds->iou = usual.iou;
+    if (usual.iou && !info.thresholds->iou) warn("this model needs no NMS, so --iou has no effect");
+  }
+
+  /// What a run needs for these images' thresholds. Refuses those that the model would ignore.
+  detector::RunThresholds changes_for(std::span<const ImageThresholds> given) {
+    std::vector<ImageThresholds> images;
+    for (const auto& [score, iou] : given) images.push_back({score ? score : usual.score, iou ? iou : usual.iou});
+    detector::RunThresholds changes = detector::changes_from(own_thresholds, images);
+    if (!changes.empty()) detector::require_honoured(changes, own_thresholds, try_thresholds());
+    return changes;
+  }
+
+  /// Nothing but a run shows what an engine's nodes take. It is the first with thresholds, so no lane has it recorded.
+  ops::CallThresholds try_thresholds() {
+    const std::scoped_lock lock(trial_mutex);
+    if (taken) return *taken;
+    const Image pixel(1, 1);
+    const ImageView picture = image::checked(pixel);
+    const detector::RunThresholds strictest{{1, 1}};
+    const detector::LanePool::Lease lane = lanes->borrow();
+    const detector::ThresholdScope scope(strictest);
+    lane->expect(strictest);
+    lane->run({&picture, 1}, nullptr);
+    return taken.emplace(scope.taken());
+  }
+
   DetectorInfo info;
+  std::optional<Thresholds> own_thresholds;  ///< Those in the graph.
+  ImageThresholds usual;                     ///< In their place, for an image without its own.
+  std::mutex trial_mutex;
+  std::optional<ops::CallThresholds> taken;
   Runtime runtime = Runtime::cpu;
   int max_batch = 1;
   std::optional<int> device;
@@ -144,6 +189,22 @@ Detections Detector::detect(const ImageView& image, cuda::StreamHandle stream) c
 }
 
 std::vector<Detections> Detector::detect(std::span<const ImageView> images, cuda::StreamHandle stream) const {
+  const ImageThresholds usual;
+  return detect(images, {&usual, 1}, stream);
+}
+
+Detections Detector::detect(const ImageView& image, const ImageThresholds& thresholds,
+                            cuda::StreamHandle stream) const {
+  return std::move(detect(std::span(&image, 1), std::span(&thresholds, 1), stream).front());
+}
+
+std::vector<Detections> Detector::detect(std::span<const ImageView> images, std::span<const ImageThresholds> thresholds,
+                                         cuda::StreamHandle stream) const {
+  if (thresholds.size() != 1 && thresholds.size() != images.size()) {
+    fail("there are {} images, but thresholds for {}", images.size(), thresholds.size());
+  }
+  std::ranges::for_each(thresholds, detector::check_thresholds);
+  impl_->changes_for(thresholds);  // Its trial run needs a lane, so it comes before this call holds one.
   std::vector<ImageView> pictures(images.size());
   std::ranges::transform(images, pictures.begin(), image::checked);
   const detector::LanePool::Lease lane = impl_->lanes->borrow();
@@ -151,9 +212,13 @@ std::vector<Detections> Detector::detect(std::span<const ImageView> images, cuda
   while (results.size() < pictures.size()) {
     const auto rest = std::span(pictures).subspan(results.size());
     const auto batch = rest.first(std::min<std::size_t>(rest.size(), max_batch()));
+    const detector::RunThresholds changes =
+        impl_->changes_for(thresholds.size() == 1 ? thresholds : thresholds.subspan(results.size(), batch.size()));
+    const detector::ThresholdScope scope(changes);
+    lane->expect(changes);
     const Tensors& outputs = lane->run(batch, stream);
     for (std::size_t i = 0; i < batch.size(); ++i) {
-      results.push_back(impl_->reader->read(outputs, i, batch[i]));
+      results.push_back(impl_->reader->read(outputs, i, batch[i], *lane));
     }
   }
   return results;
@@ -161,6 +226,7 @@ std::vector<Detections> Detector::detect(std::span<const ImageView> images, cuda
 
 const DetectorInfo& Detector::info() const { return impl_->info; }
 const std::vector<std::string>& Detector::class_names() const { return impl_->info.names; }
+Dims Detector::output_dims(std::string_view role) const { return impl_->reader->dims(role); }
 Runtime Detector::runtime() const { return impl_->runtime; }
 int Detector::max_batch() const { return impl_->max_batch; }
 

@@ -15,6 +15,8 @@ namespace {
 constexpr std::size_t binding_alignment = 256;
 // Results up to this size are written straight to host memory, where a copy would mostly be latency.
 constexpr std::size_t most_direct_bytes = std::size_t{8} << 10;
+// A task's output with more for each image stays on the GPU, until parts of it are asked for.
+constexpr std::size_t most_copied_bytes = std::size_t{256} << 10;
 
 class GpuLane : public Lane {
  public:
@@ -25,8 +27,8 @@ class GpuLane : public Lane {
         preprocessor_(info.preprocessing, engine.inputs().front().type, op::Device::cuda),
         input_(batches.max * preprocessor_.slot_bytes()),
         bindings_(engine.outputs()) {
-    std::ranges::stable_partition(bindings_, [&](const TensorInfo& output) { return is_fetched(output); });
     context_.set_shape(info.input, preprocessor_.dims(batches.max));
+    std::ranges::stable_partition(bindings_, [&](const TensorInfo& output) { return is_fetched(output); });
     std::size_t bytes = 0;
     for (const TensorInfo& output : bindings_) bytes += padded_bytes(output);
     device_outputs_ = cuda::Buffer(bytes);
@@ -58,9 +60,30 @@ class GpuLane : public Lane {
     return outputs_;
   }
 
+  void fetch(std::span<std::byte> part) override {
+    if (part.empty() || part.data() < host_outputs_.data() + fetched_bytes_) return;
+    cuda::copy(part.data(), device_outputs_.data() + (part.data() - host_outputs_.data()), part.size(), stream_.get());
+    stream_.synchronize();
+  }
+
+  /// A recording holds the thresholds of its run. Like a new batch size, new ones are recorded once they come again.
+  void expect(const RunThresholds& thresholds) override {
+    if (thresholds == thresholds_) return;
+    thresholds_ = thresholds;
+    graph_.reset();
+    has_run_alike_ = false;
+  }
+
  private:
-  bool is_fetched(const TensorInfo& output) const {
+  bool has_role(const TensorInfo& output) const {
     return std::ranges::count(info_.outputs.all(), output.name, &RoleTensor::tensor) != 0;
+  }
+
+  bool is_fetched(const TensorInfo& output) const {
+    if (std::ranges::count(info_.outputs.further, output.name, &RoleTensor::tensor) == 0) return has_role(output);
+    Dims one_image = context_.shape(output.name);
+    if (!one_image.empty()) one_image.front() = 1;
+    return element_count(one_image) * size_of(output.type) <= most_copied_bytes;
   }
 
   std::size_t padded_bytes(const TensorInfo& output) const {
@@ -72,9 +95,9 @@ class GpuLane : public Lane {
   void set_batch(int batch) {
     graph_.reset();
     context_.set_shape(info_.input, preprocessor_.dims(batch));
-    std::size_t fetched_bytes = 0;
-    for (const TensorInfo& output : bindings_) fetched_bytes += is_fetched(output) ? padded_bytes(output) : 0;
-    copied_bytes_ = fetched_bytes <= most_direct_bytes ? 0 : fetched_bytes;
+    fetched_bytes_ = 0;
+    for (const TensorInfo& output : bindings_) fetched_bytes_ += is_fetched(output) ? padded_bytes(output) : 0;
+    copied_bytes_ = fetched_bytes_ <= most_direct_bytes ? 0 : fetched_bytes_;
 
     std::size_t offset = 0;
     for (const TensorInfo& output : bindings_) {
@@ -82,7 +105,7 @@ class GpuLane : public Lane {
       context_.bind(output.name, (direct ? host_outputs_ : device_outputs_).data() + offset);
       const Dims dims = context_.shape(output.name);
       const std::span bytes(host_outputs_.data() + offset, element_count(dims) * size_of(output.type));
-      if (is_fetched(output)) outputs_[output.name] = Tensor::wrap(output.type, dims, bytes);
+      if (has_role(output)) outputs_[output.name] = Tensor::wrap(output.type, dims, bytes);
       offset += padded_bytes(output);
     }
     batch_ = batch;
@@ -97,9 +120,10 @@ class GpuLane : public Lane {
   void infer(int batch, cuda::StreamHandle stream) {
     if (batch != batch_) {
       set_batch(batch);
-    } else if (!graph_ && recordable_) {
+    } else if (!graph_ && recordable_ && has_run_alike_) {
       record();
     }
+    has_run_alike_ = true;
     if (graph_) {
       graph_->launch(stream);
     } else {
@@ -126,10 +150,13 @@ class GpuLane : public Lane {
   std::vector<TensorInfo> bindings_;  ///< The engine's outputs, those that are fetched first.
   cuda::Buffer device_outputs_;
   cuda::Buffer host_outputs_;
+  std::size_t fetched_bytes_ = 0;
   std::size_t copied_bytes_ = 0;
   Tensors outputs_;
 
   int batch_ = 0;
+  RunThresholds thresholds_;
+  bool has_run_alike_ = false;
   bool recordable_ = true;
   std::optional<cuda::Graph> graph_;
 };

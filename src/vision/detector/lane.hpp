@@ -5,6 +5,7 @@
 #include <span>
 
 #include "opgraft/detector.hpp"
+#include "vision/detector/run_thresholds.hpp"
 
 namespace opgraft::detector {
 
@@ -24,6 +25,11 @@ class Lane {
   /// Takes checked views, no more than the largest batch. The outputs may have further rows, for padding, and last
   /// until the next run.
   virtual const Tensors& run(std::span<const ImageView> pictures, cuda::StreamHandle stream) = 0;
+  /// Of a large output that is mostly unused, such as masks, only the parts that are fetched hold the last run's
+  /// values.
+  virtual void fetch(std::span<std::byte> /*part*/) {}
+  /// Says which thresholds the next runs will have in their ThresholdScope.
+  virtual void expect(const RunThresholds& /*thresholds*/) {}
 };
 
 /// Prepares the pictures on the CPU. `session` and `info` must outlive the lane.

@@ -8,7 +8,7 @@ namespace opgraft::detector {
 
 OutputReader::OutputReader(const DetectorInfo& info, std::span<const TensorInfo> inputs,
                            std::span<const TensorInfo> outputs)
-    : info_(info), roles_(info.outputs.all()) {
+    : info_(info), roles_(info.outputs.all()), outputs_(outputs.begin(), outputs.end()) {
   if (info.outputs.count.empty()) {
     fail("the model was converted with --nms none, so it names no detections; use 'opgraft run'");
   }
@@ -23,8 +23,13 @@ OutputReader::OutputReader(const DetectorInfo& info, std::span<const TensorInfo>
   tasks_ = tasks::tasks_of(info.outputs);
 }
 
-Detections OutputReader::read(const Tensors& outputs, std::size_t index, const ImageView& picture) const {
-  const tasks::ImageOutputs image(info_, roles_, outputs, index, picture);
+Dims OutputReader::dims(std::string_view role) const {
+  const std::optional<RoleTensor> output = info_.outputs.find(role);
+  return output ? std::ranges::find(outputs_, output->tensor, &TensorInfo::name)->dims : Dims();
+}
+
+Detections OutputReader::read(const Tensors& outputs, std::size_t index, const ImageView& picture, Lane& lane) const {
+  const tasks::ImageOutputs image(info_, roles_, outputs, index, picture, lane);
   Detections detections;
   for (const tasks::Task* task : tasks_) task->decode(image, detections);
   return detections;

@@ -39,10 +39,10 @@ struct PictureMap {
     float extent = 1;
 
     /// Within the picture. fmin and fmax also turn NaN into a number.
-    float operator()(float value) const {
-      const float pixels = value * unit;
-      return std::fmin(std::fmax((pixels - offset) * extent / placed, 0.F), extent);
-    }
+    float operator()(float value) const { return std::fmin(std::fmax(unclipped(value), 0.F), extent); }
+    float unclipped(float value) const { return ((value * unit) - offset) * extent / placed; }
+    /// What lengths are multiplied by.
+    float scale() const { return unit * extent / placed; }
   };
 
   PictureMap(const Preprocessing& settings, const ImageView& picture, Space space);

@@ -11,21 +11,22 @@ constexpr std::size_t most_bound_outputs = 12;
 
 class Binder {
  public:
-  Binder(const Layout& layout, const std::vector<TensorInfo>& outputs, std::int64_t batch, std::int64_t named_classes)
-      : layout_(layout), outputs_(outputs), batch_(batch), named_classes_(named_classes) {}
+  Binder(const Layout& layout, const std::vector<TensorInfo>& outputs, std::int64_t batch, const Widths& widths)
+      : layout_(layout), outputs_(outputs), batch_(batch), widths_(widths) {}
 
   /// Adds every completion of `partial` to `found`.
   void complete(const Binding& partial, std::vector<Binding>& found) const {
-    if (partial.outputs.size() == layout_.outputs.size()) {
+    const std::size_t bound = partial.outputs.size() + (partial.prototypes ? 1 : 0);
+    if (bound == layout_.outputs.size()) {
       found.emplace_back(partial).spare_output = find_spare(partial);
       return;
     }
-    const OutputForm& form = layout_.outputs[partial.outputs.size()];
+    const OutputForm& form = layout_.outputs[bound];
     for (auto output = outputs_.begin(); output != outputs_.end(); ++output) {
       // YOLOv9 puts the predictions of its auxiliary branch first.
       const bool is_auxiliary = layout_.outputs.size() == 1 && form.name != output->name &&
                                 std::ranges::count(output + 1, outputs_.end(), output->dims, &TensorInfo::dims) != 0;
-      if (is_auxiliary || std::ranges::count(partial.tensors(), output->name) != 0) continue;
+      if (is_auxiliary || is_bound(partial, *output)) continue;
       for (const bool transposed : {false, true}) {
         if (Binding next = partial; bind(form, *output, transposed, next)) complete(next, found);
       }
@@ -33,33 +34,43 @@ class Binder {
   }
 
  private:
+  static bool is_bound(const Binding& binding, const TensorInfo& output) {
+    return std::ranges::count(binding.tensors(), output.name) != 0 ||
+           (binding.prototypes && binding.prototypes->name == output.name);
+  }
+
   bool bind(const OutputForm& form, const TensorInfo& output, bool transposed, Binding& binding) const {
     const Dims& dims = output.dims;
     const bool lacks_columns = dims.size() + 1 == form.axes.size() && form.axes.back() == 'C';
     if (dims.size() != form.axes.size() && !lacks_columns) return false;
     if (transposed && (layout_.stage != Stage::candidates || dims.size() != 3 || dims[2] == 1)) return false;
-    binding.is_flat = form.axes.front() != 'B';
-    if (!binding.is_flat && dims.front() != batch_) return false;
+    if (form.axes.front() == 'B' && dims.front() != batch_) return false;
     binding.has_names &= form.name.empty() || form.name == output.name;
+    if (form.is_grid()) {
+      binding.prototypes = output;
+      return std::ranges::min(dims) > 0;
+    }
+    binding.is_flat = form.axes.front() != 'B';
     binding.is_transposed |= transposed;
 
-    const bool columns_first = form.is_grid() || (form.axes == "BCN") != transposed;
+    const bool columns_first = (form.axes == "BCN") != transposed;
     const std::int64_t columns = lacks_columns ? 1 : columns_first ? dims[1] : dims.back();
-    if (!form.is_grid()) {
-      const std::int64_t rows = binding.is_flat ? dims[0] : dims[columns_first ? 2 : 1];
-      if (!binding.outputs.empty() && rows != binding.rows) return false;
-      binding.rows = rows;
-    }
+    const std::int64_t rows = binding.is_flat ? dims[0] : dims[columns_first ? 2 : 1];
+    if (!binding.outputs.empty() && rows != binding.rows) return false;
+    binding.rows = rows;
     binding.outputs.push_back({output, columns_first, columns});
     return divide(form, columns, binding);
   }
 
-  /// Shares the columns out. Classes beside another wide role are as many as their names.
+  /// Shares the columns out. Classes beside a wide role of unknown width are as many as their names.
   bool divide(const OutputForm& form, std::int64_t columns, Binding& binding) const {
-    const bool is_shared = std::ranges::count_if(form.roles, is_wide_role) > 1;
+    const bool is_shared = std::ranges::any_of(
+        form.roles, [&](const std::string& role) { return is_carried_role(role) && !widths_.contains(role); });
     const auto fixed_width = [&](const std::string& role) -> std::optional<std::int64_t> {
       if (!is_wide_role(role)) return role == "raw" ? 4 : 1;
-      return is_shared && !is_carried_role(role) ? std::optional(named_classes_) : std::nullopt;
+      if (is_carried_role(role)) return widths_.contains(role) ? std::optional(widths_.at(role)) : std::nullopt;
+      if (!is_shared) return std::nullopt;
+      return widths_.contains("classes") ? widths_.at("classes") : 0;
     };
     std::int64_t rest = columns;
     for (const std::string& role : form.roles) rest -= fixed_width(role).value_or(0);
@@ -82,7 +93,7 @@ class Binder {
       const bool is_auxiliary = binding.outputs.size() == 1 && other.dims == main;
       const bool is_raw_head = other.dims.size() == 5 && other.dims.back() == main.back();
       const bool is_count = layout_.stage == Stage::suppressed && std::cmp_equal(element_count(other.dims), batch_);
-      if (!is_auxiliary && !is_raw_head && !is_count && std::ranges::count(binding.tensors(), other.name) == 0) {
+      if (!is_auxiliary && !is_raw_head && !is_count && !is_bound(binding, other)) {
         return other.name;
       }
     }
@@ -92,7 +103,7 @@ class Binder {
   const Layout& layout_;
   const std::vector<TensorInfo>& outputs_;
   std::int64_t batch_;
-  std::int64_t named_classes_;
+  const Widths& widths_;
 };
 
 }  // namespace
@@ -109,6 +120,12 @@ const Columns* Binding::classes() const {
   return nullptr;
 }
 
+std::vector<Columns> Binding::extras() const {
+  std::vector<Columns> carried = roles;
+  std::erase_if(carried, [](const Columns& columns) { return !is_carried_role(columns.role); });
+  return carried;
+}
+
 std::array<Columns, 4> Binding::box() const {
   if (find("x1") != nullptr) return {*find("x1"), *find("y1"), *find("x2"), *find("y2")};
   return {*find("cx"), *find("cy"), *find("w"), *find("h")};
@@ -121,10 +138,10 @@ Strings Binding::tensors() const {
 }
 
 std::vector<Binding> bind_layout(const Layout& layout, const std::vector<TensorInfo>& outputs, std::int64_t batch,
-                                 std::int64_t named_classes) {
+                                 const Widths& widths) {
   std::vector<Binding> found;
   if (layout.outputs.size() == 1 || outputs.size() <= most_bound_outputs) {
-    Binder(layout, outputs, batch, named_classes).complete({}, found);
+    Binder(layout, outputs, batch, widths).complete({}, found);
   }
   return found;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <vector>
 
 #include "opgraft/session.hpp"
@@ -26,7 +27,8 @@ struct BoundOutput {
 struct Binding {
   std::vector<BoundOutput> outputs;
   std::vector<Columns> roles;
-  std::int64_t rows = 0;  ///< Of an image, or of the whole batch if it is flat.
+  std::optional<TensorInfo> prototypes = {};  ///< They have no rows, and are not among the `outputs`.
+  std::int64_t rows = 0;                      ///< Of an image, or of the whole batch if it is flat.
   bool is_flat = false;
   bool is_transposed = false;  ///< Rows and columns are not where the layout has them.
   bool has_names = true;       ///< Each output that the layout names has that name.
@@ -37,14 +39,19 @@ struct Binding {
   [[nodiscard]] const Columns* find(std::string_view role) const;
   /// The class scores, in whichever form; null if there is a score and a class number.
   [[nodiscard]] const Columns* classes() const;
+  /// Those that other tasks read.
+  [[nodiscard]] std::vector<Columns> extras() const;
   /// x, y, and the far corner or the size, as the layout has them. Not for raw boxes.
   [[nodiscard]] std::array<Columns, 4> box() const;
   [[nodiscard]] Strings tensors() const;
 };
 
-/// Every way in which the shapes fit. `named_classes` is 0 if it is unknown.
+/// The number of columns of some wide roles. That of "classes" is for class scores in any form.
+using Widths = std::map<std::string, std::int64_t, std::less<>>;
+
+/// Every way in which the shapes fit.
 std::vector<Binding> bind_layout(const Layout& layout, const std::vector<TensorInfo>& outputs, std::int64_t batch,
-                                 std::int64_t named_classes);
+                                 const Widths& widths);
 
 /// What one run left in a binding's outputs.
 class RowValues {

@@ -55,10 +55,12 @@ void score_by_objectness(Network& network) {
   TailBuilder graph(network.model);
   constexpr float unbounded = -6e4F;
   constexpr float certain_logit = 30;
+  const Carried* trailing = network.find("coefficients");
+  const std::size_t record = decoding.record_size() + (trailing != nullptr ? trailing->count : 0);
   for (Head& head : decoding.heads) {
-    Floats least(static_cast<std::size_t>(head.boxes_per_cell()) * decoding.record_size(), unbounded);
-    for (int anchor = 1; anchor <= head.boxes_per_cell(); ++anchor) {
-      least[anchor * decoding.record_size() - 1] = decoding.activated ? 1 : certain_logit;
+    Floats least(head.boxes_per_cell() * record, unbounded);
+    for (int anchor = 0; anchor < head.boxes_per_cell(); ++anchor) {
+      least[anchor * record + decoding.record_size() - 1] = decoding.activated ? 1 : certain_logit;
     }
     const std::string floor = graph.floats({std::ssize(least), 1, 1}, least);
     head.tensors = {graph.add("Max", {graph.cast(head.tensors.front(), DataType::float32), floor})};
@@ -216,7 +218,7 @@ void Export::require_preprocessing() {
       own_range_ ? " and perhaps --bgr" : " and --std (255 for pixels of 0 to 1), and perhaps --mean and --bgr"));
 }
 
-Network Export::cut(Decoding decoding, const Family& family, std::vector<RoleTensor> carried) {
+Network Export::cut(Decoding decoding, const Family& family, std::vector<Carried> carried) {
   if (decoding.classes < 1 || decoding.classes > limits::detector_classes) {
     refuse(fmt::format("they would mean {} classes, and there must be 1 to {}", decoding.classes,
                        limits::detector_classes));

@@ -51,7 +51,7 @@ class Export {
   /// Refuses unless the options, with the graph, say how pictures are prepared.
   void require_preprocessing();
   /// Gives up the model, cut at the decoding's tensors.
-  Network cut(Decoding decoding, const Family& family, std::vector<RoleTensor> carried = {});
+  Network cut(Decoding decoding, const Family& family, std::vector<Carried> carried = {});
 
   /// Fails with the model's outputs, then the reason why they cannot be read.
   [[noreturn]] void refuse(std::string_view reason);

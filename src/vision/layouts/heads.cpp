@@ -46,10 +46,10 @@ bool is_convolution(const GraphIndex& index, const std::string& value, int depth
 
 /// Clip, Where and the like are missing: they could differ from a decode only where no random probe lands.
 bool is_smooth(const Node& node) {
-  return is_one_of(
-      node, {"Reshape", "Transpose", "Concat", "Split",  "Slice",     "Squeeze", "Unsqueeze", "Flatten", "Identity",
-             "Cast",    "Expand",    "Tile",   "Gather", "ScatterND", "Sigmoid", "Exp",       "Softmax", "Add",
-             "Sub",     "Mul",       "Div",    "Pow",    "Neg",       "MatMul",  "ReduceSum", "Conv"});
+  return is_one_of(node, {"Reshape", "Transpose", "Concat",  "Split",     "Slice", "Squeeze", "Unsqueeze",
+                          "Flatten", "Identity",  "Cast",    "Expand",    "Tile",  "Gather",  "ScatterND",
+                          "Sigmoid", "Exp",       "Softmax", "Add",       "Sub",   "Mul",     "Div",
+                          "Pow",     "Neg",       "MatMul",  "ReduceSum", "Conv",  "Cos",     "Sin"});
 }
 
 bool is_ranking(const Node& node) {

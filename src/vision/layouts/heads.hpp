@@ -48,8 +48,10 @@ enum class Proof {
 
 /// Runs the tail alone on random heads and compares every value of its output with what `decoding` gives. A smooth
 /// function that agrees at so many random points is the same function. Decoded boxes also reveal the anchors, which
-/// are filled in. `layout` says how the output is arranged; whether it holds corners is left open.
-Proof prove_decoding(Export& original, const Tail& tail, const RowLayout& layout, Decoding& decoding);
+/// are filled in. `layout` says how the output is arranged; whether it holds corners is left open. If the rows go on
+/// with extra columns, `extras` are the ways in which the heads may give those, and only the one that holds is left.
+Proof prove_decoding(Export& original, const Tail& tail, const RowLayout& layout, Decoding& decoding,
+                     std::vector<Carried>& extras);
 
 /// Tells the user why the heads are not read directly.
 void note_fallback(const Export& original, const Tail& tail);

@@ -34,8 +34,13 @@ Strings words_in(std::string_view text) {
 }
 
 void check_form(const Layout& layout, const OutputForm& form) {
-  const bool is_carried = form.roles.size() == 1 && is_carried_role(form.roles.front());
-  if (layout.stage == Stage::heads || (form.is_grid() && is_carried)) {
+  if (std::ranges::count(form.roles, "prototypes") != 0) {
+    if (form.axes != "BCHW" || form.by_anchor || form.roles.size() != 1 || &form == &layout.outputs.front()) {
+      fail("prototypes are [B, prototypes, H, W], after the rows");
+    }
+    return;
+  }
+  if (layout.stage == Stage::heads) {
     const bool is_head = form.axes == "BCHW" || (form.axes == "BAHWC" && !form.by_anchor);
     if (!is_head) fail("a grid is [B, columns, H, W] or [B, A, H, W, columns]");
     return;
@@ -67,6 +72,7 @@ void check_roles(const Layout& layout) {
     fail("a box has a score and a class, or else one of classes, logits and softmax, and perhaps objectness");
   }
   if (layout.stage == Stage::suppressed && !layout.has("score")) fail("suppressed boxes have a score and a class");
+  if (count({"coefficients", "prototypes"}) == 1) fail("masks need both coefficients and prototypes");
   if (layout.has("image") && layout.outputs.front().axes != "NC") fail("rows with a batch axis need no 'image'");
 }
 
@@ -124,8 +130,8 @@ OutputForm::OutputForm(const char* text) {
   if (roles.empty()) fail("'{}' gives its columns no roles", printable(all));
   for (const std::string& role : roles) {
     if (is_among(narrow_roles, role) || is_wide_role(role)) continue;
-    fail("'{}' is no role of a column: the roles are {} and {}", printable(role), fmt::join(narrow_roles, ", "),
-         fmt::join(class_roles, ", "));
+    fail("'{}' is no role of a column: the roles are {}, {}, coefficients, prototypes, keypoints and angle",
+         printable(role), fmt::join(narrow_roles, ", "), fmt::join(class_roles, ", "));
   }
 }
 

@@ -100,7 +100,8 @@ const Family& family_of_plugin(Export& original, const Tail& tail, int classes) 
 std::optional<Network> adopt_nms_plugin(Export& original) {
   const Node* node = find_plugin(original.model());
   if (node == nullptr) {
-    for (const std::string_view other : {"TRTBatchedNMS", "EfficientNMS_ONNX_TRT", "TRT_PluginV2", "Detect"}) {
+    for (const std::string_view other :
+         {"TRTBatchedNMS", "EfficientNMS_ONNX_TRT", "TRT_PluginV2", "Detect", "DetectRotated"}) {
       if (!original.has_node(other)) continue;
       original.refuse(fmt::format("it already has a {} node, so it takes no NMS; build or run it as it is", other));
     }

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <numbers>
 #include <random>
 
 #include "opgraft/session.hpp"
@@ -26,12 +27,17 @@ Box to_corners(const Box& box) {
 /// One run of the tail on random heads.
 class Trial {
  public:
-  Trial(Export& original, const Tail& tail, const RowLayout& layout, Decoding& decoding)
+  Trial(Export& original, const Tail& tail, const RowLayout& layout, Decoding& decoding, Carried extra)
       : layout_(layout),
         decoding_(decoding),
         coding_(decoding.formula()),
+        extra_(std::move(extra)),
+        heads_(decoding.heads),
+        record_size_(decoding.record_size() + extra_.count),
         side_(static_cast<float>(std::max(original.width(), original.height()))) {
-    const std::vector<TensorInfo> heads = original.measure(decoding.tensors());
+    for (std::size_t i = 0; extra_.first == 0 && i < extra_.tensors.size(); ++i)
+      heads_[i].tensors.push_back(extra_.tensors[i]);
+    const std::vector<TensorInfo> heads = original.measure(Decoding{.heads = heads_}.tensors());
     images_ = heads.front().dims[0];
     for (const Head& head : decoding.heads) rows_ += head.boxes();
     draw_records();
@@ -43,15 +49,20 @@ class Trial {
     if (output.type() == DataType::float16 || heads.front().type == DataType::float16) tolerance_ = float16_tolerance;
     output_ = output.to_vector<float>();
     columns_ = std::ssize(output_) / (images_ * layout.count);
+    first_extra_ = columns_ - extra_.count;
+    geometry_ = row_geometry(decoding_);
   }
 
-  Proof judge() {
-    if (layout_.labelled) {
-      geometry_ = row_geometry(decoding_);
-      return columns_ == 6 && holds_best_pairs() ? Proof::decoded : Proof::none;
-    }
-    if (layout_.count != rows_ || columns_ != 4 + (layout_.objectness ? 1 : 0) + decoding_.classes) return Proof::none;
+  /// `extra` has the channels of the one that the trial was made with.
+  Proof judge(const Carried& extra) {
+    extra_ = extra;
+    if (layout_.labelled) return first_extra_ == 6 && holds_best_pairs() ? Proof::decoded : Proof::none;
+    if (layout_.count != rows_ || first_extra_ != 4 + (layout_.objectness ? 1 : 0) + decoding_.classes)
+      return Proof::none;
     if (decoding_.has_objectness() && !layout_.objectness) return Proof::none;
+    for (std::int64_t row = 0; row < images_ * rows_; ++row) {
+      if (!extras_agree(row, row)) return Proof::none;
+    }
     if (!scores_agree()) return Proof::none;
     if (decoding_.bins == 1 && boxes_agree(1, std::bind_front(&Trial::undecoded, this))) {
       return Proof::undecoded;
@@ -66,8 +77,28 @@ class Trial {
  private:
   // Below, a row counts through the whole batch.
   Values record(std::int64_t row) const {
-    return Values(records_).subspan(row * decoding_.record_size(), decoding_.record_size());
+    return Values(records_).subspan(row * record_size_, decoding_.record_size());
   }
+
+  float extra(std::int64_t row, int column) const {
+    const float t = records_[(row + 1) * record_size_ - extra_.count + column];
+    if (extra_.squashed) return (sigmoid_of(t) - 0.25F) * std::numbers::pi_v<float>;
+    if (extra_.point_size == 0) return t;
+    const int axis = column % extra_.point_size;
+    if (axis == 2) return sigmoid_of(t);
+    const std::int64_t at = row % rows_ * 2 + axis;
+    return geometry_.offset[at] + geometry_.gain[at] * (extra_.origin - coding_.origin + extra_.gain * t);
+  }
+
+  bool extras_agree(std::int64_t output_row, std::int64_t row) const {
+    for (int column = 0; column < extra_.count; ++column) {
+      const bool is_place = extra_.point_size != 0 && column % extra_.point_size != 2;
+      if (!near(output(output_row, first_extra_ + column), extra(row, column), is_place ? side_ : 1)) return false;
+    }
+    return true;
+  }
+
+  bool is_turned() const { return extra_.role == "angle"; }
 
   float output(std::int64_t row, std::int64_t column) const {
     const std::int64_t count = layout_.count;
@@ -94,10 +125,10 @@ class Trial {
     constexpr int steps = 256;
     std::minstd_rand random;
     std::uniform_int_distribution<int> logit(-largest_logit * steps, largest_logit * steps);
-    records_.resize(images_ * rows_ * decoding_.record_size());
+    records_.resize(images_ * rows_ * record_size_);
     for (float& value : records_) value = static_cast<float>(logit(random)) / steps;
     // Where the size logits are 0, a box is exactly its anchor.
-    for_each_anchor([&](auto, std::int64_t row) { std::fill_n(&records_[row * decoding_.record_size() + 2], 2, 0.F); });
+    for_each_anchor([&](auto, std::int64_t row) { std::fill_n(&records_[row * record_size_ + 2], 2, 0.F); });
   }
 
   void read_anchors() {
@@ -111,7 +142,7 @@ class Trial {
     Tensors tensors;
     auto info = infos.begin();
     std::int64_t first_row = 0;
-    for (const Head& head : decoding_.heads) {
+    for (const Head& head : heads_) {
       const std::int64_t cells = std::int64_t{head.width} * head.height;
       std::int64_t first_column = 0;
       for (const std::string& name : head.tensors) {
@@ -121,7 +152,8 @@ class Trial {
         for (std::int64_t plane = 0; plane < images_ * channels; ++plane) {
           const std::int64_t row = plane / channels * rows_ + first_row + plane % channels / columns * cells;
           const std::int64_t column = first_column + plane % columns;
-          for (std::int64_t cell = 0; cell < cells; ++cell) values.push_back(record(row + cell)[column]);
+          for (std::int64_t cell = 0; cell < cells; ++cell)
+            values.push_back(records_[(row + cell) * record_size_ + column]);
         }
         tensors[name] = Tensor(info->dims, std::move(values)).cast(info->type);
         first_column += columns;
@@ -141,6 +173,11 @@ class Trial {
   /// Centre and size, in pixels.
   Box decoded(std::int64_t row) const {
     Box box = coding_.reference(record(row), decoding_);
+    if (is_turned()) {
+      const float cos = std::cos(extra(row, 0));
+      const float sin = std::sin(extra(row, 0));
+      box = {box[0] * cos - box[1] * sin, box[0] * sin + box[1] * cos, box[2], box[3]};
+    }
     for (int axis = 0; axis < 2; ++axis) {
       float& centre = box.at(axis);
       float& size = box.at(axis + 2);
@@ -172,7 +209,7 @@ class Trial {
       if (ones && output(row, 4) != 1) return false;
       const Values logits = record(row).subspan(4 * decoding_.bins);
       for (std::int64_t i = 0; i < std::ssize(logits); ++i) {
-        if (!near(output(row, columns_ - std::ssize(logits) + i), sigmoid_of(logits[i]), 1)) return false;
+        if (!near(output(row, first_extra_ - std::ssize(logits) + i), sigmoid_of(logits[i]), 1)) return false;
       }
     }
     return true;
@@ -201,7 +238,8 @@ class Trial {
     if (label < 0 || label >= decoding_.classes || label != std::floor(label)) return false;
     for (std::int64_t row = image * rows_; row < (image + 1) * rows_; ++row) {
       const float score = sigmoid_of(record(row).last(decoding_.classes)[static_cast<std::size_t>(label)]);
-      if (near(output(listed, 4), score, 1) && box_agrees(listed, to_corners(decoded(row)), side_)) return true;
+      if (!near(output(listed, 4), score, 1) || !extras_agree(listed, row)) continue;
+      if (box_agrees(listed, is_turned() ? decoded(row) : to_corners(decoded(row)), side_)) return true;
     }
     return false;
   }
@@ -209,11 +247,15 @@ class Trial {
   const RowLayout& layout_;
   Decoding& decoding_;
   const Coding& coding_;
+  Carried extra_;            ///< Its count is 0 if there is none.
+  std::vector<Head> heads_;  ///< With the extra tensors.
+  std::int64_t record_size_;
   float side_;
   float tolerance_ = float32_tolerance;
   std::int64_t images_ = 0;
   std::int64_t rows_ = 0;     ///< Of the heads, per image.
   std::int64_t columns_ = 0;  ///< Of the output.
+  std::int64_t first_extra_ = 0;
   Floats records_;
   Floats output_;
   RowGeometry geometry_;
@@ -221,10 +263,17 @@ class Trial {
 
 }  // namespace
 
-Proof prove_decoding(Export& original, const Tail& tail, const RowLayout& layout, Decoding& decoding) {
+Proof prove_decoding(Export& original, const Tail& tail, const RowLayout& layout, Decoding& decoding,
+                     std::vector<Carried>& extras) {
   if (!original.options().fuse_heads || !tail.obstacle.empty() || tail.has("TopK") != layout.labelled)
     return Proof::none;
-  return Trial(original, tail, layout, decoding).judge();
+  if (extras.empty()) return Trial(original, tail, layout, decoding, {}).judge({});
+  Trial trial(original, tail, layout, decoding, extras.front());
+  const auto proved =
+      std::ranges::find_if(extras, [&](const Carried& extra) { return trial.judge(extra) == Proof::decoded; });
+  if (proved == extras.end()) return Proof::none;
+  extras = {*proved};
+  return Proof::decoded;
 }
 
 }  // namespace opgraft::conversion

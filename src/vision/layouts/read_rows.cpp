@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/fail.hpp"
 #include "opgraft/limits.hpp"
+#include "vision/layouts/extras.hpp"
 
 namespace opgraft::conversion {
 namespace {
@@ -96,6 +98,11 @@ std::string pad_rows(Picker& picker, const Binding& binding, const std::string& 
   return rows_per_image(graph, graph.add("Sub", {scores, scores}), rows, count);
 }
 
+bool is_padded(const Export& original, const Binding& binding, const std::array<Columns, 4>& box) {
+  return !is_read_in_place(binding, box) &&
+         (binding.is_flat || (binding.classes() == nullptr && original.has_node("NonMaxSuppression")));
+}
+
 }  // namespace
 
 bool is_read_in_place(const Binding& binding, const std::array<Columns, 4>& box) {
@@ -134,7 +141,7 @@ Decoding read_decoded_rows(Export& original, const Binding& binding, const BoxFo
     Picker picker(original, binding);
     rows = assemble(picker, in_reading_order(binding, box));
     decoding.rows.channels_first = false;
-    if (binding.is_flat || (decoding.rows.labelled && original.has_node("NonMaxSuppression"))) {
+    if (is_padded(original, binding, box)) {
       const int count = std::max(usual_rows, original.options().max_detections.value_or(0));
       rows = pad_rows(picker, binding, rows, count);
       decoding.rows.count = count;
@@ -166,13 +173,22 @@ Decoding read_raw_rows(Export& original, const Binding& binding, const Coding& c
   return decoding;
 }
 
-std::vector<RoleTensor> read_carried(Export& original, const Binding& binding, Space space) {
-  std::vector<RoleTensor> carried;
-  for (const Columns& columns : binding.roles) {
-    if (!is_carried_role(columns.role)) continue;
-    const TensorInfo& output = binding.outputs[columns.output].tensor;
-    const bool is_grid = output.dims.size() == 4;
-    carried.push_back({columns.role, is_grid ? output.name : Picker(original, binding).pick(columns), space});
+std::vector<Carried> read_extras(Export& original, const Binding& binding, const BoxForm& form) {
+  std::vector<Carried> carried;
+  for (const Columns& columns : binding.extras()) {
+    if (is_padded(original, binding, binding.box()) || form.swapped) {
+      original.refuse(
+          fmt::format("its {} can be read only from rows of a fixed number that begin with x, y, the rest of the box, "
+                      "a score and a class; export it without NMS",
+                      columns.role));
+    }
+    Picker picker(original, binding);
+    // A whole output gives up its name, which the converted model may need.
+    carried.push_back({.role = columns.role,
+                       .tensors = {picker.graph.add("Identity", {picker.pick(columns)})},
+                       .space = form.space,
+                       .count = static_cast<int>(columns.count),
+                       .point_size = columns.role == "keypoints" ? stated_point_size(original) : 0});
   }
   return carried;
 }

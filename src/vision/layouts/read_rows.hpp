@@ -18,7 +18,7 @@ Decoding read_decoded_rows(Export& original, const Binding& binding, const BoxFo
 Decoding read_raw_rows(Export& original, const Binding& binding, const Coding& coding, std::vector<Head> grids,
                        std::int64_t classes);
 
-/// The columns and grids that tasks beyond boxes read.
-std::vector<RoleTensor> read_carried(Export& original, const Binding& binding, Space space);
+/// The columns that tasks beyond boxes read, as the export has decoded them.
+std::vector<Carried> read_extras(Export& original, const Binding& binding, const BoxForm& form);
 
 }  // namespace opgraft::conversion

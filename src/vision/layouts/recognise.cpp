@@ -16,14 +16,7 @@ namespace {
 void check_task(const Export& original) {
   const std::string task = original.metadata("task");
   if (task.empty() || Enrolled<tasks::Task>::find(task) != nullptr) return;
-  if (task != "segment" && task != "pose" && task != "obb") {
-    fail("the model is no detector: its metadata gives its task as '{}'", printable(task));
-  }
-  if (original.given_family() != nullptr || !original.options().layout.empty()) return;
-  // Without its angle, an oriented box may have its sides exchanged.
-  if (task == "obb") fail("the model's metadata gives its task as 'obb', and opgraft does not read oriented boxes");
-  fail("the model's metadata gives its task as '{}', so it predicts more than boxes: --family {} keeps the boxes alone",
-       task, original.metadata("end2end") == "True" ? "yolo26" : "yolov8");
+  fail("the model is no detector: its metadata gives its task as '{}'", printable(task));
 }
 
 void add_new(Strings& list, const std::string& item) {
@@ -107,8 +100,15 @@ std::string describe(const Network& network) {
   const std::string source = decoding.is_rows()           ? "its decoded output"
                              : decoding.heads.size() == 1 ? "its head"
                                                           : fmt::format("its {} heads", decoding.heads.size());
-  return fmt::format("{}, {}x{}, {} {}: reading {}{}", network.info.family, input.width, input.height, decoding.classes,
-                     decoding.classes == 1 ? "class" : "classes", source, decoding.needs_nms ? "" : ", without NMS");
+  std::string more;
+  for (const Carried& carried : network.carried) {
+    if (carried.role == "prototypes") more += ", masks";
+    if (carried.role == "keypoints") more += ", keypoints";
+    if (carried.role == "angle") more += ", oriented boxes";
+  }
+  return fmt::format("{}, {}x{}, {} {}{}: reading {}{}", network.info.family, input.width, input.height,
+                     decoding.classes, decoding.classes == 1 ? "class" : "classes", more, source,
+                     decoding.needs_nms ? "" : ", without NMS");
 }
 
 }  // namespace opgraft::conversion

@@ -9,6 +9,7 @@
 #include "opgraft/limits.hpp"
 #include "vision/convert/names.hpp"
 #include "vision/layouts/count_classes.hpp"
+#include "vision/layouts/extras.hpp"
 #include "vision/layouts/inquiry.hpp"
 #include "vision/layouts/read_rows.hpp"
 
@@ -52,7 +53,7 @@ class RowTrial {
         binding_(std::move(binding)),
         tail_(inquiry.tail(binding_.tensors())),
         vouched_(inquiry.is_vouched(layout)),
-        identified_(inquiry.is_marked(layout) ||
+        identified_(inquiry.is_marked(layout) || (layout.has("angle") && turns_boxes(original_, tail_)) ||
                     (layout.marks.empty() && !layout.outputs.front().name.empty() && binding_.has_names)),
         form_{.corners = layout.has("x1"), .space = layout.space} {}
 
@@ -61,14 +62,21 @@ class RowTrial {
     if (!has_stage() || !check_grids() || !check_spares() || !heads_agree()) return;
     const bool is_raw = layout_.has("raw");
     if (binding_.outputs.size() > 1 || (!is_raw && !is_read_in_place(binding_, binding_.box()))) return;
-    if (prove_decoding(original_, tail_, row_layout(binding_), *proposal_) !=
-        (is_raw ? Proof::undecoded : Proof::decoded))
-      return;
-    accept(Evidence::proof);
+    for (auto& [decoding, extras] : proposals_) {
+      if (prove_decoding(original_, tail_, row_layout(binding_), decoding, extras) !=
+          (is_raw ? Proof::undecoded : Proof::decoded))
+        continue;
+      proposal_ = decoding;
+      extras_ = extras;
+      return accept(Evidence::proof);
+    }
   }
 
   void examine() {
-    if (!has_stage()) return;
+    // Unproved, a few more columns could be anything: it takes prototypes or a mark to say what they are.
+    const bool has_nameless_extras =
+        !binding_.extras().empty() && !binding_.prototypes && !identified_ && !inquiry_.is_given;
+    if (!has_stage() || has_nameless_extras) return;
     if (check_grids() && check_spares() && check_classes() && check_values() && check_identity()) {
       accept(heads_agree() ? Evidence::heads : Evidence::values);
       return;
@@ -92,6 +100,13 @@ class RowTrial {
     return !tail_.has("TopK") && tail_.has("ArgMax") == layout_.has("class");
   }
 
+  void propose(const Coding& coding) {
+    const std::vector<Columns> extras = binding_.extras();
+    if (extras.size() > 1) return;
+    proposals_ = propose_readings(tail_, coding, per_cell_, extras.empty() ? nullptr : &extras.front());
+    if (!proposals_.empty()) proposal_ = proposals_.front().decoding;
+  }
+
   bool check_grids() {
     const BoundOutput& first = binding_.outputs.front();
     if (std::max(binding_.rows, first.columns) > limits::detector_boxes ||
@@ -100,7 +115,7 @@ class RowTrial {
     }
     const Coding* coding = layout_.coding.empty() ? nullptr : &coding_named(layout_.coding);
     if (layout_.stage != Stage::candidates) {
-      if (coding != nullptr) proposal_ = propose_decoding(tail_, *coding, 1);
+      if (coding != nullptr) propose(*coding);
       return true;
     }
 
@@ -114,7 +129,7 @@ class RowTrial {
     }
     if (grids_.empty() || coding == nullptr) return true;
     per_cell_ = static_cast<int>(binding_.rows / count_cells(grids_));
-    if (count_cells(tail_.heads) == count_cells(grids_)) proposal_ = propose_decoding(tail_, *coding, per_cell_);
+    if (count_cells(tail_.heads) == count_cells(grids_)) propose(*coding);
     if (per_cell_ > 1 && !coding->has_anchors && (!vouched_ || layout_.has("raw"))) {
       return miss(Step::grids, fmt::format("it has {} boxes for each cell, not one", per_cell_));
     }
@@ -122,6 +137,10 @@ class RowTrial {
   }
 
   bool check_spares() {
+    if (!inquiry_.is_given && !layout_.has("angle") && turns_boxes(original_, tail_)) {
+      return miss(Step::grids,
+                  "its boxes are oriented, and mean nothing without their angles; --layout says where those are");
+    }
     if (vouched_) return true;
     // Outputs that have their exporter's names leave no doubt, whatever else it gives.
     if (identified_ && layout_.stage == Stage::suppressed && !layout_.outputs.front().name.empty()) return true;
@@ -179,6 +198,25 @@ class RowTrial {
     return true;
   }
 
+  bool check_extras(const RowValues& values) {
+    if (layout_.has("coefficients") && layout_.stage == Stage::candidates && !inquiry_.is_given &&
+        original_.names().empty() && holds(values, "coefficients", is_fraction)) {
+      return miss(Step::shapes,
+                  "its last columns look like scores, not like the coefficients of masks; --layout says what they are");
+    }
+    const Columns* points = binding_.find("keypoints");
+    if (points == nullptr) return true;
+    const int size = stated_point_size(original_);
+    bool fits = points->count % size == 0;
+    for (std::int64_t row = 0; size == 3 && row < values.rows(); ++row) {
+      for (std::int64_t column = 2; column < points->count; column += size)
+        fits &= is_fraction(values.at(row, *points, column));
+    }
+    return fits || miss(Step::scores,
+                        "its keypoints are not each x, y and a score; for x and y alone, its metadata needs a "
+                        "kpt_shape such as [17, 2]");
+  }
+
   bool check_scores(const RowValues& values) {
     if (!holds(values, "objectness", is_fraction) || !holds(values, "classes", is_fraction)) {
       return miss(
@@ -186,6 +224,7 @@ class RowTrial {
           "the columns after each box are not all scores between 0 and 1, as with keypoints, masks or logits; if "
           "the classes come first, --family with --names reads them alone");
     }
+    if (!check_extras(values)) return false;
     // Classes 0 and 1 would pass for scores, but scores are not all whole unless they are padding.
     const bool scores_are_classes =
         holds(values, "score", is_whole) && !holds(values, "score", [](float it) { return it <= 0; });
@@ -343,7 +382,17 @@ class RowTrial {
     if (layout_.has("raw") && decoding.formula().has_anchors) assign_anchors(original_, family, decoding);
     decoding.needs_nms = layout_.stage == Stage::candidates;
     decoding.multi_label = !decoding.needs_nms;
-    return original_.cut(std::move(decoding), family);
+    return original_.cut(std::move(decoding), family, with_prototypes(extras_));
+  }
+
+  std::vector<Carried> with_prototypes(std::vector<Carried> carried) const {
+    if (!binding_.prototypes) return carried;
+    const auto& [name, type, dims] = *binding_.prototypes;
+    if (dims[2] > original_.height() || dims[3] > original_.width())
+      original_.refuse("its prototypes are larger than its input");
+    carried.push_back(
+        {.role = "prototypes", .tensors = {name}, .grid = {static_cast<int>(dims[3]), static_cast<int>(dims[2])}});
+    return carried;
   }
 
   std::int64_t count_classes() const {
@@ -372,7 +421,7 @@ class RowTrial {
     if (!layout_.coding.empty()) note_fallback(original_, tail_);
     Decoding decoding = read_decoded_rows(original_, binding_, form_, classes);
     decoding.needs_nms = layout_.stage == Stage::candidates;
-    return original_.cut(std::move(decoding), family, read_carried(original_, binding_, form_.space));
+    return original_.cut(std::move(decoding), family, with_prototypes(read_extras(original_, binding_, form_)));
   }
 
   static constexpr std::string_view strange_boxes =
@@ -390,7 +439,9 @@ class RowTrial {
   BoxForm form_;
   std::vector<Head> grids_;  ///< Empty if the rows count none.
   int per_cell_ = 1;
-  std::optional<Decoding> proposal_;
+  std::vector<Proposal> proposals_;
+  std::optional<Decoding> proposal_;  ///< The first of those, or the one that was proved.
+  std::vector<Carried> extras_;       ///< As they were proved.
   bool has_plants_ = false;
   bool follows_plants_ = false;
   float top_label_ = -1;
@@ -399,7 +450,7 @@ class RowTrial {
 
 void for_each_trial(Inquiry& inquiry, const Layout& layout, void (RowTrial::*step)()) {
   const Export& original = inquiry.original;
-  for (Binding& binding : bind_layout(layout, inquiry.outputs, original.batch(), std::ssize(original.names()))) {
+  for (Binding& binding : bind_layout(layout, inquiry.outputs, original.batch(), known_widths(inquiry, layout))) {
     // The user's layout says where the rows are.
     if (inquiry.is_given && binding.is_transposed) continue;
     RowTrial trial(inquiry, layout, std::move(binding));

@@ -47,8 +47,9 @@ struct ThresholdAttributes {
   std::string_view max_detections;
 };
 
-constexpr std::array<ThresholdAttributes, 5> threshold_attributes{{
+constexpr std::array<ThresholdAttributes, 6> threshold_attributes{{
     {"Detect", "score_threshold", "iou_threshold", "max_detections"},
+    {"DetectRotated", "score_threshold", "iou_threshold", "max_detections"},
     {"EfficientNMS_TRT", "score_threshold", "iou_threshold", "max_output_boxes"},
     {"EfficientIdxNMS_TRT", "score_threshold", "iou_threshold", "max_output_boxes"},
     {"BatchedNMS_TRT", "scoreThreshold", "iouThreshold", "keepTopK"},
@@ -61,7 +62,7 @@ void take_thresholds_from(const Node& node, std::optional<Thresholds>& stored) {
   if (names == threshold_attributes.end()) return;
   Thresholds& thresholds = stored ? *stored : stored.emplace();
   // Where nodes before a classic plugin apply the classes' scores, it has only the lowest.
-  if (node.op_type == "Detect" || !thresholds.by_class) {
+  if (node.op_type.starts_with("Detect") || !thresholds.by_class) {
     thresholds.score = node.get<float>(names->score).value_or(0.25F);
   }
   if (node.get<std::int64_t>("suppress") != 0) thresholds.iou = node.get<float>(names->iou).value_or(0.45F);

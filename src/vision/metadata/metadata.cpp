@@ -20,6 +20,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RowLayout, count, channels_first
                                                 normalized)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Decoding, coding, heads, classes, activated, class_activation, bins,
                                                 bin_values, rows, needs_nms, multi_label)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Carried, role, tensors, space, count, in_heads, first, point_size, gain,
+                                                origin, squashed, grid)
 
 void to_json(nlohmann::json& json, const Settings& settings) {
   json = {{"class_scores", settings.class_scores}, {"classes", settings.classes}};
@@ -57,7 +59,14 @@ bool is_sound(const Recipe& recipe) {
                          head.boxes() <= limits::detector_boxes;
     return !head.tensors.empty() && (gridded || recipe.decoding.is_rows());
   };
-  return !decoding.heads.empty() && std::ranges::all_of(decoding.heads, is_head) && is_side(decoding.bins) &&
+  const auto is_carried = [&](const Carried& it) {
+    const bool has_points = (it.point_size == 2 || it.point_size == 3) && it.count % it.point_size == 0;
+    return it.tensors.size() == (it.in_heads ? recipe.decoding.heads.size() : 1) &&
+           (it.role != "keypoints" || has_points) &&
+           (it.role == "prototypes" ? std::ranges::all_of(it.grid, is_side) : it.count > 0);
+  };
+  return std::ranges::all_of(carried, is_carried) && !decoding.heads.empty() &&
+         std::ranges::all_of(decoding.heads, is_head) && is_side(decoding.bins) &&
          (decoding.bin_values.empty() || std::ssize(decoding.bin_values) == decoding.bins) && decoding.classes >= 1 &&
          decoding.classes <= limits::detector_classes && std::ranges::all_of(settings.classes, is_class) &&
          std::ranges::all_of(settings.class_scores, [&](const auto& entry) { return is_class(entry.first); });

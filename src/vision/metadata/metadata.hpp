@@ -13,7 +13,7 @@ struct Recipe {
   Decoding decoding;
   float diou_beta = 0;
   Settings settings;
-  std::vector<RoleTensor> carried = {};
+  std::vector<Carried> carried = {};
 };
 
 void store_recipe(Model& model, const Recipe& recipe);

@@ -10,6 +10,8 @@ namespace opgraft {
 /// The first version of either format with such a list. Boxes alone need none.
 inline constexpr int roles_version = 2;
 
+void to_json(nlohmann::json& json, Space value);
+void from_json(const nlohmann::json& json, Space& value);
 void to_json(nlohmann::json& json, const RoleTensor& tensor);
 void from_json(const nlohmann::json& json, RoleTensor& tensor);
 

@@ -35,6 +35,7 @@ void decode_boxes(const ImageOutputs& outputs, Detections& detections) {
 }
 
 void draw_box(Image& image, const Detection& detection) {
+  if (detection.rotated) return;
   const Style style(image);
   const Box outline = outline_of(detection.box, style, image);
   const auto distance = [&](float x, float y) {
@@ -52,7 +53,7 @@ void draw_box(Image& image, const Detection& detection) {
 
 void write_box(const Detection& detection, Strings& members) {
   const auto [x1, y1, x2, y2] = detection.box;
-  const float score = std::isfinite(detection.score) ? detection.score : 0;  // JSON has no other numbers.
+  const float score = finite_or_zero(detection.score);
   members.push_back(fmt::format(R"("class": {}, "name": {}, "score": {}, "box": [{}, {}, {}, {}])", detection.class_id,
                                 json_string(detection.name), score, x1, y1, x2, y2));
 }

@@ -67,6 +67,22 @@ void paint(Image& image, const Box& area, const Colour& colour, const Distance& 
   }
 }
 
+/// With round ends, so that a line of no length is a disc.
+inline void paint_line(Image& image, Corner from, Corner to, float radius, const Colour& colour) {
+  const float dx = to.x - from.x;
+  const float dy = to.y - from.y;
+  const float squared = std::max((dx * dx) + (dy * dy), 1e-6F);
+  if (!std::isfinite(squared)) return;
+  const auto distance = [&](float x, float y) {
+    const float along = std::clamp((((x - from.x) * dx) + ((y - from.y) * dy)) / squared, 0.F, 1.F);
+    const float off_x = x - from.x - (along * dx);
+    const float off_y = y - from.y - (along * dy);
+    return std::sqrt((off_x * off_x) + (off_y * off_y)) - radius;
+  };
+  const Box ends{std::min(from.x, to.x), std::min(from.y, to.y), std::max(from.x, to.x), std::max(from.y, to.y)};
+  paint(image, grown(ends, radius + 1), colour, distance);
+}
+
 /// The outer edge of a detection's outline: on whole pixels, so that it is crisp, and within the image.
 inline Box outline_of(const Box& box, const Style& style, const Image& image) {
   const auto snap = [](float at, int size) {

@@ -20,7 +20,15 @@ Tensor ImageOutputs::first(std::string_view role, std::size_t count) const {
     fail("the output '{}' of shape {} lacks the {} values of image {}", name, to_string(all.dims()), count, index_);
   }
   const auto bytes = all.bytes().subspan(index_ * (all.bytes().size() / rows), count * size_of(all.type()));
+  lane_.fetch(bytes);
   return Tensor::wrap(all.type(), {static_cast<std::int64_t>(count)}, bytes);
+}
+
+const Dims& ImageOutputs::dims(std::string_view role, std::size_t rank) const {
+  const std::string& name = output(role).tensor;
+  const Dims& dims = batch_.at(name).dims();
+  if (dims.size() != rank) fail("the output '{}' of shape {} should have {} axes", name, to_string(dims), rank);
+  return dims;
 }
 
 detector::PictureMap ImageOutputs::to_picture(std::string_view role) const {
@@ -46,12 +54,16 @@ std::vector<const Task*> tasks_of(const DetectorOutputs& outputs) {
 }
 
 void append_tasks(conversion::Network& network, const conversion::Settings& settings, const PluginPaths& plugins) {
-  const auto is_carried = [&](std::string_view role) {
-    return std::ranges::count(network.carried, role, &RoleTensor::role) != 0;
-  };
-  for (const RoleTensor& input : network.carried) {
+  const auto is_carried = [&](std::string_view role) { return network.find(role) != nullptr; };
+  for (const conversion::Carried& input : network.carried) {
     const auto reads = [&](const Task* task) { return std::ranges::count(task->inputs, input.role) != 0; };
     if (std::ranges::none_of(all_tasks(), reads)) stored::refuse_word("role", input.role);
+  }
+  // Only Detect says which candidates it kept.
+  if (settings[&ConvertOptions::nms] != NmsForm::fused && !network.carried.empty()) {
+    if (is_carried("angle")) fail("oriented boxes need --nms fused: the other forms know only upright ones");
+    warn("masks and keypoints need --nms fused, so this model gives its boxes alone");
+    network.carried.clear();
   }
 
   conversion::TailBuilder graph(network.model);
@@ -60,7 +72,10 @@ void append_tasks(conversion::Network& network, const conversion::Settings& sett
   for (const Task* task : all_tasks()) {
     if (std::ranges::all_of(task->inputs, is_carried)) task->append(graph, network, settings);
   }
-  outputs.erase(outputs.begin(), outputs.begin() + heads);
+  const auto has_no_role = [&](const ValueInfo& head) {
+    return std::ranges::count(network.info.outputs.further, head.name, &RoleTensor::tensor) == 0;
+  };
+  outputs.erase(std::remove_if(outputs.begin(), outputs.begin() + heads, has_no_role), outputs.begin() + heads);
   tidy(network.model, plugins);
 }
 

@@ -1,6 +1,7 @@
 // A task is one thing that a detector says of each object. Its file holds all that opgraft does with it.
 #pragma once
 
+#include <cmath>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,6 +11,7 @@
 #include "vision/convert/network.hpp"
 #include "vision/convert/settings.hpp"
 #include "vision/convert/tail_builder.hpp"
+#include "vision/detector/lane.hpp"
 #include "vision/detector/preprocessor.hpp"
 #include "vision/enrolled.hpp"
 
@@ -19,12 +21,14 @@ namespace opgraft::tasks {
 class ImageOutputs {
  public:
   ImageOutputs(const DetectorInfo& info, std::span<const RoleTensor> roles, const Tensors& batch, std::size_t index,
-               const ImageView& picture)
-      : info_(info), roles_(roles), batch_(batch), index_(index), picture_(picture) {}
+               const ImageView& picture, detector::Lane& lane)
+      : info_(info), roles_(roles), batch_(batch), index_(index), picture_(picture), lane_(lane) {}
 
   const DetectorInfo& info() const { return info_; }
   /// The image's first `count` elements of an output, as they are.
   Tensor first(std::string_view role, std::size_t count) const;
+  /// The whole batch's extents. Refuses an output of another rank.
+  const Dims& dims(std::string_view role, std::size_t rank) const;
   /// From that output's coordinates to the picture's.
   detector::PictureMap to_picture(std::string_view role) const;
 
@@ -36,14 +40,16 @@ class ImageOutputs {
   const Tensors& batch_;
   std::size_t index_;
   const ImageView& picture_;
+  detector::Lane& lane_;
 };
 
 /// An output of a served detector: [images, detections, `dims`...].
 struct Field {
   std::string_view name;
   DataType type;
+  /// A -1 stands for that extent of the model's output whose role is `name`.
   Dims dims;
-  /// One detection's elements, or its text if the type is string.
+  /// One detection's elements, which zeros complete, or its text if the type is string.
   std::string (*bytes)(const Detection& detection);
 };
 
@@ -80,6 +86,9 @@ std::vector<const Task*> tasks_of(const DetectorOutputs& outputs);
 
 /// Gives a network that was cut at its heads the outputs of every task whose inputs it has.
 void append_tasks(conversion::Network& network, const conversion::Settings& settings, const PluginPaths& plugins);
+
+/// JSON has no other numbers.
+inline float finite_or_zero(float value) { return std::isfinite(value) ? value : 0; }
 
 /// A JSON string. Bytes that are not UTF-8, as in a path, are replaced.
 std::string json_string(const std::string& text);

@@ -1,4 +1,6 @@
 // Writes one decode for the rows of all heads together: TensorRT compiles each distinct pointwise expression.
+#include <algorithm>
+
 #include "vision/codings/coding.hpp"
 #include "vision/convert/forms/forms.hpp"
 
@@ -17,12 +19,15 @@ BoxWriter gather_records(TailBuilder& graph, const Network& network) {
             decoding.rows.count};
   }
 
-  const std::int64_t record = decoding.record_size();
   Strings heads;
   std::int64_t count = 0;
   for (const Head& head : decoding.heads) {
     Strings parts;
     for (const std::string& tensor : head.tensors) parts.push_back(as_float(tensor));
+    // An anchor's record may go on with what another task reads.
+    const Dims dims = index.info(head.tensors.front()).dims();
+    const std::int64_t record =
+        std::max<std::int64_t>(decoding.record_size(), dims.size() == 4 ? dims[1] / head.boxes_per_cell() : 0);
     const Ints by_anchor{0, head.boxes_per_cell(), record, std::int64_t{head.width} * head.height};
     const std::string cells = graph.transpose(graph.reshape(graph.concat(parts, 1), by_anchor), {0, 1, 3, 2});
     heads.push_back(graph.reshape(cells, {0, head.boxes(), record}));
