@@ -138,10 +138,11 @@ def test_each_call_exports_as_one_node(dynamo, tmp_path):
     feeds = export(module, tmp_path / "model.onnx", dynamo)
     model = onnx.load(tmp_path / "model.onnx")
     onnx.checker.check_model(model, full_check=True)
-    assert [node.op_type for node in model.graph.node] == [case.partition("-")[0] for case in CALLS]
-    for node in model.graph.node:
+    for node, case in zip(model.graph.node, CALLS, strict=True):
         attributes = {attribute.name: attribute.s.decode() for attribute in node.attribute}
-        assert (attributes["plugin_namespace"], attributes["plugin_version"]) == (node.domain, "1")
+        assert attributes["plugin_namespace"] == node.domain
+        name, version = case.partition("-")[0], attributes["plugin_version"]
+        assert name == f"{node.op_type}_v{version}" or (name, version) == (node.op_type, "1")
 
     outputs = opgraft.onnxruntime.session(tmp_path / "model.onnx", plugins=[SAMPLE_LIBRARY]).run(None, feeds)
     assert_close([torch.from_numpy(output) for output in outputs], module(*module.examples), 0)

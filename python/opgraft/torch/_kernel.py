@@ -38,7 +38,7 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "ceil_divide": lambda left, right: (left + right - 1) // right,
     "min": torch.sym_min,
     "max": torch.sym_max,
-    "broadcast": lambda left, right: torch.broadcast_shapes((left,), (right,))[0],
+    "broadcast": lambda left, right: torch.broadcast_shapes((left,), (right,))[0],  # type: ignore[no-untyped-call]
 }
 
 # A captured CUDA graph goes on using its kernels' state, so these stay when the cache drops them.
@@ -116,7 +116,7 @@ class Kernel:
         )
         if self._counted:
             count = torch.library.get_ctx().new_dynamic_size()
-            torch._check(count <= shapes[self._counted[0]][0])
+            torch._check(count <= shapes[self._counted[0]][0])  # type: ignore[no-untyped-call]
             for position in self._counted:
                 shapes[position][0] = count
         return self._allocate(inputs, shapes, self._device_of(inputs), len(updated))
