@@ -85,72 +85,23 @@ OPGRAFT_HD float interpolate(const T* plane, const Taps<Count>* taps, int offset
   }
 }
 
-/// The pixels of a few taps along all axes, as lines through the channels. A zero is a line that stands still, so
-/// that a channel costs no conditions and one instruction for each address.
-template <int Rank, int Count, class T>
-class Corners {
- public:
-  OPGRAFT_HD Corners(const Taps<Count>* taps, float gain, const T* planes, int plane_size) {
-    static const T zero{};
-    OPGRAFT_UNROLL
-    for (int corner = 0; corner < size; ++corner) {
-      int offset = 0;
-      bool inside = true;
-      weights_[corner] = gain;
-      OPGRAFT_UNROLL
-      for (int axis = 0; axis < Rank; ++axis) {
-        const int tap = (corner >> (Rank - 1 - axis)) % Count;
-        offset += taps[axis].offsets[tap];
-        inside = inside && taps[axis].offsets[tap] >= 0;
-        weights_[corner] *= taps[axis].weights[tap];
-      }
-      starts_[corner] = inside ? planes + offset : &zero;
-      strides_[corner] = inside ? plane_size : 0;
-    }
-  }
-
-  OPGRAFT_HD float operator()(int channel) const {
-    float sum = 0;
-    OPGRAFT_UNROLL
-    for (int corner = 0; corner < size; ++corner) {
-      sum = multiply_add(weights_[corner], starts_[corner][std::int64_t{channel} * strides_[corner]], sum);
-    }
-    return sum;
-  }
-
- private:
-  static_assert(Count != cubic_pixels, "there would be too many for the registers");
-  static constexpr int size = Count == linear_pixels ? 1 << Rank : 1;
-
-  const T* starts_[size];
-  int strides_[size];
-  float weights_[size];
-};
-
 /// Interpolates `count` planes at one position. A batch is loaded before any of it is stored, as the compiler cannot
 /// tell that the output is not the input.
 template <int Rank, int Count, class T>
 OPGRAFT_HD void interpolate_channels(const Taps<Count>* taps, float gain, int count, const T* planes, int plane_size,
                                      T* outputs, int output_stride) {
-  if constexpr (Count == cubic_pixels) {
-    OPGRAFT_KEEP_ROLLED
-    for (int channel = 0; channel < count; ++channel) {
-      outputs[channel * output_stride] = gain * interpolate<Rank>(planes + (channel * plane_size), taps);
-    }
-  } else {
-    constexpr int batch = 4;
-    const Corners<Rank, Count, T> corners(taps, gain, planes, plane_size);
-    int channel = 0;
-    OPGRAFT_KEEP_ROLLED
-    for (; channel + batch <= count; channel += batch) {
-      float values[batch];
-      OPGRAFT_UNROLL
-      for (int i = 0; i < batch; ++i) values[i] = corners(channel + i);
-      OPGRAFT_UNROLL
-      for (int i = 0; i < batch; ++i) outputs[(channel + i) * output_stride] = values[i];
-    }
-    OPGRAFT_KEEP_ROLLED
-    for (; channel < count; ++channel) outputs[channel * output_stride] = corners(channel);
+  constexpr int batch = Count == cubic_pixels ? 1 : 4;
+  int channel = 0;
+  for (; batch > 1 && channel + batch <= count; channel += batch) {
+    float values[batch];
+    OPGRAFT_UNROLL
+    for (int i = 0; i < batch; ++i) values[i] = interpolate<Rank>(planes + ((channel + i) * plane_size), taps);
+    OPGRAFT_UNROLL
+    for (int i = 0; i < batch; ++i) outputs[(channel + i) * output_stride] = gain * values[i];
+  }
+  OPGRAFT_KEEP_ROLLED
+  for (; channel < count; ++channel) {
+    outputs[channel * output_stride] = gain * interpolate<Rank>(planes + (channel * plane_size), taps);
   }
 }
 
