@@ -14,7 +14,7 @@
 namespace opgraft::ops::bev_pool {
 
 inline constexpr int block_threads = 256;
-inline constexpr int batch_points = 8;
+inline constexpr int batch_points = 4;
 
 static __global__ void __launch_bounds__(block_threads) clear_cells(int cells, int* interval_of_cell) {
   release_next_kernel();

@@ -113,7 +113,9 @@ struct Aggregate : Problem<T> {
       i += j == 0 ? 1 : 0;
     };
     Tap next = p.taps > 0 ? Tap{offsets[0], offsets[1], mask[0]} : Tap{};
-    OPGRAFT_KEEP_ROLLED
+#ifdef __CUDA_ARCH__
+#pragma unroll 3
+#endif
     for (int tap = 0; tap < p.taps; ++tap, advance()) {
       const Tap own = next;  // Loaded a turn early, or each tap would wait for memory twice.
       if (tap + 1 < p.taps) next = {offsets[(2 * tap) + 2], offsets[(2 * tap) + 3], mask[tap + 1]};

@@ -90,7 +90,7 @@ void launch(const kit::Cuda& on, const Signals<const T>& x, const Signals<T>& y)
   const int team = x.lines.length / 8;
   const bool along_rows = x.lines.stride.value() == 1;
   // Where rows are side by side in memory, a block takes a cache line of them if it can.
-  const int threads = std::clamp(along_rows ? team : 16 * team, 128, +most_threads);
+  const int threads = std::clamp(along_rows ? team : 16 * team, 256, +most_threads);
   const int rows = threads / team;
   const Plan plan{std::countr_zero(static_cast<unsigned>(team)), std::countr_zero(static_cast<unsigned>(rows)),
                   along_rows, (9 * team) + (along_rows ? 0 : divide_up(16, rows))};
