@@ -19,9 +19,9 @@ def plain_scan(*tensors: torch.Tensor) -> torch.Tensor:
     steps = functional.softplus(delta + bias[:, None])
 
     def by_time(tensor: torch.Tensor) -> torch.Tensor:
-        return tensor.permute(2, 0, 1).unflatten(2, (b.shape[1], -1))[..., None].contiguous()
+        return torch.unflatten(tensor.permute(2, 0, 1), 2, (b.shape[1], -1))[..., None].contiguous()
 
-    decays = torch.exp(by_time(steps) * a.unflatten(0, (b.shape[1], -1)))
+    decays = torch.exp(by_time(steps) * torch.unflatten(a, 0, (b.shape[1], -1)))
     states = by_time(steps * u) * b.permute(3, 0, 1, 2)[:, :, :, None].contiguous()
     lines = states.unbind()
     for earlier, state, decay in zip(lines, lines[1:], decays[1:], strict=False):
@@ -73,7 +73,7 @@ def bev_pool_of(title: str, shape: tuple[int, int, int, int], channels: int, sid
     cells, ranks_depth = cells_of_frustums(*shape, side).flatten().sort(stable=True)
     ranks_bev, ranks_depth = cells[cells >= 0], ranks_depth[cells >= 0]
     ranks_feat = ranks_depth // depth[0].numel() * height * width + ranks_depth % (height * width)
-    lengths = ranks_bev.unique_consecutive(return_counts=True)[1]
+    lengths = torch.unique_consecutive(ranks_bev, return_counts=True)[1]
     indices = [each.int() for each in (ranks_depth, ranks_feat, ranks_bev, lengths.cumsum(0) - lengths, lengths)]
 
     def plain(depth: torch.Tensor, feat: torch.Tensor) -> torch.Tensor:
