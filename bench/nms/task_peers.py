@@ -1,7 +1,7 @@
 """The steps of Ultralytics' post-processing in plain PyTorch, from an export's outputs to results in host memory."""
 
 import torch
-import torchvision  # type: ignore[import-untyped]
+import torchvision
 from models import to_corners
 
 SCORE, IOU, KEEP = 0.25, 0.7, 300
@@ -50,13 +50,13 @@ def postprocess(
         to_photo(rows[:, :2])
         rows[:, 2:4] /= gain
         return [rows.cpu()]
-    to_photo(rows[:, :4].unflatten(1, (2, 2)))
+    to_photo(torch.unflatten(rows[:, :4], 1, (2, 2)))
     if task == "pose":
-        to_photo(rows[:, 6:].unflatten(1, (-1, 3)))
+        to_photo(torch.unflatten(rows[:, 6:], 1, (-1, 3)))
         return [rows.cpu()]
 
     prototypes = outputs[1][0]
-    logits = (rows[:, 6:] @ prototypes.flatten(1)).unflatten(1, prototypes.shape[1:])
+    logits = torch.unflatten(rows[:, 6:] @ prototypes.flatten(1), 1, prototypes.shape[1:])
     left, top = (pixels * prototypes.shape[1] // side for pixels in border)
     logits = logits[None, :, top : logits.shape[1] - top, left : logits.shape[2] - left]
     masks = torch.nn.functional.interpolate(logits, size[::-1], mode="bilinear")[0] > 0
