@@ -17,7 +17,7 @@ struct DetectRotated : DetectInputs {
 
   Attr<"squashed_angles", bool> squashed_angles = false;
 
-  void validate() {
+  void validate() {  // NOLINT(bugprone-derived-method-shadowing-base-method): the kit calls it on this type
     DetectAttributes::validate();
     require(*diou_exponent == 0, "oriented boxes have no distance-IoU");
   }
