@@ -288,6 +288,33 @@ TEST(Verify, ADynamicallyQuantisedModelIsComparedWithItsFloatForm) {
   EXPECT_EQ(compare_changed(model, unchanged).outcome, Outcome::differs);
 }
 
+/// A value that rounds the other way in one layer moves many in the next, until the two differ as both do from floats.
+TEST(Verify, Int8LayersMayRoundApartButNotClip) {
+  constexpr int layers = 12;
+  std::string inputs;
+  std::string nodes;
+  for (int i = 0; i < layers; ++i) {
+    inputs += fmt::format(", float[16,16,3,3] w{}", i);
+    nodes += fmt::format(R"(q{0} = QuantizeLinear(x{0}, step, zero)  d{0} = DequantizeLinear(q{0}, step, zero)
+        c{0} = Conv <pads = [1, 1, 1, 1]> (d{0}, w{0})  g{0} = Mul(c{0}, gain)  s{0} = Sigmoid(g{0})  x{1} = Mul(g{0}, s{0})
+        )",
+                         i, i + 1);
+  }
+  const Model model = network(fmt::format(R"(g (float[1,16,24,24] x0{}) => (float[1,16,24,24] x{})
+      <float step = {{0.06}}, float gain = {{1.7}}, int8 zero = {{0}}> {{ {} }})",
+                                          inputs, layers, nodes));
+  for (std::uint64_t seed = 0; seed < 3; ++seed) {
+    const Compared report = compare_changed(model, [](Model& built) { to_fp16(built); }, in_half(seed));
+    EXPECT_TRUE(agrees(report));
+    EXPECT_EQ(report.precision, "int8");
+  }
+  const auto clipping = [](Model& built) {
+    const std::string narrow = GraphBuilder(built).constant(Constant::scalar(0.006F));
+    writer_of(built, "q6").inputs[1] = writer_of(built, "d6").inputs[1] = narrow;
+  };
+  EXPECT_EQ(compare_changed(model, clipping).outcome, Outcome::differs);
+}
+
 TEST(Verify, TriesTheSmallestShapesToo) {
   const Model model = network("g (float[n,4] x) => (float[n,4] y) { y = Softmax <axis = 0> (x) }");
   CompareOptions options;
