@@ -1,7 +1,7 @@
 """Gets a model into TensorRT right and fast, whatever operators it has.
 
-`opgraft.onnxruntime`, `opgraft.tensorrt` and `opgraft.torch` are imported when first used, so that importing opgraft
-loads none of those frameworks.
+`opgraft.onnxruntime`, `opgraft.ray`, `opgraft.tensorrt` and `opgraft.torch` are imported when first used, so that
+importing opgraft loads none of those frameworks.
 """
 
 import importlib
@@ -80,11 +80,12 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 if TYPE_CHECKING:
     from opgraft import onnxruntime as onnxruntime
+    from opgraft import ray as ray
     from opgraft import tensorrt as tensorrt
     from opgraft import torch as torch
 else:
 
     def __getattr__(name: str) -> ModuleType:
-        if name in ("onnxruntime", "tensorrt", "torch"):
+        if name in ("onnxruntime", "ray", "tensorrt", "torch"):
             return importlib.import_module(f"opgraft.{name}")
         raise AttributeError(f"module 'opgraft' has no attribute '{name}'")
