@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,8 @@ struct CheckOptions {
   bool trace = false;
   /// Called after each check, never concurrently. The total may grow.
   std::function<void(std::size_t done, std::size_t total)> progress;
+  /// The GPU to use, which then must be there; by default the first.
+  std::optional<int> device = {};
 };
 
 /// A failed check: the call, what should have come of it, what did, and how to mend that.

@@ -70,7 +70,7 @@ class DetectionStream {
 };
 
 /// A detector with its pre- and post-processing. Several threads may use one at once.
-/// With TensorRT it lives on the GPU that was current when it was made, which must be the current one of its callers.
+/// It stays on one GPU, whichever is current on its callers' threads, and leaves those as they were.
 class Detector {
  public:
   /// Opens a Darknet .cfg, an ONNX export, a converted model or an engine built from one.
@@ -109,6 +109,8 @@ class Detector {
   /// The extents of the model's output that has a role in info(), such as "keypoints"; none if it has no such output.
   Dims output_dims(std::string_view role) const;
   Runtime runtime() const;
+  /// Its GPU, which images and streams must be on; nothing on the CPU.
+  std::optional<int> device() const;
   int max_batch() const;
 
  private:

@@ -85,6 +85,8 @@ struct BuildOptions {
   std::function<void(const LoweringReport&)> on_lowered;
   /// Whether a build from file to file ends as compare_engine() does, with seeded inputs.
   bool compare = true;
+  /// The GPU to build on, and for; by default the calling thread's.
+  std::optional<int> device = {};
   /// Replaces exported deformable attention with one operator, once the two agree on seeded inputs.
   bool fuse_attention = true;
 };
@@ -106,9 +108,12 @@ bool is_engine(const std::filesystem::path& path);
 struct EngineOptions {
   /// Operator or plugin libraries to load beside the built-in one.
   std::vector<std::filesystem::path> plugins;
+  /// The GPU to load it on; by default the calling thread's.
+  std::optional<int> device = {};
 };
 
-/// A loaded plan. Copies share it, and any thread may use it. An engine is code: load only those you trust.
+/// A loaded plan. Copies share it, and any thread may use it, whatever that thread's GPU.
+/// An engine is code: load only those you trust.
 class Engine {
  public:
   explicit Engine(const std::filesystem::path& path, const EngineOptions& options = {});
@@ -122,6 +127,8 @@ class Engine {
   const std::vector<ValueRanges>& value_ranges() const;
   /// Nothing unless the engine was built from a converted detector.
   const std::optional<DetectorInfo>& detector_info() const;
+  /// Its GPU, which streams and memory for its contexts must be on.
+  int device() const;
 
  private:
   friend class ExecutionContext;

@@ -75,6 +75,8 @@ struct FrameOptions {
   PhotoDecoder decoder = PhotoDecoder::cpu;
   /// The threads that decode photos; 0 chooses.
   int threads = 0;
+  /// The GPU that decodes; by default the calling thread's.
+  std::optional<int> device = {};
 };
 
 /// Photos, video files, folders of photos, cameras such as /dev/video0, and URLs.

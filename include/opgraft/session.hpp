@@ -36,6 +36,8 @@ struct SessionOptions {
   bool optimize = true;
   /// For an engine that has to be built first.
   BuildOptions build;
+  /// The GPU; by default the calling thread's. It is an Error to name one for the CPU.
+  std::optional<int> device = {};
 };
 
 /// A model that is ready to run. Several threads may call run() at once.

@@ -45,6 +45,8 @@ struct TritonRepositoryOptions {
   std::filesystem::path mounted_at;
   /// Replaces a model of the same name. Its other versions, and files that were put beside it, stay.
   bool overwrite = false;
+  /// The one GPU of the server to run on, and to open an engine on here; by default the server uses each.
+  std::optional<int> device = {};
 };
 
 /// Adds a model to a Triton model repository, which is created if need be: an engine for the tensorrt backend, anything

@@ -2,6 +2,7 @@
 #include "opgraft/detector.hpp"
 
 #include "images.hpp"
+#include "runtime/cuda/device_scope.hpp"
 #include "stream.hpp"
 #include "vision/convert/option_table.hpp"
 
@@ -34,6 +35,7 @@ std::vector<ImageThresholds> thresholds_for(std::size_t images, const Threshold&
 nb::object detect(const OpenDetector& detector, nb::handle given, bool bgr, std::optional<bool> channels_first,
                   std::optional<double> max_value, std::uintptr_t stream, const Threshold& score,
                   const Threshold& iou) {
+  const cuda::DeviceScope scope(detector.device());
   Images images(given, {bgr, channels_first, max_value, stream});
   std::vector<Detections> found = [&] {
     const nb::gil_scoped_release unlocked;
@@ -64,9 +66,9 @@ nb::dict lasting_keywords(const nb::kwargs& keywords) {
 
 void open_detector(OpenDetector* self, const fs::path& model, const std::optional<std::string>& runtime,
                    const PluginPaths& plugins, int threads, int max_batch, const std::optional<fs::path>& timing_cache,
-                   const nb::kwargs& keywords) {
+                   std::optional<int> device, const nb::kwargs& keywords) {
   DetectorOptions options{.convert = convert_options(keywords),
-                          .session = {.plugins = plugins, .threads = threads},
+                          .session = {.plugins = plugins, .threads = threads, .device = device},
                           .max_batch = max_batch};
   options.session.build.timing_cache = timing_cache.value_or("");
   if (runtime) options.session.runtime = parse_runtime(*runtime);
@@ -78,15 +80,15 @@ void open_detector(OpenDetector* self, const fs::path& model, const std::optiona
   for (const fs::path& plugin : plugins) libraries.push_back(fs::absolute(plugin));
   const auto cache = timing_cache && !timing_cache->empty() ? std::optional(fs::absolute(*timing_cache)) : std::nullopt;
   new (self) OpenDetector{std::move(opened), nb::make_tuple(fs::absolute(model), runtime, libraries, threads, max_batch,
-                                                            cache, lasting_keywords(keywords))};
+                                                            cache, lasting_keywords(keywords), device)};
 }
 
-using DetectorState =
-    std::tuple<fs::path, std::optional<std::string>, PluginPaths, int, int, std::optional<fs::path>, nb::dict>;
+using DetectorState = std::tuple<fs::path, std::optional<std::string>, PluginPaths, int, int, std::optional<fs::path>,
+                                 nb::dict, std::optional<int>>;
 
 void reopen_detector(OpenDetector* self, const DetectorState& state) {
-  const auto& [model, runtime, plugins, threads, max_batch, cache, keywords] = state;
-  open_detector(self, model, runtime, plugins, threads, max_batch, cache, nb::borrow<nb::kwargs>(keywords));
+  const auto& [model, runtime, plugins, threads, max_batch, cache, keywords, device] = state;
+  open_detector(self, model, runtime, plugins, threads, max_batch, cache, device, nb::borrow<nb::kwargs>(keywords));
 }
 
 }  // namespace
@@ -94,20 +96,22 @@ void reopen_detector(OpenDetector* self, const DetectorState& state) {
 void bind_detector(nb::module_& module) {
   bind_detection(module);
   bind_stream(module);
+  module.def("find_images", [](const std::vector<fs::path>& paths) { return find_images(paths); }, "paths"_a);
   nb::class_<OpenDetector>(
       module, "Detector",
       "A Darknet cfg, an ONNX export, a converted model or an engine, with its pre- and post-processing.\n\n"
       "Threads may share one. It is pickled as its paths and keywords, and opens its files again.")
       .def("__init__", open_detector, "model"_a, nb::kw_only(), "runtime"_a = nb::none(), "plugins"_a = nb::tuple(),
-           "threads"_a = 0, "max_batch"_a = 0, "timing_cache"_a = nb::none(), "options"_a,
+           "threads"_a = 0, "max_batch"_a = 0, "timing_cache"_a = nb::none(), "device"_a = nb::none(), "options"_a,
            nb::sig("def __init__(self, model: str | os.PathLike[str], *, "
                    "runtime: Literal['cpu', 'cuda', 'tensorrt'] | None = None, "
                    "plugins: Sequence[str | os.PathLike[str]] = (), threads: int = 0, max_batch: int = 0, "
-                   "timing_cache: str | os.PathLike[str] | None = None, "
+                   "timing_cache: str | os.PathLike[str] | None = None, device: int | None = None, "
                    "**options: typing_extensions.Unpack[_ConvertOptions]) -> None"),
            "Opens a model, and converts it if need be, with the keywords of `convert`.\n\n"
            "By default an engine runs in TensorRT and anything else on the CPU. `threads` limits ONNX Runtime, and\n"
-           "`max_batch` the images in one run; 0 chooses. `timing_cache` speeds up building an engine.")
+           "`max_batch` the images in one run; 0 chooses. `timing_cache` speeds up building an engine.\n"
+           "`device` is its GPU; by default the current one.")
       .def(
           "__call__", detect, "images"_a.none(), nb::kw_only(), "bgr"_a = false, "channels_first"_a = nb::none(),
           "max_value"_a = nb::none(), "stream"_a = 0, "score"_a = nb::none(), "iou"_a = nb::none(),
@@ -132,6 +136,8 @@ void bind_detector(nb::module_& module) {
       .def("__setstate__", reopen_detector)
       .def_prop_ro(
           "class_names", [](const OpenDetector& self) { return self.class_names(); }, "In the order of `class_id`.")
+      .def_prop_ro(
+          "device", [](const OpenDetector& self) { return self.device(); }, "Its GPU; None on the CPU.")
       .def_prop_ro(
           "runtime", [](const OpenDetector& self) { return to_string(self.runtime()); },
           "What runs the model: cpu, cuda or tensorrt.");

@@ -25,12 +25,14 @@ struct OpenEngine {
   std::unique_ptr<runtime::Executor> executor;
 };
 
-void open_engine(OpenEngine* self, const std::variant<nb::bytes, fs::path>& source, const PluginPaths& plugins) {
+void open_engine(OpenEngine* self, const std::variant<nb::bytes, fs::path>& source, const PluginPaths& plugins,
+                 std::optional<int> device) {
   const auto* plan = std::get_if<nb::bytes>(&source);
   std::span<const std::byte> bytes;
   if (plan != nullptr) bytes = {static_cast<const std::byte*>(plan->data()), plan->size()};
   const nb::gil_scoped_release unlocked;
-  const Engine engine = plan != nullptr ? Engine(bytes, {plugins}) : Engine(std::get<fs::path>(source), {plugins});
+  const EngineOptions options{plugins, device};
+  const Engine engine = plan != nullptr ? Engine(bytes, options) : Engine(std::get<fs::path>(source), options);
   new (self) OpenEngine{engine, runtime::tensorrt_executor(engine)};
 }
 
@@ -88,11 +90,14 @@ void bind_engine(nb::module_& module) {
   pickle_members(range, &ShapeRange::min, &ShapeRange::opt, &ShapeRange::max);
 
   nb::class_<OpenEngine>(module, "Engine", "A loaded TensorRT engine. An engine is code: load only those you trust.")
-      .def("__init__", open_engine, "engine"_a, nb::kw_only(), "plugins"_a = nb::tuple(),
-           "Loads a file or its bytes. `plugins` are the libraries, besides the built-in one, that it was built with.")
+      .def("__init__", open_engine, "engine"_a, nb::kw_only(), "plugins"_a = nb::tuple(), "device"_a = nb::none(),
+           "Loads a file or its bytes, on the GPU `device` or else the current one.\n\n"
+           "`plugins` are the libraries, besides the built-in one, that it was built with.")
       .def("run", run_engine, "inputs"_a,
            "Computes every output, in the first profile that admits the inputs.\n\n"
            "Threads may share an engine, and take turns. A bfloat16 output comes as float32.")
+      .def_prop_ro(
+          "device", [](const OpenEngine& self) { return self.engine.device(); }, "The GPU that it is on.")
       .def_prop_ro("inputs", [](const OpenEngine& self) { return values_of(self.engine.inputs()); })
       .def_prop_ro("outputs", [](const OpenEngine& self) { return values_of(self.engine.outputs()); })
       .def_prop_ro(

@@ -81,6 +81,7 @@ def check(
     ranges: Sequence[str] = (),
     tensorrt: int | None = None,
     gpu: bool = True,
+    device: int | None = None,
     time_limit: float = 30,
     jobs: int | None = None,
     trace: bool = False,
@@ -97,6 +98,7 @@ def check(
         ranges: Each "NAME=LOW..HIGH", for a dynamic extent.
         tensorrt: The major version to play; by default the library's.
         gpu: Whether to use a GPU that is there.
+        device: The GPU to use; by default the first.
         time_limit: Seconds after which a check counts as a hang.
         jobs: Processes at once; by default up to 8, or 2 on a GPU.
         trace: Whether to record each plugin's lifecycle, call by call.
@@ -116,6 +118,7 @@ def check(
         milliseconds=math.ceil(time_limit * 1000),
         jobs=jobs or 0,
         trace=trace,
+        device=device,
     )
     report = json.loads(as_json)
     subjects = [_subject(subject) for subject in report["subjects"]]

@@ -117,7 +117,11 @@ class LibraryFacts(TypedDict):
 
 
 def inspect(
-    file: str | os.PathLike[str], *, plugins: Sequence[str | os.PathLike[str]] = (), tensorrt: str | None = None
+    file: str | os.PathLike[str],
+    *,
+    plugins: Sequence[str | os.PathLike[str]] = (),
+    tensorrt: str | None = None,
+    device: int | None = None,
 ) -> ModelFacts | EngineFacts | LibraryFacts:
     """What a model, an engine or an operator library holds, as `opgraft inspect --json` prints it. `kind` says which.
 
@@ -125,6 +129,7 @@ def inspect(
         file: An .onnx, a Darknet .cfg, an engine or a library.
         plugins: The libraries, besides the built-in one, whose operators count.
         tensorrt: The release to judge a model's nodes for, such as "10.3"; by default the installed one, if any.
+        device: The GPU that an engine is loaded on.
     """
-    facts = json.loads(_core.inspect_as_json(file, plugins, tensorrt or ""))
+    facts = json.loads(_core.inspect_as_json(file, plugins, tensorrt or "", device))
     return cast(ModelFacts | EngineFacts | LibraryFacts, facts)

@@ -6,6 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
+#include "cli/session_options.hpp"
 
 namespace opgraft::cli {
 namespace {
@@ -53,6 +54,7 @@ void add_check_command(CLI::App& app) {
   repeatable("--only", options.checks, "CHECK", "Run this check only")->delimiter(',');
   command.add_option("--tensorrt", options.tensorrt, "The major version to play (default: the library's)");
   command.add_flag("--no-gpu", arguments->no_gpu, "Leave the GPU alone");
+  add_device_option(command, options.device);
   command.add_option("--time-limit", arguments->seconds, "Seconds after which a check counts as a hang")
       ->check(CLI::Range(0.001, 86400.0).description(""))
       ->capture_default_str();

@@ -1,4 +1,5 @@
 #include "cli/inspect/inspect.hpp"
+#include "cli/session_options.hpp"
 
 #include <fmt/format.h>
 
@@ -21,6 +22,7 @@ void add_inspect_command(CLI::App& app) {
       .add_option("--tensorrt", arguments->options.tensorrt, "Give each node's verdict for this release, such as 10.3")
       ->type_name("MAJOR.MINOR")
       ->check(tensorrt_release());
+  add_device_option(command, arguments->options.device);
   command.add_flag("--json", arguments->options.json, "Print JSON");
   command.callback([arguments] { fmt::print("{}", inspect::inspect(arguments->file, arguments->options)); });
 }

@@ -88,11 +88,14 @@ void run_model(RunArguments& arguments) {
   const auto input_files = parse_inputs(arguments.inputs);
   const Tensors inputs = load_inputs(input_files);
 
+  const bool uses_gpu = std::ranges::any_of(arguments.runtimes, [](const auto& name) { return name != "cpu"; });
   std::vector<TensorInfo> declared;
   std::vector<Tensors> results;
   do {
     if (!arguments.runtimes.empty()) arguments.options.runtime = parse_runtime(arguments.runtimes[results.size()]);
-    const Session session = open_session(arguments.model, arguments.options, inputs);
+    SessionOptions options = arguments.options;
+    if (options.runtime == Runtime::cpu && uses_gpu) options.device.reset();
+    const Session session = open_session(arguments.model, options, inputs);
     if (results.empty()) declared = session.outputs();
     results.push_back(session.run(inputs));
   } while (results.size() < arguments.runtimes.size());

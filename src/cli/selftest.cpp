@@ -6,6 +6,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
+#include "cli/session_options.hpp"
+#include "runtime/cuda/device_scope.hpp"
 
 namespace opgraft::cli {
 
@@ -14,7 +16,10 @@ void add_selftest_command(CLI::App& app) {
   CLI::App* command =
       app.add_subcommand("selftest", "Run every operator in engines on this GPU and compare with the CPU");
   command->add_option("--plugin", *plugins, "Also test this operator library")->allow_extra_args(false);
-  command->callback([plugins] {
+  const auto device = std::make_shared<std::optional<int>>();
+  add_device_option(*command, *device);
+  command->callback([plugins, device] {
+    const cuda::DeviceScope scope(*device);
     Progress bar;
     const selftest::Report report = selftest::run(
         *plugins, [&](const BuildProgress& progress) { bar.update(progress.fraction(), progress.phase); });

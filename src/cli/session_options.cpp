@@ -15,6 +15,15 @@ void add_session_options(CLI::App& command, SessionOptions& options) {
       ->check(CLI::Range(1, 4096).description(""));
   command.add_option("--timing-cache", options.build.timing_cache, "Speeds up building an engine; read and updated")
       ->type_name("FILE");
+  add_device_option(command, options.device);
+}
+
+void add_device_option(CLI::App& command, std::optional<int>& device) {
+  command
+      .add_option_function<int>(
+          "--device", [&device](int index) { device = index; }, "The GPU, as CUDA numbers them")
+      ->type_name("N")
+      ->check(CLI::Range(0, 1023).description(""));
 }
 
 SessionOptions showing_builds(SessionOptions options, Progress& progress) {

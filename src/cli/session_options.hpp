@@ -15,4 +15,6 @@ void add_session_options(CLI::App& command, SessionOptions& options);
 /// `options`, with any engine build shown on `progress`.
 SessionOptions showing_builds(SessionOptions options, Progress& progress);
 
+void add_device_option(CLI::App& command, std::optional<int>& device);
+
 }  // namespace opgraft::cli

@@ -87,6 +87,7 @@ void add_triton_command(CLI::App& app) {
   add_scheduling_options(command, options.model);
   command.add_option("--plugin", options.plugins, "An operator library; repeatable")->allow_extra_args(false);
   command.add_flag("--cpu", options.cpu, "Keep an ONNX model off the server's GPUs");
+  add_device_option(command, options.device);
   command.add_option("--labels", options.labels, "Class names, one per line");
   command.add_option("--mounted-at", options.mounted_at, "Where the server will see the repository, in a container");
   command.add_flag("--force", options.overwrite, "Replace a model of the same name");

@@ -50,13 +50,14 @@ Engine open_engine(const std::filesystem::path& path, const SessionOptions& opti
     fail("{} is a TensorRT engine, which the {} runtime cannot run; give it the ONNX model", path.string(),
          to_string(asked));
   }
-  return Engine(path, {.plugins = options.plugins});
+  return Engine(path, {.plugins = options.plugins, .device = options.device});
 }
 
 Engine open_engine(const Model& model, const SessionOptions& options) {
   BuildOptions build = options.build;
   build.plugins.insert(build.plugins.end(), options.plugins.begin(), options.plugins.end());
-  return Engine(build_engine(model, build), {.plugins = build.plugins});
+  if (options.device) build.device = options.device;
+  return Engine(build_engine(model, build), {.plugins = build.plugins, .device = build.device});
 }
 
 }  // namespace opgraft::runtime

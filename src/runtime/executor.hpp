@@ -22,6 +22,9 @@ class Executor {
 std::unique_ptr<Executor> onnxruntime_executor(const Model& model, const SessionOptions& options);
 std::unique_ptr<Executor> tensorrt_executor(const Engine& engine);
 
+/// Refuses a GPU for a model that would run on the CPU, and one that is not there. The model is no engine.
+void check_device(const SessionOptions& options);
+
 /// Loads an engine file, unless `options` ask for another runtime.
 Engine open_engine(const std::filesystem::path& path, const SessionOptions& options);
 /// Builds and loads an engine.

@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "opgraft/graph.hpp"
+#include "runtime/cuda/device_scope.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/tensorrt/narrowing.hpp"
 
@@ -51,14 +52,28 @@ Runtime parse_runtime(std::string_view name) {
   fail("unknown runtime '{}'; expected cpu, cuda or tensorrt", name);
 }
 
+void runtime::check_device(const SessionOptions& options) {
+  if (!options.device) return;
+  if (options.runtime.value_or(Runtime::cpu) == Runtime::cpu) {
+    fail("--device names a GPU, but the model would run on the CPU: choose the runtime tensorrt or cuda");
+  }
+  cuda::require_device(*options.device);
+}
+
 struct Session::Impl {
+  ~Impl() { home.enter_for_good(); }
+
+  /// For ONNX Runtime, which would leave its caller on its own GPU. An engine has its own.
+  cuda::Home home;
   Runtime runtime = Runtime::cpu;
   std::unique_ptr<runtime::Executor> executor;
 };
 
 Session::Session(const std::filesystem::path& model, const SessionOptions& options) {
   if (is_engine(model)) {
-    impl_ = std::make_unique<Impl>(Runtime::tensorrt, runtime::tensorrt_executor(runtime::open_engine(model, options)));
+    impl_ = std::make_unique<Impl>();
+    impl_->runtime = Runtime::tensorrt;
+    impl_->executor = runtime::tensorrt_executor(runtime::open_engine(model, options));
   } else {
     // Through our own reader, so that its limits and its rules for external data hold for every runtime.
     *this = Session(Model::load(model), options);
@@ -66,10 +81,13 @@ Session::Session(const std::filesystem::path& model, const SessionOptions& optio
 }
 
 Session::Session(const Model& model, const SessionOptions& options) : impl_(std::make_unique<Impl>()) {
+  runtime::check_device(options);
+  const cuda::DeviceScope scope(options.device);
   impl_->runtime = options.runtime.value_or(Runtime::cpu);
   impl_->executor = impl_->runtime == Runtime::tensorrt
                         ? runtime::tensorrt_executor(runtime::open_engine(model, options))
                         : runtime::onnxruntime_executor(model, options);
+  if (impl_->runtime == Runtime::cuda) impl_->home.device = cuda::current_device().index;
 }
 
 Session::Session(Session&&) noexcept = default;
@@ -82,6 +100,7 @@ const std::vector<TensorInfo>& Session::outputs() const { return impl_->executor
 
 Tensors Session::run(const Tensors& inputs) const {
   check_feeds(impl_->executor->inputs, inputs, impl_->runtime);
+  const cuda::DeviceScope scope = impl_->home.enter();
   return impl_->executor->run(inputs);
 }
 

@@ -31,7 +31,7 @@ class Builds {
     return plan;
   }
 
-  Engine load(std::span<const std::byte> plan) const { return Engine(plan, {.plugins = options_.plugins}); }
+  Engine load(std::span<const std::byte> plan) const { return Engine(plan, {options_.plugins, options_.device}); }
 
  private:
   std::optional<TemporaryFolder> folder_;
@@ -120,7 +120,8 @@ void build_engine(const std::filesystem::path& model, const std::filesystem::pat
 
 ComparisonReport compare_engine(const Model& model, const CompareOptions& options) {
   std::optional<Engine> engine;
-  if (!options.engine.empty()) engine.emplace(options.engine, EngineOptions{.plugins = options.build.plugins});
+  if (!options.engine.empty())
+    engine.emplace(options.engine, EngineOptions{options.build.plugins, options.build.device});
   BuildOptions build = options.build;
   build.compare = true;
   build.sample_inputs.insert(options.inputs.begin(), options.inputs.end());

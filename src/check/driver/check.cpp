@@ -11,6 +11,7 @@
 #include "check/driver/schedule.hpp"
 #include "check/driver/wire.hpp"
 #include "opgraft/descriptor.h"
+#include "runtime/cuda/device_scope.hpp"
 
 namespace opgraft {
 namespace check {
@@ -89,6 +90,8 @@ class Checker {
         fail("there is no check named {}; the checks are {}", printable(name), fmt::join(check_names, ", "));
       }
     }
+    if (options_.device && !options_.use_gpu) fail("--device and --no-gpu exclude each other");
+    if (options_.device) cuda::require_device(*options_.device);
     const LibraryFile file = read_library_file(report_.library);
     const std::vector<trt::Major> majors = majors_to_play(report_.library, file, options_.tensorrt);
     const bool ours = file.exported.contains(OPGRAFT_LIBRARY_SYMBOL);

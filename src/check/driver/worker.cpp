@@ -1,6 +1,7 @@
 #include "check/driver/worker.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <span>
 
 #include "base/locate.hpp"
@@ -58,10 +59,17 @@ std::vector<std::string> trace_of(std::span<const Entry> entries) {
   return lines;
 }
 
+/// What CUDA_VISIBLE_DEVICES calls this process's GPU of that number.
+std::string visible_name(int device) {
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  return visible == nullptr ? std::to_string(device) : std::string(split(visible, ',').at(device));
+}
+
 // Without these caches, glibc soils every new block, and its count of bytes in use is exact.
 std::vector<std::string> worker_environment(const CheckOptions& options) {
   std::vector<std::string> environment{"GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0"};
   if (!options.use_gpu) environment.emplace_back("CUDA_VISIBLE_DEVICES=");
+  if (options.device) environment.push_back("CUDA_VISIBLE_DEVICES=" + visible_name(*options.device));
   return environment;
 }
 

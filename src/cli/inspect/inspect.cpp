@@ -247,7 +247,7 @@ std::string inspect(const fs::path& path, const Options& options) {
   if (is_shared_object(path)) {
     add_library(report, OperatorLibrary(path));
   } else if (is_engine(path)) {
-    add_engine(report, Engine(path, {.plugins = paths}));
+    add_engine(report, Engine(path, {paths, options.device}));
   } else {
     add_model(report, extension_of(path) == ".cfg" ? convert(path) : Model::load(path), paths, options.tensorrt);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "opgraft/graph.hpp"
@@ -14,6 +15,8 @@ struct Options {
   /// The release to judge each node for. If it is empty, the installed TensorRT is asked about, where there is one.
   std::string tensorrt;
   bool json = false;
+  /// The GPU that an engine is loaded on.
+  std::optional<int> device = {};
 };
 
 /// Tells the three apart by content.

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/fail.hpp"
+#include "runtime/cuda/device_scope.hpp"
 
 namespace opgraft::cuda {
 namespace {
@@ -22,6 +23,7 @@ Driver load_functions(void* library) {
   load(api.init, "cuInit");
   load(api.error_text, "cuGetErrorString");
   load(api.version, "cuDriverGetVersion");
+  load(api.device_count, "cuDeviceGetCount");
   load(api.device_at, "cuDeviceGet");
   load(api.device_name, "cuDeviceGetName");
   load(api.device_attribute, "cuDeviceGetAttribute");
@@ -88,11 +90,50 @@ const Driver& driver() {
   return api;
 }
 
+void require_device(int index) {
+  int count = 0;
+  check(started_driver().device_count(&count), "count the GPUs");
+  if (index >= 0 && index < count) return;
+  fail("there is no GPU {}: this process sees {}", index,
+       count == 1 ? "only GPU 0" : fmt::format("GPUs 0 to {}", count - 1));
+}
+
+std::optional<int> device_holding(const void* data) {
+  constexpr int device_ordinal = 9;
+  int index = -1;
+  const bool is_known = started_driver().pointer_attribute(&index, device_ordinal, data) == 0 && index >= 0;
+  return is_known ? std::optional(index) : std::nullopt;
+}
+
+DeviceScope::DeviceScope(std::optional<int> device) {
+  if (!device) return;
+  const Driver& api = started_driver();
+  check(api.current_context(&previous_), "find this thread's GPU");
+  // A context of the caller's own on that GPU stays in use.
+  if (int current = 0; previous_ == nullptr || api.context_device(&current) != 0 || current != *device) {
+    set_device(*device);
+  }
+  entered_ = true;
+}
+
+DeviceScope::~DeviceScope() {
+  if (entered_) started_driver().set_context(previous_);
+}
+
+void Home::enter_for_good() noexcept {
+  try {
+    closing_.emplace(device);
+  } catch (const std::exception&) {
+    return;  // The GPU is lost or the process is ending, so nothing is left to release.
+  }
+}
+
 void set_device(int index) {
+  require_device(index);
   const Driver& api = started_driver();
   int device = 0;
   void* context = nullptr;
-  check(api.device_at(&device, index), fmt::format("find GPU {}", index));
+  check(api.device_at(&device, index), "find the GPU");
   // The CUDA runtime uses this context too. It is never released, as the runtime's is not.
   check(api.retain_primary_context(&context, device), "start using the GPU");
   check(api.set_context(context), "start using the GPU");

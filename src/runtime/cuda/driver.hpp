@@ -34,6 +34,7 @@ struct Driver {
   Status (*error_text)(Status status, const char** text);
   Status (*version)(int* version);
 
+  Status (*device_count)(int* count);
   Status (*device_at)(int* device, int index);
   Status (*device_name)(char* name, int size, int device);
   Status (*device_attribute)(int* value, int attribute, int device);

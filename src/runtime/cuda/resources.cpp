@@ -1,4 +1,5 @@
 #include "base/fail.hpp"
+#include "runtime/cuda/device_scope.hpp"
 #include "runtime/cuda/driver.hpp"
 
 namespace opgraft::cuda {
@@ -64,6 +65,10 @@ Buffer::Buffer(std::size_t size, Memory memory) : data_(nullptr, Free{memory}), 
 }
 
 void Buffer::Free::operator()(std::byte* data) const noexcept {
+  // A frame may be dropped by a thread that has no GPU, and must not start the first one for that.
+  Home home;
+  home.device = device_holding(data);
+  home.enter_for_good();
   release(memory == Memory::pinned ? &Driver::free_pinned : &Driver::free, data);
 }
 

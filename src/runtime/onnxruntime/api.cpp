@@ -100,9 +100,13 @@ void use_cuda_provider(OrtSessionOptions* options) {
   if (!has_provider("CUDAExecutionProvider")) {
     fail("this ONNX Runtime has no CUDA provider: replace the onnxruntime package with onnxruntime-gpu");
   }
-  cuda::current_device();  // Says whether it is the driver or the GPU that is missing.
+  // This also says whether it is the driver or the GPU that is missing.
+  const std::string device = std::to_string(cuda::current_device().index);
   preload_cuda_from_pip();
   const auto provider = make(api().ReleaseCUDAProviderOptions, api().CreateCUDAProviderOptions);
+  const char* key = "device_id";
+  const char* value = device.c_str();
+  check(api().UpdateCUDAProviderOptions(provider.get(), &key, &value, 1));
   check(api().SessionOptionsAppendExecutionProvider_CUDA_V2(options, provider.get()));
 }
 

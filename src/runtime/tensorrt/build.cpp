@@ -5,6 +5,7 @@
 #include "base/folder.hpp"
 #include "graph/rows/independence.hpp"
 #include "opgraft/engine.hpp"
+#include "runtime/cuda/device_scope.hpp"
 #include "runtime/tensorrt/build_monitor.hpp"
 #include "runtime/tensorrt/engine_file.hpp"
 #include "runtime/tensorrt/label.hpp"
@@ -163,6 +164,7 @@ std::vector<std::byte> build_engine(const Model& model, const BuildOptions& opti
   const std::vector<ValueInfo> inputs = model.graph.required_inputs();
   trt::complete_profiles(inputs, options.profiles);
   trt::check_value_ranges(inputs, options.value_ranges);
+  const cuda::DeviceScope scope(options.device);
   const trt::TensorRt& tensorrt = trt::TensorRt::get();
   tensorrt.require_builder();
   const bool has_independent_rows = rows::why_not_independent(model, options.plugins).empty();

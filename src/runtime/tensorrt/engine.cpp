@@ -87,6 +87,7 @@ Engine::Impl::Impl(std::span<const std::byte> plan, const EngineOptions& options
   check_version(*header, label, tensorrt.version());
   tensorrt.load_plugins(options.plugins);
   runtime_ = tensorrt.create_runtime();
+  home.device = cuda::current_device().index;
 
   const Handle engine = add_copy(plan).engine;
   describe_tensors(engine);
@@ -176,11 +177,14 @@ Engine::Impl::Lease::~Lease() {
   copy_->profile_in_use[profile_] = false;
 }
 
-Engine::Engine(std::span<const std::byte> plan, const EngineOptions& options)
-    : impl_(std::make_shared<Impl>(plan, options)) {}
+Engine::Engine(std::span<const std::byte> plan, const EngineOptions& options) {
+  const cuda::DeviceScope scope(options.device);
+  impl_ = std::make_shared<Impl>(plan, options);
+}
 
 Engine::Engine(const std::filesystem::path& path, const EngineOptions& options) {
   const std::string plan = read_file(path);
+  const cuda::DeviceScope scope(options.device);
   try {
     impl_ = std::make_shared<Impl>(std::as_bytes(std::span(plan)), options);
   } catch (const Error& error) {
@@ -192,5 +196,6 @@ const std::vector<TensorInfo>& Engine::inputs() const { return impl_->inputs; }
 const std::vector<TensorInfo>& Engine::outputs() const { return impl_->outputs; }
 const std::vector<Profile>& Engine::profiles() const { return impl_->profiles; }
 const std::vector<ValueRanges>& Engine::value_ranges() const { return impl_->value_ranges; }
+int Engine::device() const { return impl_->home.device.value(); }
 
 }  // namespace opgraft

@@ -66,7 +66,11 @@ struct ExecutionContext::Impl {
   Impl(const Engine& engine, std::size_t profile) : lease(engine.impl_, profile) {
     for (const TensorInfo& input : engine.inputs()) inputs.push_back({input, is_on_host(input.name)});
     for (const TensorInfo& output : engine.outputs()) outputs.push_back({output, is_on_host(output.name)});
+    home.device = engine.device();
   }
+  ~Impl() { home.enter_for_good(); }
+
+  cuda::Home home;
 
   bool is_on_host(std::string_view name) const { return lease.engine().host_tensors.contains(name); }
 
@@ -233,13 +237,18 @@ struct ExecutionContext::Impl {
   Next next = Next::rebind;
 };
 
-ExecutionContext::ExecutionContext(const Engine& engine, std::size_t profile)
-    : impl_(std::make_unique<Impl>(engine, profile)) {}
+ExecutionContext::ExecutionContext(const Engine& engine, std::size_t profile) {
+  const cuda::DeviceScope scope(engine.device());
+  impl_ = std::make_unique<Impl>(engine, profile);
+}
 ExecutionContext::ExecutionContext(ExecutionContext&&) noexcept = default;
 ExecutionContext& ExecutionContext::operator=(ExecutionContext&&) noexcept = default;
 ExecutionContext::~ExecutionContext() = default;
 
-Tensors ExecutionContext::run(const Tensors& inputs) { return impl_->run(inputs); }
+Tensors ExecutionContext::run(const Tensors& inputs) {
+  const cuda::DeviceScope scope = impl_->home.enter();
+  return impl_->run(inputs);
+}
 
 void ExecutionContext::set_shape(std::string_view input, const Dims& dims) {
   impl_->next = Impl::Next::rebind;
@@ -253,7 +262,10 @@ void ExecutionContext::bind(std::string_view tensor, void* data) {
   impl_->bind(tensor, data);
 }
 
-void ExecutionContext::enqueue(cuda::StreamHandle stream) { impl_->enqueue(stream); }
+void ExecutionContext::enqueue(cuda::StreamHandle stream) {
+  const cuda::DeviceScope scope = impl_->home.enter();
+  impl_->enqueue(stream);
+}
 
 void ExecutionContext::profile(LayerReport report) {
   impl_->report_layer = std::move(report);

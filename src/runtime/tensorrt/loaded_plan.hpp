@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "opgraft/engine.hpp"
+#include "runtime/cuda/device_scope.hpp"
 #include "tensorrt/abi/handle.hpp"
 
 namespace opgraft {
@@ -44,7 +45,9 @@ struct Engine::Impl {
   };
 
   Impl(std::span<const std::byte> plan, const EngineOptions& options);
+  ~Impl() { home.enter_for_good(); }
 
+  cuda::Home home;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
   std::vector<Profile> profiles;

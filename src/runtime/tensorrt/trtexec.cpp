@@ -28,6 +28,7 @@ std::string trtexec_command(const std::filesystem::path& engine, const BuildOpti
   Profile ranges = options.value_ranges;
   if (!options.profiles.empty()) ranges.insert(options.profiles.front().begin(), options.profiles.front().end());
   if (!ranges.empty()) command += ' ' + shell_quote("--shapes=" + optimum_shapes(ranges));
+  if (options.device) command += " --device=" + std::to_string(*options.device);
   return command;
 }
 

@@ -55,6 +55,7 @@ std::string instance_group(const Config& config, int max_batch) {
   if (config.placement != Placement::automatic) {
     group += config.placement == Placement::cpu ? "  kind: KIND_CPU\n" : "  kind: KIND_GPU\n";
   }
+  if (config.device) group += fmt::format("  gpus: {}\n", *config.device);
   // Unless the profiles are listed, Triton uses the first alone.
   const Ints& least = config.signature.least_batches;
   for (std::size_t i = 0; config.backend == "tensorrt" && least.size() > 1 && i < least.size(); ++i) {

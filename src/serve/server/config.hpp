@@ -29,6 +29,8 @@ struct Config {
   bool pins_version = false;
   /// The files written beside the config, which a later run may remove.
   Strings companions;
+  /// The one GPU for Placement::gpu; by default each.
+  std::optional<int> device = {};
 };
 
 inline constexpr const char* labels_file = "labels.txt";

@@ -190,12 +190,15 @@ std::string write_triton_repository(const fs::path& model, const fs::path& repos
 
   EngineLibraries loaded_together = libraries_of_engines(repository, config.name);
 
+  if (options.device && options.cpu) fail("--device and --cpu exclude each other");
+  if (options.device.value_or(0) < 0) fail("--device cannot be negative");
+  config.device = options.device;
   std::optional<Model> onnx;
   std::optional<DetectorInfo> detector;
   if (extension_of(model) != ".cfg" && is_engine(model)) {
     if (options.cpu) fail("{} is a TensorRT engine, which cannot run on the CPU", model.string());
     for (const auto& [name, path] : libraries) add_engine_library(loaded_together, name, path);
-    const Engine engine(model, {.plugins = options.plugins});
+    const Engine engine(model, {options.plugins, options.device});
     config.backend = "tensorrt";
     config.placement = serve::Placement::gpu;
     config.signature = serve::signature_of(engine, model);
@@ -204,6 +207,7 @@ std::string write_triton_repository(const fs::path& model, const fs::path& repos
     onnx = load_onnx(model, options.plugins);
     config.backend = "onnxruntime";
     config.placement = options.cpu ? serve::Placement::cpu : serve::Placement::automatic;
+    if (options.device) config.placement = serve::Placement::gpu;
     config.signature = serve::signature_of(*onnx, options.plugins);
     detector = detector_info(*onnx);
     for (const auto& [name, path] : libraries) config.operator_libraries.push_back(mounted / config.name / name);

@@ -7,6 +7,7 @@
 #include "graph/quantization.hpp"
 #include "graph/rows/independence.hpp"
 #include "opgraft/triton.hpp"
+#include "runtime/executor.hpp"
 #include "serve/server/config.hpp"
 #include "serve/server/service.hpp"
 #include "serve/server/tritonserver.hpp"
@@ -33,7 +34,7 @@ Served from_engine(const fs::path& path, const ServerOptions& options) {
     return {fs::absolute(path), true,
             serve::image_signature(trial.info().outputs, serve::why_engine_may_mix_rows(path))};
   }
-  const Engine engine(path, {.plugins = options.session.plugins});
+  const Engine engine(path, {options.session.plugins, options.session.device});
   const bool images = options.input == ServedInput::automatic && gives_detections(engine.detector_info());
   if (images)
     return {fs::absolute(path), true,
@@ -123,6 +124,7 @@ Server::Server(const fs::path& model, ServerOptions options) {
   make_folders(folder / "1");
 
   const bool engine = extension_of(model) != ".cfg" && is_engine(model);
+  if (!engine) runtime::check_device(options.session);
   Served served = engine ? from_engine(model, options) : from_model(model, folder, options);
   // Every image request has a batch axis, so that clients need not know how the server was started.
   if (served.images && options.model.max_batch == 0) options.model.max_batch = 1;

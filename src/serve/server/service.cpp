@@ -42,6 +42,7 @@ void Settings::save(const std::filesystem::path& folder) const {
                            {"runtime", session.runtime ? to_string(*session.runtime) : ""},
                            {"plugins", plugins},
                            {"threads", session.threads},
+                           {"device", session.device.value_or(-1)},
                            {"timing_cache", session.build.timing_cache.string()},
                            {"fp16", session.build.fp16},
                            {"images", images},
@@ -58,6 +59,7 @@ std::unique_ptr<Service> open_service(const std::filesystem::path& folder) {
   const auto text = [&](const char* key) { return settings.at(key).get<std::string>(); };
 
   SessionOptions session{.threads = settings.at("threads").get<int>()};
+  if (const int device = settings.value("device", -1); device >= 0) session.device = device;
   session.build.timing_cache = text("timing_cache");
   session.build.fp16 = settings.at("fp16").get<bool>();
   if (!text("runtime").empty()) session.runtime = parse_runtime(text("runtime"));

@@ -10,6 +10,7 @@
 #include "graph/quantization.hpp"
 #include "graph/rows/independence.hpp"
 #include "media/image/view.hpp"
+#include "runtime/cuda/device_scope.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/tensorrt/engine_file.hpp"
 #include "vision/convert/settings.hpp"
@@ -78,6 +79,7 @@ struct Detector::Impl {
       return;
     }
 
+    runtime::check_device(options.session);
     const ConvertOptions converting = conversion::with_plugins(options.convert, options.session.plugins);
     const Model model = load_or_convert(path, converting);
     info = detector_info(model).value();
@@ -90,9 +92,11 @@ struct Detector::Impl {
       if (auto& profiles = session_options.build.profiles; profiles.empty()) profiles = profiles_for(model, batch);
       start(runtime::open_engine(model, session_options), batch);
     } else {
+      const cuda::DeviceScope scope(options.session.device);
       start(Session(model, session_options), batch);
     }
   }
+  ~Impl() { home.enter_for_good(); }
 
   std::vector<Profile> profiles_for(const Model& model, int wanted_batch) const {
     const std::vector<ValueInfo> inputs = model.graph.required_inputs();
@@ -118,7 +122,8 @@ struct Detector::Impl {
     const auto batches =
         choose_batches({static_cast<int>(shapes.min.front()), static_cast<int>(shapes.max.front())}, wanted_batch);
     runtime = Runtime::tensorrt;
-    device = cuda::current_device().index;
+    home.device = engine.device();
+    const cuda::DeviceScope scope = home.enter();
     lanes.emplace([this, engine, batches] { return detector::make_gpu_lane(engine, info, batches); },
                   detector::gpu_lanes);
   }
@@ -129,6 +134,7 @@ struct Detector::Impl {
     const int largest = wanted_batch == 0 ? default_dynamic_batch : wanted_batch;
     const auto batches = choose_batches({fixed > 0 ? fixed : 1, fixed > 0 ? fixed : largest}, wanted_batch);
     runtime = opened.runtime();
+    if (runtime == Runtime::cuda) home.device = cuda::current_device().index;
     session.emplace(std::move(opened));
     lanes.emplace([this, batches] { return detector::make_host_lane(*session, info, batches); }, core_count());
   }
@@ -155,6 +161,7 @@ struct Detector::Impl {
   ops::CallThresholds try_thresholds() {
     const std::scoped_lock lock(trial_mutex);
     if (taken) return *taken;
+    const cuda::DeviceScope on_gpu = home.enter();
     const Image pixel(1, 1);
     const ImageView picture = image::checked(pixel);
     const detector::RunThresholds strictest{{1, 1}};
@@ -165,6 +172,7 @@ struct Detector::Impl {
     return taken.emplace(scope.taken());
   }
 
+  cuda::Home home;
   DetectorInfo info;
   std::optional<Thresholds> own_thresholds;  ///< Those in the graph.
   ImageThresholds usual;                     ///< In their place, for an image without its own.
@@ -172,7 +180,6 @@ struct Detector::Impl {
   std::optional<ops::CallThresholds> taken;
   Runtime runtime = Runtime::cpu;
   int max_batch = 1;
-  std::optional<int> device;
   std::optional<Session> session;
   std::optional<detector::OutputReader> reader;
   std::optional<detector::LanePool> lanes;
@@ -207,6 +214,11 @@ std::vector<Detections> Detector::detect(std::span<const ImageView> images, std:
   impl_->changes_for(thresholds);  // Its trial run needs a lane, so it comes before this call holds one.
   std::vector<ImageView> pictures(images.size());
   std::ranges::transform(images, pictures.begin(), image::checked);
+  const cuda::DeviceScope on_gpu = impl_->home.enter();
+  for (const ImageView& picture : pictures) {
+    const auto holder = picture.on_gpu && device() ? cuda::device_holding(picture.pixels) : std::nullopt;
+    if (holder && holder != device()) fail("an image is on GPU {}, but the detector on GPU {}", *holder, *device());
+  }
   const detector::LanePool::Lease lane = impl_->lanes->borrow();
   std::vector<Detections> results;
   while (results.size() < pictures.size()) {
@@ -228,6 +240,7 @@ const DetectorInfo& Detector::info() const { return impl_->info; }
 const std::vector<std::string>& Detector::class_names() const { return impl_->info.names; }
 Dims Detector::output_dims(std::string_view role) const { return impl_->reader->dims(role); }
 Runtime Detector::runtime() const { return impl_->runtime; }
+std::optional<int> Detector::device() const { return impl_->home.device; }
 int Detector::max_batch() const { return impl_->max_batch; }
 
 }  // namespace opgraft

@@ -20,7 +20,7 @@ void DetectionStream::stop() { impl_->stop(); }
 
 FrameOptions Detector::frame_options(PhotoDecoder decoder) const {
   if (decoder == PhotoDecoder::automatic) decoder = PhotoDecoder::cpu;
-  if (runtime() == Runtime::tensorrt) return {.decoder = decoder};
+  if (runtime() == Runtime::tensorrt) return {.decoder = decoder, .device = device()};
   if (decoder == PhotoDecoder::gpu)
     fail("decoding on the GPU needs the tensorrt runtime, not {}", to_string(runtime()));
   // On the CPU one run has every core already, and is far slower than decoding.
@@ -36,11 +36,7 @@ DetectionStream Detector::stream(const std::string& input) const { return stream
 DetectionStream Detector::stream(std::unique_ptr<FrameSource> source) const {
   const detector::PipelineShape shape{.detectors = runtime() == Runtime::cpu ? 1 : detector::gpu_lanes,
                                       .batch = static_cast<std::size_t>(max_batch())};
-  const auto device = runtime() == Runtime::tensorrt ? std::optional(cuda::current_device().index) : std::nullopt;
-  const auto detect_batch = [this, device](std::span<const ImageView> images) {
-    if (device) cuda::set_device(*device);  // A new thread starts on the first.
-    return detect(images);
-  };
+  const auto detect_batch = [this](std::span<const ImageView> images) { return detect(images); };
   return DetectionStream(std::make_unique<DetectionStream::Impl>(std::move(source), shape, detect_batch));
 }
 
