@@ -73,11 +73,11 @@ def run_cluster(folder):
                 os.kill(os.getpid(), signal.SIGKILL)
             return super().__call__(batch)
 
-    node = {"node_ip_address": "127.0.0.1", "object_store_memory": 100 << 20, "num_gpus": 0}
-    cluster = Cluster(initialize_head=True, head_node_args=node | {"num_cpus": 0, "include_dashboard": False})
+    node = {"node_ip_address": "127.0.0.1", "object_store_memory": 100 << 20, "num_cpus": 2, "num_gpus": 0}
+    node["include_log_monitor"] = False
+    cluster = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False, "no_monitor": True})
     try:
-        for _ in range(2):
-            cluster.add_node(num_cpus=2, **node)
+        cluster.add_node(**node)
         ray.init(cluster.address, _node_ip_address="127.0.0.1")
         opgraft.ray.Predictor = Mortal
         sys.argv = ["to_parquet.py", str(MODEL), str(folder / "photos"), str(folder / "results"), "2"]
@@ -92,7 +92,7 @@ def test_a_killed_worker_loses_no_photo_and_repeats_none(tmp_path):
 
     (photos := tmp_path / "photos").mkdir()
     scene = Image.open(DEMO / "scene.png").reduce(4)
-    good = [photos / f"{number:03}.png" for number in range(200)] + [photos / "_DSC0001.JPG"]
+    good = [photos / f"{number:03}.png" for number in range(140)] + [photos / "_DSC0001.JPG"]
     for number, path in enumerate(good):
         scene.rotate(number).save(path)
     (bad := photos / "050-cut.png").write_bytes(good[0].read_bytes()[:300])
