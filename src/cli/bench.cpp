@@ -12,6 +12,7 @@
 #include "cli/input_files.hpp"
 #include "cli/table_flags.hpp"
 #include "opgraft/convert.hpp"
+#include "runtime/cuda/device_scope.hpp"
 #include "runtime/tensorrt/option_table.hpp"
 
 namespace opgraft::cli {
@@ -60,6 +61,7 @@ void run_bench(BenchArguments arguments) {
   if (arguments.grafts && arguments.files.size() > 2) {
     throw CLI::ValidationError("--grafts takes a model, or a model and its grafted copy");
   }
+  const cuda::DeviceScope scope(arguments.options.device);
   Progress bar;
   show_builds(arguments.options, bar, stderr);
   arguments.options.on_lowered = nullptr;

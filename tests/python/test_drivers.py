@@ -71,6 +71,7 @@ def test_each_command_starts_only_the_gpu_that_it_is_given(model, two_gpus, tmp_
     ]
     commands += [["run", engine], ["inspect", engine], ["selftest"], ["triton", engine, "-o", tmp_path / "models"]]
     commands += [["detect", engine, detector[1]], ["detect", *detector, "--runtime", "tensorrt"]]
+    commands += [["bench", model], ["bench", engine]]
     for command in commands:
         assert "there is no GPU 2: this process sees GPUs 0 to 1" in refusal(*command, "--device", 2, env=two_gpus)
         assert gpus_used(two_gpus) == set(), command
