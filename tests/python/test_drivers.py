@@ -93,8 +93,9 @@ def test_python_leaves_its_thread_on_its_own_gpu(model, two_gpus):  # noqa: F811
     script = """if True:
         import ctypes, sys, opgraft, pytest
         model, cfg = sys.argv[1:]
-        calls = [lambda n: opgraft.build(model, model + ".engine", device=n), lambda n: opgraft.compare(model, device=n)]
-        calls += [lambda n: opgraft.Detector(cfg, runtime="tensorrt", device=n), lambda n: opgraft.Engine(b"", device=n)]
+        calls = [lambda n: opgraft.build(model, model + ".engine", device=n), lambda n: opgraft.Engine(b"", device=n)]
+        calls += [lambda n: opgraft.compare(model, device=n)]
+        calls += [lambda n: opgraft.Detector(cfg, runtime="tensorrt", device=n)]
         for call in calls:
             pytest.raises(opgraft.Error, call, 2).match("no GPU 2")
             pytest.raises(opgraft.Error, call, 1).match("TensorRT")
