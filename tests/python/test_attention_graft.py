@@ -139,11 +139,8 @@ def overlaps(box, boxes):
     return shared / ((box[2:] - box[:2]).prod() + (boxes[:, 2:] - boxes[:, :2]).prod(1) - shared)
 
 
-HALF_BACKBONE = pytest.mark.xfail(reason="rounding the backbone moves one score by 0.015 to 0.025, fused or not")
-
-
 @pytest.mark.data
-@pytest.mark.parametrize("flags", [[], pytest.param(["--fp16"], marks=HALF_BACKBONE)])
+@pytest.mark.parametrize("flags", [[], ["--fp16"]])
 def test_deim_finds_its_reference_detections(tmp_path, flags):
     (tmp_path / "a.onnx").write_bytes((DATA / "tasks/deimv2-atto.onnx").read_bytes())
     path, _, counts = lowered(tmp_path / "a.onnx", *flags)

@@ -117,6 +117,15 @@ def test_half_precision_keeps_the_answers(tmp_path, case):
     np.testing.assert_allclose(run(tmp_path / "out.onnx", x=x)[0], actual, atol=0.02)
 
 
+@pytest.mark.parametrize(("shift", "type_"), [(2.55, TensorProto.FLOAT), (0.5, TensorProto.FLOAT16)])
+def test_half_precision_does_not_round_a_learned_scale_and_shift(tmp_path, shift, type_):
+    graph = f"""g (float[2,8] x) => (float[2,8] y) <float scale = {{0.384}}, float shift = {{{shift}}}> {{
+        h = MatMul(x, w) t = Mul(scale, h) s = Add(t, shift) y = MatMul(s, w) }}"""
+    edited, _ = edit("fp16", saved(parse(graph, w=random(8, 8)), tmp_path / "m.onnx"), output=tmp_path / "out.onnx")
+    types = {weight.name: weight.data_type for weight in edited.graph.initializer}
+    assert types == {"w": TensorProto.FLOAT16, "scale": type_, "shift": type_}
+
+
 def test_extracted_halves_compose(tmp_path):
     model = parse(
         "g (float[n,8] x) => (float[n,8] y) { h = MatMul(x, w) t = Relu(h) y = MatMul(t, w) }", w=random(8, 8)

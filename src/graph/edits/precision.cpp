@@ -107,6 +107,27 @@ bool fits_half(const Constant& constant) {
   return values.size() != 1 || !(std::abs(from_float16(to_float16(values[0])) - values[0]) > std::abs(values[0]) / 100);
 }
 
+bool reads_inexact_number(const Node& node, const GraphIndex& index) {
+  return std::ranges::any_of(node.inputs, [&](const std::string& input) {
+    const Constant* constant = index.constant(input);
+    if (constant == nullptr || constant->size() != 1 || constant->type() != DataType::float32) return false;
+    const float number = constant->floats().front();
+    return from_float16(to_float16(number)) != number;
+  });
+}
+
+/// A learned scale and shift of a whole tensor, as in HGNet. Rounding those two numbers errs the same way in every
+/// element, so the next convolution adds the errors up where it would average others out.
+void keep_scales_with_shifts(const Graph& graph, const GraphIndex& index, NodeSet& full) {
+  for (const Node& shift : graph.nodes) {
+    if (!shift.is("Add") || !reads_inexact_number(shift, index)) continue;
+    for (const std::string& input : shift.inputs) {
+      const Node* scale = index.producer(input);
+      if (scale != nullptr && scale->is("Mul") && reads_inexact_number(*scale, index)) full.insert({scale, &shift});
+    }
+  }
+}
+
 ValueSet constants_out_of_range(const Graph& graph, const GraphIndex& index) {
   ValueSet seen;
   ValueSet unfit;
@@ -182,6 +203,7 @@ NodeSet needs_full_precision(const Graph& graph, const GraphIndex& index, const 
     if (takes_statistics(node, index) || (!node.outputs.empty() && given.contains(node.outputs.front())))
       full.insert(&node);
   }
+  keep_scales_with_shifts(graph, index, full);
   const Declared declared(graph, plugins);
   spread_forward(graph, index, declared, full);
   spread_backward(graph, index, plugins, declared, full);
