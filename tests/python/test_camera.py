@@ -15,6 +15,7 @@ def test_a_camera_is_live_and_its_drawing_plays_even_after_a_kill(tmp_path):
     subprocess.run(
         ["cc", "-shared", "-fPIC", "-o", mock, Path(__file__).with_name("mock_camera.c"), "-ldl"], check=True
     )
+    (tmp_path / "dev-video-mock.mp4").write_text("yesterday")
     command = [OPGRAFT, "detect", MODEL, "/dev/video-mock", "--score", "0.99", "--jsonl", "-", "--draw", tmp_path]
     with subprocess.Popen(command, stdout=subprocess.PIPE, env={**os.environ, "LD_PRELOAD": str(mock)}) as process:
         try:
@@ -24,6 +25,6 @@ def test_a_camera_is_live_and_its_drawing_plays_even_after_a_kill(tmp_path):
         finally:
             process.send_signal(signal.SIGKILL)
     assert [entry["frame"] - entry["dropped"] for entry in entries] == list(range(len(entries)))
-    _, picture = read_clip(tmp_path / "dev-video-mock.mp4")[0]
+    _, picture = read_clip(tmp_path / "dev-video-mock-2.mp4")[0]
     assert picture.shape == (48, 64, 3)
     assert distance(picture[24, 32], picture[0, 0] * 0 + [255, 0, 0]) < 3

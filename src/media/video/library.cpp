@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
-#include <optional>
+#include <exception>
 #include <vector>
 
 #include "base/fail.hpp"
@@ -31,9 +31,18 @@ fs::path library_in(const fs::path& folder, std::string_view name, int major) {
   return {};
 }
 
+bool loads(const fs::path& library) { return dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL) != nullptr; }
+
 bool has_avformat(const fs::path& folder, int major) {
-  if (!folder.empty()) return !library_in(folder, "avformat", major).empty();
-  return dlopen(fmt::format("libavformat.so.{}", major).c_str(), RTLD_LAZY | RTLD_LOCAL) != nullptr;
+  return folder.empty() ? loads(fmt::format("libavformat.so.{}", major))
+                        : !library_in(folder, "avformat", major).empty();
+}
+
+/// In older wheels only the Python module says where the libraries are, so each must be loaded before its users.
+void load_whole_wheel(const fs::path& folder) {
+  std::error_code unreadable;
+  std::vector<fs::path> rest(fs::directory_iterator(folder, unreadable), fs::directory_iterator{});
+  while (std::erase_if(rest, loads) != 0) continue;
 }
 
 fs::path path_in(const char* variable) {
@@ -55,6 +64,7 @@ void* Installation::open(std::string_view name, int major) const {
   const std::string soname = fmt::format("lib{}.so.{}", name, major);
   const fs::path path = folder.empty() ? fs::path(soname) : library_in(folder, name, major);
   if (path.empty()) fail("the FFmpeg in {} has no {}: {}", folder.string(), soname, remedy);
+  if (folder.extension() == ".libs" && !loads(path)) load_whole_wheel(folder);
   void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   if (library == nullptr) fail("cannot load FFmpeg ({}): {}", dlerror(), remedy);
   return library;
@@ -63,11 +73,21 @@ void* Installation::open(std::string_view name, int major) const {
 Installation find_installation() {
   const fs::path chosen = path_in("OPGRAFT_FFMPEG");
   const std::vector<fs::path> folders = chosen.empty() ? usual_folders() : std::vector{chosen};
+  std::exception_ptr broken;
   for (const fs::path& folder : folders) {
     for (std::size_t release = av::releases.size(); release-- > 0;) {
-      if (has_avformat(folder, av::releases[release].avformat)) return {folder, release};
+      if (!has_avformat(folder, av::releases[release].avformat)) continue;
+      try {
+        Installation found{folder, release};
+        found.open("avformat", av::releases[release].avformat);
+        found.open("swscale", av::releases[release].swscale);
+        return found;
+      } catch (const Error&) {
+        broken = std::current_exception();  // Such as conda's, where it needs a newer libstdc++ than is loaded.
+      }
     }
   }
+  if (broken) std::rethrow_exception(broken);
   for (const fs::path& folder : folders) {
     for (int major = newest_major; major >= oldest_major; --major) {
       if (!has_avformat(folder, major)) continue;

@@ -28,7 +28,8 @@ class DrawingsReport : public Report {
     std::set<std::string> originals;
     for (const frames::Input& input : inputs.listed) originals.insert(fs::canonical(input.address, absent));
     for (const frames::Input& input : inputs.listed) {
-      const fs::path& path = paths_[input.position];
+      fs::path& path = paths_[input.position];
+      if (input.kind == frames::Kind::stream) path = free_name(path);
       if (fs::exists(path, absent) && originals.contains(fs::canonical(path, absent))) {
         fail("drawing into {} would overwrite the input {}; choose another folder", folder.string(), path.string());
       }
@@ -49,6 +50,17 @@ class DrawingsReport : public Report {
   void finish() override { finish_videos(true); }
 
  private:
+  /// What a camera showed cannot be drawn again, so an earlier run's video is never replaced.
+  fs::path free_name(const fs::path& wanted) const {
+    fs::path path = wanted;
+    std::error_code absent;
+    for (int number = 2; fs::exists(path, absent) || (path != wanted && std::ranges::count(paths_, path) != 0);
+         ++number) {
+      path.replace_filename(fmt::format("{}-{}.mp4", wanted.stem().string(), number));
+    }
+    return path;
+  }
+
   void finish_videos(bool streams_too) {
     for (auto video = videos_.begin(); video != videos_.end();) {
       const bool complete = streams_too || kinds_[video->first] != frames::Kind::stream;
