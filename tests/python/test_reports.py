@@ -6,9 +6,10 @@ import shutil
 import cv2
 import numpy as np
 import pytest
+from pycocotools import mask as rle
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
-from support import DEMO, cli, refusal
+from support import DATA, DEMO, cli, refusal
 from videos import MODEL, entries_of, scenes, write_clip
 
 SCENE = DEMO / "scene.png"
@@ -111,3 +112,41 @@ def test_labels_that_someone_wrote_or_corrected_are_kept(tmp_path):
     )
     assert (photos / "a.txt").read_text() == corrected
     assert "which is taken" in refusal("detect", MODEL, copies(photos, "a.jpg"), "--yolo", tmp_path / "labels")
+
+
+@pytest.mark.data
+@pytest.mark.parametrize(
+    ("model", "annotations", "expected"),
+    [("seg", "masks", {"bbox": 0.351, "segm": 0.294}), ("pose", "keypoints", {"keypoints": 0.417})],
+)
+def test_pycocotools_scores_real_models_as_it_does_ultralytics(tmp_path, model, annotations, expected):
+    found = tmp_path / "found.json"
+    cli("detect", DATA / f"tasks/yolov8n-{model}.onnx", DATA / "coco/images", "--iou", 0.7, "--coco", found)
+    for kind, precision in expected.items():
+        assert average_precision(DATA / f"coco/{annotations}.json", found, kind) == pytest.approx(precision, abs=0.005)
+
+
+@pytest.mark.data
+@pytest.mark.parametrize(
+    ("model", "photo"), [("seg", "images/bus.jpg"), ("pose", "images/bus.jpg"), ("obb", "aerial/harbour.jpg")]
+)
+def test_labels_have_each_tasks_columns(tmp_path, model, photo):
+    arguments = [DATA / f"tasks/yolov8n-{model}.onnx", DATA / photo]
+    results = coco_results(*arguments, "--yolo", tmp_path)
+    size = np.array(cv2.imread(str(DATA / photo)).shape[1::-1])
+    lines = (tmp_path / (DATA / photo).with_suffix(".txt").name).read_text().splitlines()
+    assert lines
+    for line, result in zip(lines, results, strict=True):
+        values = np.array(line.split()[1:], float)
+        if model == "pose":
+            points, expected = values[4:].reshape(17, 3), np.reshape(result["keypoints"], (17, 3))
+            seen = expected[:, 2:] >= 0.5
+            np.testing.assert_allclose(
+                points * [*size, 1], np.where(seen, expected * [1, 1, 0] + [0, 0, 2], 0), atol=0.01
+            )
+        elif model == "obb":
+            corners = np.reshape(result["segmentation"], (4, 2)).clip(0, size)
+            np.testing.assert_allclose(values.reshape(4, 2) * size, corners, atol=0.01)
+        else:
+            filled = rle.frPyObjects([(values.reshape(-1, 2) * size).ravel().tolist()], size[1], size[0])
+            assert rle.iou(filled, [result["segmentation"]], [0]).item() > 0.97
