@@ -16,7 +16,7 @@ import opgraft
 import pytest
 from PIL import Image
 from support import DATA, DEMO, OPGRAFT, cli, refusal
-from videos import MODEL, distance, entries_of, read_clip, scenes, write_clip
+from videos import MODEL, distance, entries_of, hear_ctrl_c, read_clip, scenes, write_clip
 
 FRAMES = 24
 
@@ -210,7 +210,7 @@ def test_json_lines_are_the_entries(tmp_path, clip):
 
 def test_ctrl_c_leaves_valid_outputs(tmp_path, clip):
     command = [OPGRAFT, "detect", MODEL, *[clip] * 500, "--jsonl", "-", "--json", "found.json", "--draw", "drawn"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=tmp_path) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=tmp_path, preexec_fn=hear_ctrl_c) as process:
         lines = [process.stdout.readline() for _ in range(3)]
         process.send_signal(signal.SIGINT)
         lines += process.stdout.readlines()

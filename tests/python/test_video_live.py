@@ -15,7 +15,7 @@ import av
 import opgraft
 import pytest
 from support import BUILD, OPGRAFT, refusal
-from videos import MODEL, frame_of, read_clip, scenes
+from videos import MODEL, frame_of, hear_ctrl_c, read_clip, scenes
 
 MEDIAMTX = shutil.which("mediamtx", path=f"{BUILD}/deps/mediamtx/bin:{os.environ['PATH']}")
 PASSWORD = "hunter2"
@@ -117,7 +117,7 @@ def test_the_command_reconnects_and_ends_at_ctrl_c(camera, tmp_path):
         return [json.loads(line) for line in lines]
 
     command = [OPGRAFT, "detect", MODEL, camera.url, "--jsonl", "found.jsonl", "--json", "found.json", "--draw", "."]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=tmp_path, preexec_fn=hear_ctrl_c) as process:
         try:
             wait_for(lambda: len(entries()) >= 3)
             camera.stop()

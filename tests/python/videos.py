@@ -1,6 +1,7 @@
 """Makes and reads clips with PyAV."""
 
 import json
+import signal
 from fractions import Fraction
 
 import av
@@ -57,6 +58,11 @@ def read_clip(path):
 
 def entries_of(*arguments, **options):
     return json.loads(cli("detect", MODEL, *arguments, "--json", "-", **options).stdout)
+
+
+def hear_ctrl_c():
+    """For `preexec_fn`: the jobs that a script starts in the background ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def distance(a, b):
