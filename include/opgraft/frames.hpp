@@ -66,8 +66,7 @@ class FrameSource {
 /// What decodes JPEGs. Those that nvJPEG cannot take, and all other formats, are decoded on the CPU.
 enum class PhotoDecoder {
   cpu,
-  gpu,        ///< nvJPEG, on the current GPU, where the frames stay. It is an Error if that is missing.
-  automatic,  ///< The same if nvJPEG is installed and the GPU has units for it, as A100 and H100 do; else the CPU.
+  gpu,  ///< nvJPEG, on the current GPU, where the frames stay. It is an Error if that is missing.
 };
 
 /// How open_frames() decodes.

@@ -30,7 +30,7 @@ struct DetectArguments {
   fs::path coco_ids;
   fs::path yolo;
   fs::path draw;
-  std::string decoder = "auto";
+  std::string decoder = "cpu";
   DetectorOptions options;
 
   std::vector<fs::path> report_files() const { return {json, jsonl, coco}; }
@@ -161,8 +161,10 @@ void add_detect_command(CLI::App& app) {
           "--runtime", [arguments](const auto& name) { arguments->options.session.runtime = parse_runtime(name); },
           "Default: tensorrt for an engine, otherwise cpu")
       ->check(CLI::IsMember({"cpu", "cuda", "tensorrt"}));
-  command.add_option("--decoder", arguments->decoder, "Where JPEGs are decoded; gpu needs TensorRT and nvJPEG")
-      ->check(CLI::IsMember({"auto", "cpu", "gpu"}));
+  command
+      .add_option("--decoder", arguments->decoder,
+                  "Where JPEGs are decoded (default: cpu); gpu needs TensorRT and nvJPEG")
+      ->check(CLI::IsMember({"cpu", "gpu"}));
   command.add_option("--max-batch", arguments->options.max_batch, "The most images in one run of the model")
       ->type_name("N")
       ->check(CLI::Range(1, 4096).description(""));

@@ -25,8 +25,7 @@ Frame Input::failure(const std::exception& error) const {
 }
 
 PhotoDecoder parse_decoder(std::string_view name) {
-  if (name == "auto") return PhotoDecoder::automatic;
-  if (name != "cpu" && name != "gpu") fail("the decoder must be auto, cpu or gpu, not '{}'", name);
+  if (name != "cpu" && name != "gpu") fail("the decoder must be cpu or gpu, not '{}'", name);
   return name == "cpu" ? PhotoDecoder::cpu : PhotoDecoder::gpu;
 }
 

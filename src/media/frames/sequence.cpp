@@ -12,25 +12,16 @@ namespace {
 
 constexpr unsigned most_photo_threads = 16;
 
-const nvjpeg::Library* gpu_decoder_for(const FrameOptions& options) {
-  const PhotoDecoder wanted = options.decoder;
-  if (wanted == PhotoDecoder::cpu) return nullptr;
-  const cuda::DeviceScope scope(options.device);
-  if (wanted == PhotoDecoder::gpu) return &nvjpeg::library();
-  try {
-    return nvjpeg::library().in_hardware ? &nvjpeg::library() : nullptr;
-  } catch (const Error&) {
-    return nullptr;
-  }
-}
-
 class Sequence : public FrameSource {
  public:
   Sequence(std::vector<Input> inputs, const FrameOptions& options) : inputs_(std::move(inputs)), options_(options) {
     // Streams may never end, so they come last.
     live_ = !std::ranges::stable_partition(inputs_, [](const Input& it) { return it.kind != Kind::stream; }).empty();
     rest_ = inputs_;
-    if (std::ranges::count(inputs_, Kind::photo, &Input::kind) != 0) nvjpeg_ = gpu_decoder_for(options);
+    if (options.decoder == PhotoDecoder::gpu) {
+      const cuda::DeviceScope scope(options.device);
+      nvjpeg_ = &nvjpeg::library();
+    }
     if (options_.threads == 0)
       options_.threads = std::clamp(std::thread::hardware_concurrency(), 1U, most_photo_threads);
   }

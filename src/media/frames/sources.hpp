@@ -27,7 +27,7 @@ struct Input {
   Frame failure(const std::exception& error) const;
 };
 
-/// From "auto", "cpu" or "gpu".
+/// From "cpu" or "gpu".
 PhotoDecoder parse_decoder(std::string_view name);
 
 /// Each folder is replaced with its photos.

@@ -19,7 +19,6 @@ std::optional<FrameDetections> DetectionStream::next() { return impl_->next(); }
 void DetectionStream::stop() { impl_->stop(); }
 
 FrameOptions Detector::frame_options(PhotoDecoder decoder) const {
-  if (decoder == PhotoDecoder::automatic) decoder = PhotoDecoder::cpu;
   if (runtime() == Runtime::tensorrt) return {.decoder = decoder, .device = device()};
   if (decoder == PhotoDecoder::gpu)
     fail("decoding on the GPU needs the tensorrt runtime, not {}", to_string(runtime()));
@@ -44,7 +43,7 @@ void Detector::detect_files(std::span<const std::filesystem::path> files,
                             const std::function<void(FileDetections&)>& consume) const {
   std::vector<frames::Input> photos;
   for (const std::filesystem::path& file : files) photos.push_back({file.string(), frames::Kind::photo, photos.size()});
-  DetectionStream results = stream(frames::open(std::move(photos), frame_options(PhotoDecoder::cpu)));
+  DetectionStream results = stream(frames::open(std::move(photos), frame_options()));
   while (std::optional<FrameDetections> result = results.next()) {
     Frame& frame = result->frame;
     FileDetections file{frame.source, std::move(frame.error), std::move(frame.image), std::move(result->detections)};
