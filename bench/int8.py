@@ -30,7 +30,9 @@ def labels_of(photo: Path) -> list[dict[str, Any]]:
 
 
 def mean_average_precision(results: Results, photos: list[Path]) -> float:
-    labels = [label | {"image_id": number} for number, photo in enumerate(photos) for label in labels_of(photo)]
+    labels: list[dict[str, Any]] = [
+        label | {"image_id": number} for number, photo in enumerate(photos) for label in labels_of(photo)
+    ]
     for number, label in enumerate(labels, 1):
         label.update(id=number, iscrowd=0, area=label["bbox"][2] * label["bbox"][3])
     found: Any = [

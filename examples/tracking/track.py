@@ -4,6 +4,7 @@ It needs `pip install supervision trackers`.
 """
 
 import sys
+from typing import cast
 
 import numpy as np
 import numpy.typing as npt
@@ -20,10 +21,10 @@ boxes, labels, trails = sv.BoxAnnotator(), sv.LabelAnnotator(), sv.TraceAnnotato
 def annotate(frame: npt.NDArray[np.uint8], number: int) -> npt.NDArray[np.uint8]:
     tracked = tracker.update(opgraft.to_supervision(detector(frame, bgr=True)))
     # An object has the number -1 until a second frame confirms it.
-    tracked = tracked[tracked.tracker_id != -1]
+    tracked = cast(sv.Detections, tracked[np.asarray(tracked.tracker_id) != -1])
     if len(tracked) == 0:
         return frame
-    texts = [f"{name} #{track}" for name, track in zip(tracked["class_name"], tracked.tracker_id, strict=True)]
+    texts = [f"{data['class_name']} #{track}" for *_, track, data in tracked]
     print(f"frame {number}: {', '.join(texts)}")
     frame = trails.annotate(boxes.annotate(frame.copy(), tracked), tracked)
     return labels.annotate(frame, tracked, texts)

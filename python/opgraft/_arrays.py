@@ -28,8 +28,9 @@ def _in_torch(tensor: Any, channels_first: bool, max_value: float | None, stream
 
     if tensor.is_complex():
         raise TypeError("an image's elements cannot be complex")
-    producer = torch.cuda.ExternalStream(stream, tensor.device) if stream and tensor.is_cuda else None
-    with torch.cuda.stream(producer) if producer is not None else contextlib.nullcontext():
+    cuda: Any = torch.cuda
+    is_elsewhere = stream != 0 and tensor.is_cuda
+    with cuda.stream(cuda.ExternalStream(stream, tensor.device)) if is_elsewhere else contextlib.nullcontext():
         if max_value is not None:
             tensor = _levels(tensor.float(), max_value).byte()
         return (tensor.movedim(-3, -1) if channels_first else tensor).contiguous()
