@@ -19,6 +19,7 @@ inline constexpr int full_packet = 16 / sizeof(T);
 template <class T, int Size = full_packet<T>>
 struct alignas(Size * sizeof(T)) Packet {
   using Word = std::conditional_t<Size * sizeof(T) == 2, std::uint16_t, std::uint32_t>;
+  static constexpr int size = Size;
   static constexpr int per_word = sizeof(Word) == sizeof(T) ? 1 : 2;
 
   Word words[Size / per_word];

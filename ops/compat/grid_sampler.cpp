@@ -27,6 +27,7 @@ struct GridSampler {
   }
 
   static Shape<> shape(const Shape<>& x, const Shape<>& grid) { return SampleGrid::shape(x, grid); }
+  std::size_t workspace(const Shape<>& x) const { return standard().workspace(x); }
 
   template <class Device, class T, class Coordinate>
   void run(Device on, In<T> x, In<Coordinate> grid, Out<T> y) const {

@@ -4,6 +4,7 @@
 #include <opgraft/op.hpp>
 
 #include "../common/choice.hpp"
+#include "../common/packet.hpp"
 #include "taps.hpp"
 
 namespace opgraft::ops::sample_grid {
@@ -37,6 +38,11 @@ struct SampleGrid {
             ", grid must be ", x.rank() == 4 ? "[N,H,W,2]" : "[N,D,H,W,3]", ", not ", grid);
     for (int axis = 2; axis < x.rank(); ++axis) x[axis] = grid[axis - 1];
     return x;
+  }
+
+  std::size_t workspace(const Shape<>& x) const {
+    if (x.rank() != 5 || mode != Mode::linear) return 0;
+    return Workspace::bytes<Packet<float>>(x[0] * ceil_div(x[1], full_packet<float>) * x[2] * x[3] * x[4]);
   }
 
   template <class Device, class T, class Coordinate>

@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "../../common/warp.cuh"
-#include "../channel_pack.cuh"
+#include "../packet_sample.cuh"
 #include "attention.hpp"
 
 namespace opgraft::ops::deformable_attention {
@@ -84,12 +84,11 @@ void attend_in(const kit::Cuda& on, const Problem<T, Coordinate>& p) {
 
 template <class T, class Coordinate>
 void attend(const kit::Cuda& on, const Problem<T, Coordinate>& problem) {
-  using Pack = ChannelPack<T>;
-  if (problem.channels % Pack::size == 0 && is_aligned_for<Pack>(problem.value) &&
-      is_aligned_for<Pack>(problem.output)) {
+  using Pack = Packet<T>;
+  if (problem.channels % Pack::size == 0 && Pack::can_start_at(problem.value, problem.output)) {
     attend_in<Pack>(on, problem);
   } else {
-    attend_in<ChannelPack<T, 1>>(on, problem);
+    attend_in<Packet<T, 1>>(on, problem);
   }
 }
 

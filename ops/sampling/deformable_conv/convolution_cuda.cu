@@ -57,11 +57,11 @@ inline int points_per_tile(int all_points, int tiles_per_point, int multiprocess
 
 template <class T>
 void convolve_by_tiles(const kit::Cuda& on, const Problem<T>& p) {
-  using Pack = ChannelPack<T>;
+  using Pack = Packet<T>;
   const Packing packing = Packing::of(Pack::size, p.channels, p.outputs, p.taps.value(), p.groups, p.offset_groups);
   const int all_pixels = p.images * p.down.extent * p.across.extent;
   const bool is_packed = p.channel_stride == 1 && p.pixel_stride == p.channels &&
-                         packing.unit_channels % Pack::size == 0 && is_aligned_for<Pack>(p.x);
+                         packing.unit_channels % Pack::size == 0 && Pack::can_start_at(p.x);
 
   kit::Workspace workspace = on.workspace;
   const int weight_packs = indexable(packing.weight_packs(p.groups));
@@ -113,7 +113,7 @@ template void convolve(const kit::Cuda&, const Problem<kit::Half>&);
 
 std::size_t convolution_workspace(const kit::Shape<4>& x, const kit::Shape<4>& weights, const kit::Shape<4>& offset,
                                   int groups, int offset_groups) {
-  using Pack = ChannelPack<float>;
+  using Pack = Packet<float>;
   using kit::Workspace;
   const int channels = indexable(x[1].value());
   const int outputs = indexable(weights[0].value());

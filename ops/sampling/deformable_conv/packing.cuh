@@ -66,8 +66,8 @@ struct Packing {
 
 /// A block takes a slice of 32 pixels: warps read along the planes, and write along the channels.
 template <class T>
-__device__ void pack_pixels(const Problem<T>& p, const Packing& packing, int block, ChannelPack<T>* pixels) {
-  using Pack = ChannelPack<T>;
+__device__ void pack_pixels(const Problem<T>& p, const Packing& packing, int block, Packet<T>* pixels) {
+  using Pack = Packet<T>;
   __shared__ Pack turned[warp_lanes][slice_packs + 1];
   const int plane_size = p.down.extent * p.across.extent;
   const int all_pixels = p.images * plane_size;
@@ -95,8 +95,8 @@ __device__ void pack_pixels(const Problem<T>& p, const Packing& packing, int blo
 
 /// The order is group, strip, slice.
 template <class T>
-__device__ ChannelPack<T> packed_weights(const Problem<T>& p, const Packing& packing, int index) {
-  using Pack = ChannelPack<T>;
+__device__ Packet<T> packed_weights(const Problem<T>& p, const Packing& packing, int index) {
+  using Pack = Packet<T>;
   const int slice = index / strip_packs % packing.slices;
   const int strip = index / strip_packs / packing.slices;
   const int group = strip / packing.strips;
@@ -117,8 +117,7 @@ __device__ ChannelPack<T> packed_weights(const Problem<T>& p, const Packing& pac
 
 template <class T>
 __global__ void __launch_bounds__(conv_threads)
-    pack_operands(const Problem<T> p, const Packing packing, int weight_blocks, ChannelPack<T>* weights,
-                  ChannelPack<T>* pixels) {
+    pack_operands(const Problem<T> p, const Packing packing, int weight_blocks, Packet<T>* weights, Packet<T>* pixels) {
   release_next_kernel();
   if (block_index() < weight_blocks) {
     const int index = (block_index() * conv_threads) + thread_index();

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "../../common/warp.cuh"
-#include "../channel_pack.cuh"
+#include "../packet_sample.cuh"
 
 namespace opgraft::ops::deformable_conv {
 
@@ -38,7 +38,7 @@ struct Products;
 /// On tensor cores. A sum's order is free, so a lane's 16 bytes of samples serve two of their steps as they lie.
 template <int Strips>
 struct Products<kit::Half, Strips> : LaneSums<Strips> {
-  using Pack = ChannelPack<kit::Half>;
+  using Pack = Packet<kit::Half>;
   /// Packs from one point's samples to the next's, which keeps lanes in different banks.
   static constexpr int pitch = slice_packs + 4;
 
@@ -100,7 +100,7 @@ struct Products<kit::Half, Strips> : LaneSums<Strips> {
 /// In full precision, on the ordinary cores.
 template <int Strips>
 struct Products<float, Strips> : LaneSums<Strips> {
-  using Pack = ChannelPack<float>;
+  using Pack = Packet<float>;
   static constexpr int pitch = slice_packs + 1;
 
   __device__ static int point(int pair, int which) { return (8 * pair) + (4 * which) + (lane_index() % 4); }

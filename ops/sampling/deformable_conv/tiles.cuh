@@ -9,8 +9,8 @@ namespace opgraft::ops::deformable_conv {
 /// A block's index is, from the outside in: tile of points, group, tile of outputs, share of the depth.
 template <class T>
 struct Tiling {
-  const ChannelPack<T>* pixels;
-  const ChannelPack<T>* weights;
+  const Packet<T>* pixels;
+  const Packet<T>* weights;
   float* partial_sums;  ///< A copy of y for each share, if there are several.
   Divisor output_tiles;
   Divisor shares;
@@ -118,7 +118,7 @@ __device__ void write_sums(const Problem<T>& p, const Products<T, Strips>& produ
 template <class T, int Strips>
 __global__ void __launch_bounds__(conv_threads, 2)
     convolve_tiles(const Problem<T> p, const Packing packing, const Tiling<T> tiling) {
-  using Pack = ChannelPack<T>;
+  using Pack = Packet<T>;
   constexpr int pitch = Products<T, Strips>::pitch;
   __shared__ Pack samples[2][tile_points * pitch];
   __shared__ Aim aims[aims_at_once];

@@ -98,6 +98,19 @@ TEST_P(SampleGrid, ManyChannelsAtManyPoints) {
   }
 }
 
+TEST_P(SampleGrid, AVolumeWithChannelsEnoughForPackets) {
+  for (int trial = 0; trial < 18; ++trial) {
+    const Type type = chance.among(real_types);
+    const Array x = chance.uniform(type, {2, chance.between(8, 19), 2, 3, chance.between(1, 4)}, -1, 1);
+    const Array grid = chance.multiples(chance.one_in(2) ? type : Type::float32, {2, 2, 3, 5, 3}, 0x1p-5, -1.5, 1.5);
+    const Sampling sampling{"linear", chance.word({"zeros", "border", "reflection"}), chance.one_in(2)};
+    EXPECT_TRUE(matches(call("SampleGrid", sampling.attributes(), {x, grid})[0], sampling.reference(x, grid)));
+  }
+  const Numbers y =
+      call("SampleGrid", {}, {floats({1, 4, 2, 2, 2}, Numbers(32, 1)), chance.wild({1, 5, 5, 5, 3})})[0].values;
+  EXPECT_TRUE(all_close(y, Numbers(y.size()), 1.001));
+}
+
 TEST_P(SampleGrid, WildCoordinatesReadNothingOutside) {
   const Array x = floats({1, 2, 3, 3, 3}, Numbers(54, 1));
   const Array grid = chance.wild({1, 8, 8, 8, 3});

@@ -1,44 +1,10 @@
-// Neighbouring channels of one pixel, which a thread moves with one instruction and interpolates with one set of
-// weights.
+// Bilinear interpolation of a packet of neighbouring channels, with one set of weights.
 #pragma once
 
-#include <cuda_fp16.h>
-
+#include "../common/packet.hpp"
 #include "bilinear.hpp"
 
 namespace opgraft::ops {
-
-template <class T, int Size = 16 / sizeof(T)>
-struct ChannelPack {
-  static constexpr int size = Size;
-  static constexpr bool is_halves = std::is_same_v<T, kit::Half> && Size > 1;
-  // Halves stay paired, or the compiler would give each a register.
-  using Word = std::conditional_t<is_halves, std::uint32_t, T>;
-  static constexpr int word_count = is_halves ? Size / 2 : Size;
-
-  alignas(Size * sizeof(T)) Word words[word_count];
-
-  __device__ static ChannelPack of(const float (&values)[Size]) {
-    ChannelPack pack;
-    OPGRAFT_UNROLL
-    for (int i = 0; i < word_count; ++i) {
-      if constexpr (is_halves) {
-        pack.words[i] = kit::detail::bit_cast<Word>(__floats2half2_rn(values[2 * i], values[(2 * i) + 1]));
-      } else {
-        pack.words[i] = values[i];
-      }
-    }
-    return pack;
-  }
-
-  __device__ float operator[](int i) const {
-    if constexpr (is_halves) {
-      return __half2float(__ushort_as_half(static_cast<std::uint16_t>(words[i / 2] >> (i % 2 * 16))));
-    } else {
-      return words[i];
-    }
-  }
-};
 
 /// What a pixel outside the map is read from. Loads without conditions are in flight together.
 template <class Pack>
@@ -80,10 +46,5 @@ struct PackSample {
     }
   }
 };
-
-template <class Pack>
-bool is_aligned_for(const void* address) {
-  return reinterpret_cast<std::uintptr_t>(address) % sizeof(Pack) == 0;
-}
 
 }  // namespace opgraft::ops
