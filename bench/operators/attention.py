@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import multiprocessing
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,7 +29,7 @@ class Exported(torch.nn.Module):
     def forward(self, value: torch.Tensor, locations: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
         batch, _, heads, channels = (int(extent) for extent in value.shape)
         queries = int(weights.shape[1])
-        planes = value.permute(0, 2, 3, 1).flatten(0, 1).split([height * width for height, width in self.maps], dim=2)
+        planes = torch.split(value.permute(0, 2, 3, 1).flatten(0, 1), [h * w for h, w in self.maps], dim=2)
         grids = (2 * locations - 1).transpose(1, 2).flatten(0, 1)
         samples = [
             functional.grid_sample(plane.reshape(-1, channels, *size), grids[:, :, level], align_corners=False)
@@ -38,14 +39,29 @@ class Exported(torch.nn.Module):
         return sums.reshape(batch, heads, channels, queries).permute(0, 3, 1, 2)
 
 
+def export(maps: Maps, shapes: list[torch.Size], model: Path) -> None:
+    """All in fp16, which is TensorRT at its fastest."""
+    inputs = tuple(torch.rand(shape).half() for shape in shapes)
+    torch.onnx.export(Exported(maps), inputs, model, input_names=INPUT_NAMES, opset_version=16, dynamo=False)
+
+
 def engine_of(name: str, maps: Maps, inputs: list[torch.Tensor]) -> Path:
-    """All in fp16, which is TensorRT at its fastest. It is built once."""
+    """It is built once."""
     engine = BUILD / f"bench/attention-{name}.engine"
     if not engine.exists():
         model = engine.with_suffix(".onnx")
-        on_cpu = tuple(tensor.cpu() for tensor in inputs)
-        torch.onnx.export(Exported(maps), on_cpu, model, input_names=INPUT_NAMES, opset_version=16, dynamo=False)
-        command = [BUILD / "bin/opgraft", "build", model, "-o", engine, "--no-fuse-attention", "--no-compare"]
+        # The exporter crashes in a process that has run TensorRT 8.5's plugins.
+        with multiprocessing.get_context("spawn").Pool(1) as apart:
+            apart.apply(export, (maps, [tensor.shape for tensor in inputs], model))
+        command = [
+            f"{BUILD}/bin/opgraft",
+            "build",
+            str(model),
+            "-o",
+            str(engine),
+            "--no-fuse-attention",
+            "--no-compare",
+        ]
         subprocess.run(command, check=True, capture_output=True)
     return engine
 

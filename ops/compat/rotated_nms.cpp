@@ -27,6 +27,10 @@ struct RotatedNms {
   Attr<"is_normalized", bool> is_normalized = false;  // Unused, as in the original.
   Attr<"clip_boxes", bool> clip_boxes = true;
 
+  void validate() const {
+    if (clip_boxes && !is_normalized) warn("clip_boxes=1 clamps pixel coordinates to [0,1]; set it to 0 to keep them");
+  }
+
   Shapes shape(const Shape<>& boxes, const Shape<3>& scores) const {
     const auto [batch, rows, classes] = scores;
     const bool fits =

@@ -10,11 +10,12 @@ using namespace kit;
 struct DcnV3 : Attributes {
   static constexpr Id id{"opgraft", "TRTDCNv3", 1};
   static constexpr std::array aliases{Alias{id.name, "mmdeploy"}, Alias{id.name}};
-  static constexpr std::array input_names{"x", "offset", "mask"};
+  // Not "offset", a name for positions that must stay in float32: these are a pixel or two, straight from a product.
+  static constexpr std::array input_names{"x", "shifts", "mask"};
   static constexpr std::array examples{"B,H,9,16 B,H,9,36@-2..2 B,H,9,18@0..0.2 H=1..12 group=2 group_channels=8"};
 
   Shape<4> shape(const Shape<4>& x, const Shape<4>& offset, const Shape<4>& mask) const {
-    require_shape("offset", offset, x, taps_of_all_groups() * 2);
+    require_shape("shifts", offset, x, taps_of_all_groups() * 2);
     require_shape("mask", mask, x, taps_of_all_groups());
     return shape_with(x, Dim(groups) * group_channels);
   }

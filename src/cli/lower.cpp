@@ -42,7 +42,7 @@ void add_lower_command(CLI::App& app) {
   command.add_option("--plugin", options.plugins, "An operator or plugin library that the model uses; may be repeated")
       ->type_name("LIBRARY")
       ->allow_extra_args(false);
-  command.add_flag("--stock-plugins", options.stock_plugins, "Leave NMS nodes to NVIDIA's plugins");
+  command.add_flag("--stock-plugins", options.stock_plugins, "Leave NVIDIA's plugin nodes to NVIDIA");
   command.add_flag_callback(
       "--no-fuse-attention", [&options] { options.fuse_attention = false; },
       "Leave exported deformable attention to TensorRT's own layers");

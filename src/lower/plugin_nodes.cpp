@@ -159,8 +159,11 @@ void route_plugin(Node& node, Driver& driver) {
   while (!node.inputs.empty() && node.inputs.back().empty()) node.inputs.pop_back();
   const std::optional<op::Operator> op = driver.newest().plugins.find(node);
   if (!op) return route_undeclared(node, driver);
-  point_at(*op, node);
   const Target& target = driver.target();
+  if (target.stock_plugins && node.find("plugin_namespace") == nullptr && is_stock(node, trt::Major::v8)) {
+    node.set("plugin_namespace", std::string());
+  }
+  point_at(*op, node);
   if (target.stock_plugins) check_stock_request(*op, node, target.release);
   if (is_stock(node, *trt::known_major(target.release.major))) {
     driver.explain({"NVIDIA ships it with TensorRT"}, Verdict::native);

@@ -4,10 +4,9 @@ import pickle
 
 import cv2
 import numpy as np
+import opgraft
 import pytest
 from pycocotools import mask as coco
-
-import opgraft
 
 
 def detection(**more):

@@ -120,6 +120,14 @@ class Conversion {
                                [](const Node* next) { return next->is("MatMul"); });
   }
 
+  bool is_always_float32(const Node& node, std::size_t input) const {
+    const auto op = rules_.schemas.has_standard(node) ? std::nullopt : rules_.plugins.find(node);
+    return op && input < op->inputs().size() &&
+           std::ranges::all_of(
+               op->signatures(),
+               [&](const auto& signature) { return signature.inputs[input].type == OPGRAFT_TYPE_FLOAT32; });
+  }
+
   /// Asks the operator's own rule what it would give for float16. Subgraphs and functions hold float32 of their own.
   std::optional<HalfForm> half_form(const Node& node) const {
     if (graph::has_body(node) || rules_.schemas.has_function(node)) return {};
@@ -129,9 +137,11 @@ class Conversion {
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       Fact& fact = facts.emplace_back(Fact{index_.info(node.inputs[i])});
       if (!node.inputs[i].empty() && fact.info.type == DataType::undefined) return {};
-      const bool is_geometry =
-          (i > 0 && (node.is("Resize") || node.is("Upsample"))) || graph::is_position_input(node, i, rules_.plugins);
-      form.inputs.push_back(is_float32(node.inputs[i]) && !is_geometry &&
+      const bool is_position = graph::is_position_input(node, i, rules_.plugins);
+      // In the empty namespace TensorRT may find NVIDIA's plugin, which has one type for positions and data.
+      if (is_position && node.get<std::string>("plugin_namespace") == "") return {};
+      const bool is_geometry = is_position || (i > 0 && (node.is("Resize") || node.is("Upsample")));
+      form.inputs.push_back(is_float32(node.inputs[i]) && !is_geometry && !is_always_float32(node, i) &&
                             (!is_standard || rules_.schemas.takes_half(node, i)));
       if (form.inputs.back()) fact.info.type = DataType::float16;
     }

@@ -9,12 +9,12 @@ namespace {
 
 struct SampleSize {
   std::int64_t batch;
+  std::int64_t channels;
   std::int64_t height;
   std::int64_t width;
 };
 /// The sides suit every backbone's strides. A batch of 2 comes first, since one of 1 hides where the batch lies.
-constexpr std::array sample_sizes{SampleSize{2, 256, 320}, SampleSize{1, 384, 192}};
-constexpr std::int64_t sample_channels = 3;
+constexpr std::array sample_sizes{SampleSize{2, 3, 256, 320}, SampleSize{1, 5, 384, 192}};
 
 /// Returns whether any extent was open.
 bool pin_extents(std::vector<ValueInfo>& inputs, SampleSize size) {
@@ -25,7 +25,7 @@ bool pin_extents(std::vector<ValueInfo>& inputs, SampleSize size) {
     for (std::size_t axis = 0; axis < rank; ++axis) {
       Dimension& dimension = (*input.shape)[axis];
       if (dimension.is_fixed()) continue;
-      std::int64_t extent = axis + 1 == rank ? size.width : axis + 2 == rank ? size.height : sample_channels;
+      std::int64_t extent = axis + 1 == rank ? size.width : axis + 2 == rank ? size.height : size.channels;
       if (axis == 0) extent = size.batch;
       dimension = dimension.name.empty() ? extent : named.try_emplace(dimension.name, extent).first->second;
       was_open = true;

@@ -1,8 +1,14 @@
-// The plugins called ScatterND and ScatterElements are ONNX's operators of those names.
+// The plugins called ScatterND and ScatterElements are ONNX's operators of those names. TensorRT's layers trust
+// their indices, so real data with computed ones stays with our kernels. Integers may be a shape, which no plugin
+// gives.
 #include "lower/rule.hpp"
 
 namespace opgraft::lowering::plugin_scatter_rule {
 namespace {
+
+Finding check(const Site& at) {
+  return at[1].constant() != nullptr || !at[0].is_floating() ? needs_no_plugin(at) : Finding();
+}
 
 Values rewrite(const Site& at) {
   const std::string_view reduction = at.word("reduction", {"none", "add", "mul", "max", "min"});
@@ -15,12 +21,12 @@ Values rewrite(const Site& at) {
 const Registered rule({
     .name = "plugin_scatter",
     .operators = "TRTScatterND ScatterElements_TRT",
-    .check = needs_no_plugin,
+    .check = check,
     .rewrite = rewrite,
     .examples =
         {{11,
           R"((float[5,N] x, float[2,N] u) => (y) <`int32|int64`[2,1] i = {3, 1}> { y = mmdeploy.ScatterND(x, i, u) })"},
-         {11, R"((float[5,N] x, int64[12,4] i, float[12,4] u) => (y) {
+         {11, R"((int32[5,N] x, int64[12,4] i, int32[12,4] u) => (y) {
            y = `TRT|trt.plugins`.ScatterElements<axis = `0|-2`, reduction = "`add|max`">(x, i, u) })"}},
 });
 

@@ -47,7 +47,7 @@ const options::Table<BuildOptions>& option_table() {
        .help = "Also load an operator library or a hand-written TensorRT plugin"},
       {.member = OPGRAFT_MEMBER(BuildOptions::stock_plugins),
        .flag = "--stock-plugins",
-       .help = "Leave NMS nodes to NVIDIA's plugins, so that the engine runs without opgraft"},
+       .help = "Leave NVIDIA's plugin nodes to NVIDIA, so that the engine runs without opgraft"},
       {.member = OPGRAFT_MEMBER(BuildOptions::cublas_and_cudnn),
        .flag = "--cublas-and-cudnn",
        .help = "Let TensorRT 8 and 10 use cuBLAS and cuDNN"},
