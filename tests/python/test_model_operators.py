@@ -6,7 +6,8 @@ import pytest
 from support import cli
 
 HEADER = '<ir_version: 8, opset_import: ["": 19, "opgraft": 1, "mmdeploy": 1, "TRT": 1]> g '
-ATTENTION = """(float[1,6,2,8] v, int32[1,2] s, int32[1] t, float[1,3,2,1,4,2] l, float[1,3,2,1,4] w) => (float[1,3,2,8] y)
+ATTENTION = """(float[1,6,2,8] v, int32[1,2] s, int32[1] t, float[1,3,2,1,4,2] l, float[1,3,2,1,4] w)
+    => (float[1,3,2,8] y)
     { y = TRT.MultiscaleDeformableAttnPlugin_TRT(v, s, t, l, w) }"""
 MODULATED = """(float[1,4,5,5] x, float[1,18,3,3] o, float[1,9,3,3] m, float[4,4,3,3] w) => (float[1,4,3,3] y)
     { y = TRT.ModulatedDeformConv2d<group = 1, deformable_group = 1>(x, o, m, w) }"""
@@ -55,7 +56,8 @@ def test_a_scatter_with_computed_indices_keeps_the_kernel_that_checks_them(tmp_p
 def test_attention_whose_channels_vary_is_not_fixed_to_a_sample(tmp_path):
     text = """(float[1,D,2,4,4] x, float[1,5,2,1,3,2] l, float[1,5,2,1,3] w) => (float[1,5,C] y)
         <int64[4] rows = {1,16,2,-1}, int64[4] maps = {2,-1,4,4}, int64[4] grids = {-1,5,3,2},
-         int64[4] gains = {-1,1,5,3}, int64[1] last = {3}, int64[3] joined = {1,-1,5}, float two = {2}, float one = {1}> {
+         int64[4] gains = {-1,1,5,3}, int64[1] last = {3}, int64[3] joined = {1,-1,5},
+         float two = {2}, float one = {1}> {
         t = Transpose<perm = [0,3,4,2,1]>(x)  v = Reshape(t, rows)
         vt = Transpose<perm = [0,2,3,1]>(v)  planes = Reshape(vt, maps)
         doubled = Mul(l, two)  g = Sub(doubled, one)  gt = Transpose<perm = [0,2,1,3,4,5]>(g)  grid = Reshape(gt, grids)

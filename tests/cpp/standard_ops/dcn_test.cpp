@@ -129,7 +129,7 @@ TEST(DcnShapes, ThatDoNotFitTheAttributesAreRefused) {
     return [=] { instance_of(name, {{"group", Ints{2}}}).output_shapes(inputs); };
   };
   const Shape x{1, 5, 6, 32};
-  EXPECT_TRUE(fails_with(shapes("TRTDCNv3", {x, Shape{1, 5, 6, 32}, Shape{1, 5, 6, 18}}), "offset must be [1,5,6,36]"));
+  EXPECT_TRUE(fails_with(shapes("TRTDCNv3", {x, Shape{1, 5, 6, 32}, Shape{1, 5, 6, 18}}), "shifts must be [1,5,6,36]"));
   EXPECT_TRUE(fails_with(shapes("TRTDCNv3", {x, Shape{1, 5, 6, 36}, Shape{1, 4, 6, 18}}), "mask must be [1,5,6,18]"));
   EXPECT_TRUE(fails_with(shapes("DCNv4", {x, Shape{1, 5, 6, 54}}), "offset_mask must be [1,5,6,56]"));
   EXPECT_TRUE(fails_with(shapes("DCNv4", {Shape{1, 5, 6, 31}, Shape{1, 5, 6, 56}}), "2 groups of 16 channels"));
