@@ -60,7 +60,7 @@ nb::tuple detection_state(const Detection& self) {
 
   nb::list state(
       nb::make_tuple(self.class_id, self.name, self.score, self.box.x1, self.box.y1, self.box.x2, self.box.y2));
-  if (more.size() != 0) state.append(more);
+  if (!more.empty()) state.append(more);
   return nb::tuple(state);
 }
 

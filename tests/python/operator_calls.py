@@ -112,7 +112,7 @@ SAMPLES = {
     "Zoom": ((_uniform(2, 3, 4, 5),), {"scale": [2, 3]}),
 }
 CALLS = BUILT_IN | SAMPLES
-FLOAT32_ONLY = {"AssembleMasks", "Recur", "SelectiveScan", "SuppressBoxes"}
+FLOAT32_ONLY = {"AssembleMasks", "Divide", "Recur", "SelectiveScan", "SuppressBoxes"}
 
 
 def operator_of(case):

@@ -30,6 +30,7 @@ def plugin_of(graph):
     (node,) = (node for node in graph.node if node.domain)
     types = {value.name: value.type.tensor_type.elem_type for value in [*graph.input, *graph.value_info]}
     types |= {weights.name: weights.data_type for weights in graph.initializer}
+    types |= {cast.output[0]: cast.attribute[0].i for cast in graph.node if cast.op_type == "Cast"}
     letters = {onnx.TensorProto.FLOAT16: "h", onnx.TensorProto.FLOAT: "f", onnx.TensorProto.INT32: "i"}
     return onnx.helper.get_node_attr_value(node, "plugin_namespace"), "".join(letters[types[i]] for i in node.input)
 

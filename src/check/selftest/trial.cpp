@@ -112,6 +112,22 @@ Tensors Trial::inputs(bool largest) const {
 }
 
 std::string Trial::difference(const Tensors& inputs, const Tensors& outputs) const {
+  std::string found = difference_from_cpu(inputs, outputs);
+  if (found.empty()) return found;
+  // Before 11, TensorRT may give a layer of halves its float32 kernel, which rounds less on the way.
+  Tensors widened;
+  for (std::size_t i = 0; i < input_types_.size(); ++i) {
+    const Tensor& input = inputs.at(input_name(i));
+    widened[input_name(i)] = input.type() == DataType::float16 ? input.cast(DataType::float32) : input;
+  }
+  try {
+    return difference_from_cpu(widened, outputs).empty() ? "" : found;
+  } catch (const Error&) {
+    return found;  // It has no such kernel.
+  }
+}
+
+std::string Trial::difference_from_cpu(const Tensors& inputs, const Tensors& outputs) const {
   std::vector<op::Tensor> given;
   for (std::size_t i = 0; i < input_types_.size(); ++i) {
     Tensor shared = inputs.at(input_name(i));
@@ -129,9 +145,9 @@ std::string Trial::difference(const Tensors& inputs, const Tensors& outputs) con
     expected[i] =
         Tensor::copy_of(expected[i].type(), results[i].shape, expected[i].bytes().first(op::byte_size(results[i])));
     // The devices' exponentials differ in the last bits, which can move a half by one step.
-    const double tolerance = expected[i].type() == DataType::float16 ? 2e-3 : 1e-4;
-    const verify::Comparison comparison =
-        verify::compare(expected[i], outputs.at(output_name(i)), {tolerance, tolerance});
+    const Tensor& output = outputs.at(output_name(i));
+    const double tolerance = output.type() == DataType::float16 ? 2e-3 : 1e-4;
+    const verify::Comparison comparison = verify::compare(expected[i], output, {tolerance, tolerance});
     if (!comparison.agrees) {
       return fmt::format("its output '{}' differs from the CPU's: {}", instance_.op().outputs()[i].name,
                          comparison.summary);

@@ -28,6 +28,7 @@ class Trial {
 
  private:
   Trial(op::Instance instance, check::Example example, std::vector<op::Type> types, std::string name);
+  std::string difference_from_cpu(const Tensors& inputs, const Tensors& outputs) const;
   std::string input_name(std::size_t index) const { return name_ + "/in" + std::to_string(index); }
   std::string output_name(std::size_t index) const { return name_ + "/out" + std::to_string(index); }
 
