@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -98,6 +99,7 @@ class Detector {
 
   /// Detects in photos, folders, video files, cameras and URLs, which it reads as open_frames() does.
   DetectionStream stream(std::span<const std::string> inputs) const;
+  DetectionStream stream(std::initializer_list<std::string> inputs) const { return stream(std::span(inputs)); }
   DetectionStream stream(const std::string& input) const;
   /// The same for any source.
   DetectionStream stream(std::unique_ptr<FrameSource> source) const;

@@ -3,6 +3,7 @@
 
 #include <nanobind/ndarray.h>
 
+#include <algorithm>
 #include <future>
 #include <mutex>
 
@@ -102,6 +103,38 @@ Pixels pixels_of_frame(FrameDetections& self) {
           {static_cast<std::size_t>(image.height()), static_cast<std::size_t>(image.width()), 3}};
 }
 
+nb::tuple frame_state(const FrameDetections& self) {
+  const Frame& frame = self.frame;
+  const auto bytes = [](const auto& range) { return nb::bytes(range.data(), range.size()); };
+  const VideoPosition at = frame.video.value_or(VideoPosition());
+  return nb::make_tuple(nb::cast(self.detections, nb::rv_policy::copy), bytes(frame.source), bytes(frame.error),
+                        frame.video.has_value(), at.number, at.time, at.dropped, frame.image.width(),
+                        frame.image.height(), bytes(frame.image.pixels()));
+}
+
+void restore_frame(FrameDetections* self, const nb::tuple& state) {
+  const auto bytes_at = [&](int position) {
+    const auto bytes = nb::cast<nb::bytes>(state[position]);
+    return std::string(bytes.c_str(), bytes.size());
+  };
+  FrameDetections restored;
+  Frame& frame = restored.frame;
+  restored.detections = nb::cast<Detections>(state[0]);
+  frame.source = bytes_at(1);
+  frame.error = bytes_at(2);
+  if (nb::cast<bool>(state[3])) {
+    frame.video = {.number = nb::cast<std::int64_t>(state[4]),
+                   .time = nb::cast<double>(state[5]),
+                   .dropped = nb::cast<std::int64_t>(state[6])};
+  }
+  if (const std::string pixels = bytes_at(9); !pixels.empty()) {
+    frame.image = Image(nb::cast<int>(state[7]), nb::cast<int>(state[8]));
+    if (pixels.size() != frame.image.pixels().size()) throw Error("the pickled pixels do not fit their size");
+    std::ranges::copy(pixels, frame.image.pixels().begin());
+  }
+  new (self) FrameDetections(std::move(restored));
+}
+
 template <class Value>
 auto in_video(Value VideoPosition::* member) {
   return [member](const FrameDetections& self) {
@@ -131,6 +164,8 @@ void bind_stream(nb::module_& module) {
             return self.frame.error.empty() ? std::nullopt : std::optional(Text(self.frame.error));
           },
           "With `keep_going`, why this input could not be read, or not to its end.")
+      .def("__getstate__", frame_state)
+      .def("__setstate__", restore_frame)
       .def("__repr__",
            [](nb::handle self) { return describe_members(self, {"source", "frame", "time", "error", "detections"}); });
 

@@ -37,6 +37,17 @@ void hide_parameters(std::string& url) {
   }
 }
 
+std::string mistyped_url_without_secrets(const std::string& name) {
+  const std::size_t colon = name.find(':');
+  const std::size_t slashes = name.find("//");
+  const std::size_t last_at = name.rfind('@');
+  if (colon != std::string::npos && colon == name.find(":/")) return url_without_secrets(name);
+  if (slashes >= colon && (last_at == std::string::npos || last_at < colon)) return url_without_secrets(name);
+  const std::size_t host = slashes < colon ? slashes + 2 : 0;
+  const std::string scheme = "url://";
+  return name.substr(0, host) + url_without_secrets(scheme + name.substr(host)).substr(scheme.size());
+}
+
 }  // namespace
 
 bool is_url(const std::string& text) {
@@ -57,6 +68,21 @@ std::string url_without_secrets(std::string_view url) {
   safe.replace(path, std::string::npos, parameters);
   hide_credentials(safe);
   return safe;
+}
+
+std::string name_without_secrets(const std::string& name) {
+  const std::string safe = mistyped_url_without_secrets(name);
+  std::error_code absent;
+  return safe == name || std::filesystem::exists(name, absent) ? name : safe;
+}
+
+std::string hide_secrets_of(const std::string& name, std::string message) {
+  const std::string safe = name_without_secrets(name);
+  if (safe == name) return message;
+  for (std::size_t at = message.find(name); at != std::string::npos; at = message.find(name, at + safe.size())) {
+    message.replace(at, name.size(), safe);
+  }
+  return message;
 }
 
 std::string text_without_secrets(std::string_view text) {

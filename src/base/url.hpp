@@ -12,6 +12,12 @@ bool is_url(const std::string& text);
 /// With `***` for the password, and for the value of each parameter that is named like one or like a token.
 std::string url_without_secrets(std::string_view url);
 
+/// The same for what may be a mistyped URL, such as "rtsp//user:password@host". A file that exists keeps its name.
+std::string name_without_secrets(const std::string& name);
+
+/// `message`, with name_without_secrets() wherever it has `name`.
+std::string hide_secrets_of(const std::string& name, std::string message);
+
 /// The same for each URL in a line of text.
 std::string text_without_secrets(std::string_view text);
 

@@ -11,8 +11,6 @@
 #include "cli/session_options.hpp"
 #include "cli/table_flags.hpp"
 #include "cli/tally.hpp"
-#include "media/image/formats.hpp"
-#include "media/video/containers.hpp"
 #include "vision/convert/option_table.hpp"
 #include "vision/reports/report.hpp"
 
@@ -38,21 +36,11 @@ struct DetectArguments {
 
 using Reports = std::vector<std::unique_ptr<reports::Report>>;
 
-[[noreturn]] void refuse_empty_folder(const fs::path& folder) {
-  std::error_code unreadable;
-  for (const fs::path& file : fs::directory_iterator(folder, unreadable)) {
-    if (!video::is_named_like_a_video(file)) continue;
-    fail("there are no {} files in {}; name its videos, as in {}", image::format_names, folder.string(),
-         (folder / "*").string() + file.extension().string());
-  }
-  fail("there are no {} files in {}", image::format_names, folder.string());
-}
-
 /// Whatever can be refused is refused early, since opening the model may mean building an engine.
 reports::Inputs list_inputs(const DetectArguments& arguments) {
   reports::Inputs inputs{arguments.inputs, frames::list_inputs(arguments.inputs)};
   reports::leave_out_drawings(inputs, arguments.draw);
-  if (inputs.listed.empty()) refuse_empty_folder(arguments.inputs.front());
+  if (inputs.listed.empty()) frames::refuse_empty_folder(arguments.inputs.front());
   frames::require_decoders(inputs.listed);
   const frames::Input& first = inputs.listed.front();
   if (inputs.listed.size() == 1 && first.kind == frames::Kind::photo && fs::is_regular_file(first.address)) {

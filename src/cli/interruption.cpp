@@ -24,7 +24,7 @@ void on_interruption(int number) {
   if (int none = 0; first_signal.compare_exchange_strong(none, number)) {
     first_signal_time = now;
     sem_post(&wake_waiter);
-  } else if (const auto first = first_signal_time.load(); number == SIGINT && first.time_since_epoch().count() != 0 &&
+  } else if (const auto first = first_signal_time.load(); number != SIGHUP && first.time_since_epoch().count() != 0 &&
                                                           now - first > std::chrono::milliseconds(200)) {
     end_by(number);  // Not sooner: `timeout` and other wrappers send one signal twice.
   }

@@ -3,6 +3,8 @@
 #include <cstdio>
 #include <exception>
 #include <new>
+#include <span>
+#include <string>
 
 #include "cli/commands.hpp"
 
@@ -15,7 +17,12 @@ namespace {
 constexpr int failure = 1;
 constexpr int misuse = 2;
 
-int report(const char* message, int status) {
+int report(std::span<char*> arguments, std::string message, int status) {
+  // Only an argument's own bounds tell where a password with a space in it ends.
+  for (const std::string argument : arguments) {
+    if (argument.starts_with("--")) message = hide_secrets_of(argument.substr(argument.find('=') + 1), message);
+    message = hide_secrets_of(argument, message);
+  }
   std::fprintf(stderr, "opgraft: %s\n", text_without_secrets(message).c_str());
   return status;
 }
@@ -38,13 +45,14 @@ int run(int argc, char** argv) {
   } catch (const CLI::RuntimeError& reported) {
     return reported.get_exit_code();
   } catch (const CLI::ParseError& error) {
-    return report(fmt::format("{} (see --help)", error.what()).c_str(), misuse);
+    return report({argv, argv + argc}, fmt::format("{} (see --help)", error.what()), misuse);
   }
   if (app.get_subcommands().empty()) {
     std::fputs(app.help().c_str(), stderr);
     return misuse;
   }
-  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) return report("cannot write to standard output", failure);
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+    return report({}, "cannot write to standard output", failure);
   return 0;
 }
 
@@ -56,8 +64,8 @@ int main(int argc, char** argv) {
   try {
     return run(argc, argv);
   } catch (const std::bad_alloc&) {
-    return report("out of memory", failure);
+    return report({}, "out of memory", failure);
   } catch (const std::exception& error) {
-    return report(error.what(), failure);
+    return report({argv, argv + argc}, error.what(), failure);
   }
 }

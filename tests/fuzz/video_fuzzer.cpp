@@ -12,6 +12,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   std::istringstream file(bytes);
   opgraft::video::ends_early(file);
   opgraft::text_without_secrets(bytes);
+  opgraft::hide_secrets_of(bytes, bytes);
   const std::string secret = "\x01hidden\x02";
   const bool shown =
       opgraft::url_without_secrets("rtsp://user:" + secret + "@" + bytes).find(secret) != std::string::npos;

@@ -101,6 +101,27 @@ def test_labels_are_the_boxes_as_fractions(tmp_path):
     )
 
 
+def test_a_label_that_someone_emptied_is_kept(tmp_path):
+    photos = copies(tmp_path / "photos", "a.png")
+    for score, empty in (1, True), (0.25, False):
+        cli("detect", MODEL, photos, "--yolo", photos, "--score", score)
+        assert ((photos / "a.txt").read_text() == "") == empty
+    (photos / "a.txt").write_text("")
+    assert "a.txt exists and is not a label file" in refusal("detect", MODEL, photos, "--yolo", photos)
+    assert (photos / "a.txt").read_text() == ""
+
+
+def test_a_folder_has_the_labels_of_one_video_and_is_checked_first(tmp_path):
+    labels = tmp_path / "labels"
+    for count in 4, 2:
+        clip = write_clip(tmp_path / "clip.mp4", scenes(count))
+        cli("detect", MODEL, clip, "--yolo", labels)
+        assert sorted(path.name for path in (labels / "clip").iterdir()) == [f"frame_{i:06}.txt" for i in range(count)]
+    (labels / "clip/frame_000001.txt").write_text("0 0.5 0.5 0.1 0.1\n")
+    assert "frame_000001.txt exists" in refusal("detect", MODEL, SCENE, clip, "--yolo", labels)
+    assert not (labels / "scene.txt").exists()
+
+
 def test_labels_that_someone_wrote_or_corrected_are_kept(tmp_path):
     photos = copies(tmp_path / "photos", "a.png")
     for score in (0.25, 0.9, 0.25):

@@ -2,11 +2,13 @@
 
 import json
 import os
+import pickle
 import shutil
 import signal
 import struct
 import subprocess
 import threading
+import time
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -58,6 +60,56 @@ def test_a_file_loses_no_frame(tmp_path, detector, name):
     assert [result.time for result in results] == pytest.approx([index / 10 for index in range(13)], abs=1e-3)
     nearest = [np.argmin([distance(result.image, scene) for scene in scenes(13)]) for result in results]
     assert nearest == list(range(13))
+
+
+@pytest.mark.parametrize("url", [" rtsp://{}", "\ufeffrtsp://{}", "'rtsp://{}'", "rtsp//{}", "rtsp//{}.mp4", "{}"])
+def test_a_mistyped_url_loses_its_password(detector, url):
+    url = url.format("me:my hunter2@127.0.0.1:1/a")
+    said = [refusal("detect", MODEL, *words) for words in ([url], [DEMO / "scene.png", f"--names={url}"])]
+    (result,) = detector.stream(url, keep_going=True)
+    for text in *said, str(result.source), str(result.error):
+        assert "me:***@127.0.0.1" in text
+        assert "hunter2" not in text
+
+
+def test_results_pickle(clip, detector):
+    for images in False, True:
+        for result in detector.stream([DEMO / "scene.png", "absent.png", clip], images=images, keep_going=True):
+            copy = pickle.loads(pickle.dumps(result))
+            for name in "source", "frame", "time", "dropped", "error", "detections":
+                assert getattr(copy, name) == getattr(result, name)
+            if images and not result.error:
+                np.testing.assert_array_equal(copy.image, result.image)
+
+
+def test_an_empty_folder_is_refused(tmp_path, detector):
+    with pytest.raises(opgraft.Error, match="there are no JPEG"):
+        detector.stream(tmp_path)
+
+
+def test_a_drawing_shortens_a_gap_that_an_mp4_cannot_hold(tmp_path):
+    hour = 3_600_000
+    path = write_clip(tmp_path / "a.mkv", scenes(4), times=[0, 100, 20 * hour, 20 * hour + 100])
+    cli("detect", MODEL, path, "--draw", tmp_path / "drawn")
+    times = [seconds for seconds, _ in read_clip(tmp_path / "drawn/a.mp4")]
+    assert times == pytest.approx([0, 0.1, 32400.1, 32400.2], abs=1e-3)
+
+
+def test_a_named_pipe_is_read_to_its_end(tmp_path, detector):
+    content = write_clip(tmp_path / "a.mkv", scenes(5)).read_bytes()
+    os.mkfifo(pipe := tmp_path / "pipe.mkv")
+    threading.Thread(target=pipe.write_bytes, args=[content], daemon=True).start()
+    assert [result.frame for result in detector.stream(pipe)] == list(range(5))
+
+
+@pytest.mark.parametrize("sent", [b"", b"\x1a\x45"])
+def test_sigterm_ends_the_wait_for_a_silent_pipe(tmp_path, sent):
+    os.mkfifo(pipe := tmp_path / "pipe.mkv")
+    with subprocess.Popen([OPGRAFT, "detect", MODEL, pipe]) as process, pipe.open("wb", buffering=0) as writer:
+        writer.write(sent)
+        time.sleep(0.2)
+        process.terminate()
+        assert process.wait(30) == -signal.SIGTERM
 
 
 def test_joined_recordings_may_change_size_and_clock(tmp_path, detector):

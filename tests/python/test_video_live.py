@@ -140,6 +140,17 @@ def test_the_command_reconnects_and_ends_at_ctrl_c(camera, tmp_path):
     assert not any(PASSWORD.encode() in bytes(path) + path.read_bytes() for path in tmp_path.iterdir())
 
 
+def test_the_labels_of_an_earlier_session_are_kept(camera, tmp_path):
+    name = f"127.0.0.1-{camera.port}-door"
+    for folder in tmp_path / name, tmp_path / f"{name}-2":
+        with subprocess.Popen([OPGRAFT, "detect", MODEL, camera.url, "--yolo", tmp_path]) as process:
+            try:
+                wait_for(lambda folder=folder: any(folder.glob("frame_*.txt")))
+            finally:
+                process.terminate()
+    assert any((tmp_path / name).glob("frame_*.txt"))
+
+
 def test_python_can_be_interrupted_while_the_camera_is_gone(camera):
     def interrupt(*_):
         raise TimeoutError

@@ -3,12 +3,15 @@
 #include "base/fail.hpp"
 #include "base/url.hpp"
 #include "media/frames/sources.hpp"
+#include "media/image/formats.hpp"
 #include "media/video/containers.hpp"
 #include "media/video/ffmpeg.hpp"
 
 namespace opgraft::frames {
 
-std::string Input::name() const { return kind == Kind::stream ? url_without_secrets(address) : address; }
+std::string Input::name() const {
+  return kind == Kind::stream ? url_without_secrets(address) : name_without_secrets(address);
+}
 
 Frame Input::frame() const {
   Frame frame;
@@ -42,6 +45,16 @@ std::vector<Input> list_inputs(std::span<const std::string> arguments) {
     }
   }
   return inputs;
+}
+
+void refuse_empty_folder(const std::filesystem::path& folder) {
+  std::error_code unreadable;
+  for (const std::filesystem::path& file : std::filesystem::directory_iterator(folder, unreadable)) {
+    if (!video::is_named_like_a_video(file)) continue;
+    fail("there are no {} files in {}; name its videos, as in {}", image::format_names, folder.string(),
+         (folder / "*").string() + file.extension().string());
+  }
+  fail("there are no {} files in {}", image::format_names, folder.string());
 }
 
 void require_decoders(std::span<const Input> inputs) {

@@ -2,6 +2,7 @@
 
 #include "base/files.hpp"
 #include "base/ordered_workers.hpp"
+#include "base/url.hpp"
 #include "media/frames/sources.hpp"
 #include "opgraft/error.hpp"
 #include "opgraft/limits.hpp"
@@ -47,7 +48,7 @@ Frame read_photo(const Input& input, std::string& file) {
   try {
     file = read_file(input.address, limits::image_file_bytes);
   } catch (const Error& error) {
-    frame.error = error.what();  // It names the file.
+    frame.error = hide_secrets_of(input.address, error.what());  // It names the file.
   } catch (const std::bad_alloc& error) {
     return input.failure(error);
   }

@@ -84,5 +84,7 @@ std::unique_ptr<FrameSource> open(std::vector<Input> inputs, const FrameOptions&
 
 std::unique_ptr<opgraft::FrameSource> opgraft::open_frames(std::span<const std::string> inputs,
                                                            const FrameOptions& options) {
-  return frames::open(frames::list_inputs(inputs), options);
+  std::vector<frames::Input> listed = frames::list_inputs(inputs);
+  if (listed.empty() && !inputs.empty()) frames::refuse_empty_folder(inputs.front());
+  return frames::open(std::move(listed), options);
 }

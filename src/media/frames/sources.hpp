@@ -2,6 +2,7 @@
 #pragma once
 
 #include <exception>
+#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
@@ -32,6 +33,7 @@ PhotoDecoder parse_decoder(std::string_view name);
 
 /// Each folder is replaced with its photos.
 std::vector<Input> list_inputs(std::span<const std::string> arguments);
+[[noreturn]] void refuse_empty_folder(const std::filesystem::path& folder);
 /// Throws now if video is among them and FFmpeg is missing.
 void require_decoders(std::span<const Input> inputs);
 std::unique_ptr<FrameSource> open(std::vector<Input> inputs, const FrameOptions& options);

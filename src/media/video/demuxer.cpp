@@ -1,5 +1,9 @@
 #include "media/video/demuxer.hpp"
 
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -86,8 +90,10 @@ void Demuxer::open(const std::string& input) {
   std::string address = input;
   const av::InputFormat* forced = nullptr;
   if (kind_ == Kind::file) {
-    address = "file:" + input;
-    options.set("protocol_whitelist", "file");
+    std::error_code absent;
+    const bool piped = std::filesystem::is_fifo(input, absent);
+    address = piped ? fmt::format("pipe:{}", open_pipe(input)) : "file:" + input;
+    options.set("protocol_whitelist", piped ? "pipe" : "file");
     options.set("format_whitelist", file_formats);
   } else if (kind_ == Kind::camera) {
     forced = av::camera_format();
@@ -114,6 +120,23 @@ void Demuxer::open(const std::string& input) {
     fail("cannot open it{}: {}", kind_ == Kind::url ? "" : " as video", describe(status));
   }
   format_.reset(format);
+}
+
+/// FFmpeg would open it to block, and asks whether to give up only between reads.
+int Demuxer::open_pipe(const std::string& path) {
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  if (descriptor < 0) fail("cannot open it as video: {}", av::describe(-errno));
+  pipe_.reset(fdopen(descriptor, "rb"));
+  if (!pipe_) {
+    ::close(descriptor);
+    throw std::bad_alloc();
+  }
+  // Until a writer comes, a read would report the end.
+  pollfd readable{.fd = descriptor, .events = POLLIN, .revents = 0};
+  while (poll(&readable, 1, 50) <= 0) {
+    if (stopped()) fail("it was stopped before anything came");
+  }
+  return descriptor;
 }
 
 void Demuxer::choose_stream() {

@@ -5,6 +5,7 @@
 #include <stop_token>
 #include <string>
 
+#include "base/files.hpp"
 #include "media/video/ffmpeg.hpp"
 
 namespace opgraft::video {
@@ -44,6 +45,7 @@ class Demuxer {
   enum class Kind { file, camera, url };
 
   void open(const std::string& input);
+  int open_pipe(const std::string& path);
   void choose_stream();
   void restart_patience();
   bool out_of_patience() const;
@@ -52,6 +54,7 @@ class Demuxer {
   Kind kind_;
   std::stop_token stop_;
   std::chrono::steady_clock::time_point deadline_;
+  File pipe_;
   std::unique_ptr<av::Format, Close> format_;
   int index_ = 0;
   av::Stream* stream_ = nullptr;

@@ -13,6 +13,8 @@ namespace {
 
 // Every usual rate divides it, and MPEG-4 takes no finer one.
 constexpr av::Rational written_tick{1, 60'000};
+// Nine hours. An MP4 has 31 bits for the time from one frame to the next.
+constexpr std::int64_t longest_gap = std::int64_t{9} * 3600 * written_tick.denominator;
 
 /// 4:2:0 has one colour for two pixels.
 int even(int length) { return length + (length % 2); }
@@ -116,7 +118,9 @@ void Writer::open_container() {
 
 void Writer::write(const Image& image, double time) {
   const av::Picture picture = from_rgb_(image);
-  last_stamp_ = std::max<std::int64_t>(last_stamp_ + 1, std::llround(time * written_tick.denominator));
+  const std::int64_t gap = std::llround(time * written_tick.denominator) - skipped_ticks_ - last_stamp_;
+  skipped_ticks_ += std::max<std::int64_t>(gap - longest_gap, 0);
+  last_stamp_ += std::clamp<std::int64_t>(gap, 1, longest_gap);
   at(picture.get(), av::picture_pts) = last_stamp_;
   encode(picture.get());
   if (live_) file_.show();

@@ -41,6 +41,7 @@ class Writer {
   FromRgb from_rgb_;
   std::int64_t period_;
   std::int64_t last_stamp_ = -1;
+  std::int64_t skipped_ticks_ = 0;
   av::Owned<av::Codec> codec_;
   std::unique_ptr<av::Io, Free> io_;
   std::unique_ptr<av::Format, Free> format_;

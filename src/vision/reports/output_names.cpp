@@ -51,8 +51,7 @@ std::vector<fs::path> output_names(const Inputs& inputs, const fs::path& folder,
   std::vector<fs::path> paths;
   for (const frames::Input& input : inputs.listed) {
     const bool stream = input.kind == frames::Kind::stream;
-    const fs::path name =
-        rename(stream ? name_of_stream(input.name()) : name_below(folders, input.address), input.kind);
+    const fs::path name = rename(stream ? name_of_stream(input.name()) : name_below(folders, input.name()), input.kind);
     fs::path path = folder / name;
     while (!taken.insert(path).second) {
       path.replace_filename(

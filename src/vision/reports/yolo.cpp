@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -50,49 +51,86 @@ std::string label_of(const Detection& detection, const Fractions& fractions) {
   return line + '\n';
 }
 
-/// A label file has no room for a mark, and people correct them. So a list in the folder has a checksum of each that
-/// opgraft wrote, and only a file that still has it is replaced.
+/// A label file has no room for a mark, and people correct them, even by emptying one. So a list in the folder has a
+/// checksum of what opgraft last wrote to each, and only a file that still has it is replaced.
 class Ledger {
  public:
-  explicit Ledger(const fs::path& folder) : path_(folder / ".opgraft-labels") {
+  explicit Ledger(const fs::path& folder) : folder_(folder), path_(folder / ".opgraft-labels") {
     if (std::error_code absent; !fs::exists(path_, absent)) return;
     const std::string text = read_file(path_);
-    for (const std::string_view line : split_lines(text)) checksums_.emplace(line);
+    for (const std::string_view line : split_lines(text)) {
+      if (const auto words = split(line, ' '); words.size() == 2) checksums_[std::string(words[0])] = words[1];
+    }
   }
 
-  OutputKind kind() const {
-    return {"a label file as opgraft wrote it",
-            [this](const fs::path& file) { return checksums_.contains(checksum(file, read_file(file))); }};
+  void check(const fs::path& file) const {
+    const OutputKind ours = kind(file);
+    check_output(file, ours);
+    // That lets any empty file pass.
+    if (std::error_code absent; fs::is_regular_file(file, absent) && fs::is_empty(file) && !ours.includes(file)) {
+      fail("{} exists and is not {}, so it is kept: choose another place for the output", file.string(),
+           ours.description);
+    }
   }
 
   void write(const fs::path& file, std::string_view text) {
-    OutputFile output(file, kind(), OutputFile::Folders::create);
+    check(file);
+    OutputFile output(file, kind(file), OutputFile::Folders::create);
     output.write(text);
-    if (const std::string sum = checksum(file, text); !text.empty() && !checksums_.contains(sum)) note(sum);
+    if (const std::string sum = checksum(text); sum != noted(file)) note(key(file), sum);
     output.commit();
+  }
+
+  void remove(const fs::path& file) const {
+    check(file);
+    fs::remove(file);
   }
 
  private:
   /// FNV-1a.
-  static std::string checksum(const fs::path& file, std::string_view text) {
+  static std::string checksum(std::string_view text) {
     std::uint64_t sum = 0xcbf29ce484222325;
-    for (const unsigned char byte : file.filename().string() + std::string(text)) sum = (sum ^ byte) * 0x100000001b3;
+    for (const unsigned char byte : text) sum = (sum ^ byte) * 0x100000001b3;
     return fmt::format("{:016x}", sum);
   }
 
-  void note(const std::string& sum) {
+  std::string key(const fs::path& file) const { return checksum(file.lexically_relative(folder_).native()); }
+
+  std::string noted(const fs::path& file) const {
+    const auto found = checksums_.find(key(file));
+    return found != checksums_.end() ? found->second : "";
+  }
+
+  OutputKind kind(const fs::path& file) const {
+    return {"a label file as opgraft wrote it",
+            [sum = noted(file)](const fs::path& target) { return checksum(read_file(target)) == sum; }};
+  }
+
+  void note(const std::string& file_key, const std::string& sum) {
     if (!list_) {
       list_.emplace(path_, OutputKind{"", [](const fs::path&) { return true; }}, OutputFile::Folders::create);
-      for (const std::string& earlier : checksums_) list_->write(earlier + '\n');
+      for (const auto& [name, earlier] : checksums_) list_->write(fmt::format("{} {}\n", name, earlier));
     }
-    list_->write(sum + '\n');
+    list_->write(fmt::format("{} {}\n", file_key, sum));
     list_->show();
   }
 
+  fs::path folder_;
   fs::path path_;
-  std::set<std::string> checksums_;
+  std::map<std::string, std::string> checksums_;  ///< By key(), as they were before this run.
   std::optional<OutputFile> list_;
 };
+
+std::vector<fs::path> frame_labels_in(const fs::path& folder) {
+  std::vector<fs::path> files;
+  std::error_code absent;
+  for (const fs::path& file : fs::directory_iterator(folder, absent)) {
+    const std::string stem = file.stem().string();
+    const bool numbered = stem.starts_with("frame_") && stem.find_first_not_of("0123456789", 6) == std::string::npos;
+    if (numbered && file.extension() == ".txt") files.push_back(file);
+  }
+  return files;
+}
 
 class YoloReport : public Report {
  public:
@@ -108,7 +146,13 @@ class YoloReport : public Report {
       return name;
     });
     for (const frames::Input& input : inputs.listed) {
-      if (input.kind == frames::Kind::photo) check_output(paths_[input.position], ledger_.kind());
+      const fs::path& path = paths_[input.position];
+      if (input.kind == frames::Kind::photo) {
+        ledger_.check(path);
+        photo_labels_.insert(path);
+      } else {
+        for (const fs::path& file : frame_labels_in(path)) ledger_.check(file);
+      }
     }
   }
 
@@ -118,23 +162,42 @@ class YoloReport : public Report {
       names_ += name + '\n';
     }
     if (std::error_code absent; fs::is_regular_file(classes_, absent) && read_file(classes_) == names_) names_.clear();
-    if (!names_.empty()) check_output(classes_, ledger_.kind());
+    if (!names_.empty()) ledger_.check(classes_);
   }
 
   void add(FrameDetections& result) override {
     if (!names_.empty()) ledger_.write(classes_, std::exchange(names_, {}));
     std::string labels;
     for (const Detection& detection : result.detections) labels += label_of(detection, {result.frame.view()});
+    if (result.frame.video && begun_.insert(result.frame.input).second) make_room(result.frame);
     fs::path path = paths_[result.frame.input];
     if (result.frame.video) path /= fmt::format("frame_{:06}.txt", result.frame.video->number);
     ledger_.write(path, labels);
   }
 
  private:
+  /// A folder holds the labels of one video. Those of a live source cannot be made again, so they stay.
+  void make_room(const Frame& first) {
+    fs::path& folder = paths_[first.input];
+    if (first.video->live) {
+      fs::path unused = folder;
+      for (int copy = 2; !frame_labels_in(unused).empty() || (copy > 2 && std::ranges::count(paths_, unused) != 0);
+           ++copy) {
+        unused = fmt::format("{}-{}", folder.string(), copy);
+      }
+      folder = unused;
+    }
+    for (const fs::path& file : frame_labels_in(folder)) {
+      if (!photo_labels_.contains(file)) ledger_.remove(file);
+    }
+  }
+
   fs::path classes_;
   Ledger ledger_;
   std::vector<fs::path> paths_;
-  std::string names_;  ///< Until they are written.
+  std::set<fs::path> photo_labels_;
+  std::set<std::size_t> begun_;  ///< The videos that have had a frame.
+  std::string names_;            ///< Until they are written.
 };
 
 }  // namespace

@@ -134,6 +134,12 @@ TEST(Detector, StreamsAFolder) {
   EXPECT_EQ(out.str(), photo + " 0 " + std::to_string(detector.detect(load_image(photo)).size()) + '\n');
 }
 
+TEST(Detector, StreamsTwoNamesInBraces) {
+  const opgraft::Detector detector(test::source_dir() / "demo/shapes.cfg");
+  opgraft::DetectionStream results = detector.stream({"a.png", "b.png"});
+  for (const char* name : {"a.png", "b.png"}) EXPECT_EQ(results.next().value().frame.source, name);
+}
+
 TEST_F(DetectorTest, BoxesComeBackInThePicturesPixelsAndClipped) {
   // Letterboxed, a 320x120 picture lies between rows 6 and 18 of the input. A grey of 204 is 0.8, the border 0.447.
   Image image(320, 120);
