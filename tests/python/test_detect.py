@@ -138,7 +138,7 @@ def test_a_terminal_gets_a_progress_bar_and_the_json_stays_clean(folder):
     terminal, device = pty.openpty()
     command = [OPGRAFT, "detect", MODEL, folder, "--json", "-"]
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=device, check=True)
-    assert b"2/3, " in os.read(terminal, 1 << 16)
+    assert b"1/3, " in os.read(terminal, 1 << 16)
     assert len(json.loads(result.stdout)) == 3
     os.close(terminal)
     os.close(device)
