@@ -2,11 +2,11 @@
 
 import functools
 import itertools
-import multiprocessing
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+import onnx
 import torch
 from common.jobs import BUILD, engine_job, operator_job
 from torch.nn import functional
@@ -40,9 +40,16 @@ class Exported(torch.nn.Module):
 
 
 def export(maps: Maps, shapes: list[torch.Size], model: Path) -> None:
-    """All in fp16, which is TensorRT at its fastest."""
-    inputs = tuple(torch.rand(shape).half() for shape in shapes)
+    """All in fp16, which is TensorRT at its fastest. It is traced in fp32, as tracing it in fp16 can crash PyTorch."""
+    inputs = tuple(torch.rand(shape) for shape in shapes)
     torch.onnx.export(Exported(maps), inputs, model, input_names=INPUT_NAMES, opset_version=16, dynamo=False)
+    traced = onnx.load(model)
+    for value in [*traced.graph.input, *traced.graph.output]:
+        value.type.tensor_type.elem_type = onnx.TensorProto.FLOAT16
+    for tensor in (node.attribute[0].t for node in traced.graph.node if node.op_type == "Constant"):
+        if tensor.data_type == onnx.TensorProto.FLOAT:
+            tensor.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(tensor).astype("float16")))
+    onnx.save(traced, model)
 
 
 def engine_of(name: str, maps: Maps, inputs: list[torch.Tensor]) -> Path:
@@ -50,9 +57,7 @@ def engine_of(name: str, maps: Maps, inputs: list[torch.Tensor]) -> Path:
     engine = BUILD / f"bench/attention-{name}.engine"
     if not engine.exists():
         model = engine.with_suffix(".onnx")
-        # The exporter crashes in a process that has run TensorRT 8.5's plugins.
-        with multiprocessing.get_context("spawn").Pool(1) as apart:
-            apart.apply(export, (maps, [tensor.shape for tensor in inputs], model))
+        export(maps, [tensor.shape for tensor in inputs], model)
         command = [
             f"{BUILD}/bin/opgraft",
             "build",
