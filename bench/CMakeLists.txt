@@ -9,6 +9,7 @@ endfunction()
 
 opgraft_bench(pipeline pipeline.cpp)
 opgraft_bench(photos photos.cpp)
+opgraft_bench(video video.cpp)
 add_library(bench_bridge MODULE common/bridge.cpp)
 set_target_properties(bench_bridge PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 target_link_libraries(bench_bridge PRIVATE opgraft opgraft_op opgraft_internal fmt::fmt nlohmann_json::nlohmann_json)

@@ -63,15 +63,15 @@ class FrameSource {
   virtual void stop() {}
 };
 
-/// What decodes JPEGs. Those that nvJPEG cannot take, and all other formats, are decoded on the CPU.
-enum class PhotoDecoder {
+/// What decodes JPEGs and video. What the GPU cannot take, and all other formats, are decoded on the CPU.
+enum class FrameDecoder {
   cpu,
-  gpu,  ///< nvJPEG, on the current GPU, where the frames stay. It is an Error if that is missing.
+  gpu,  ///< nvJPEG and NVDEC, and the frames stay there. It is an Error without nvJPEG, or FFmpeg's support for NVDEC.
 };
 
 /// How open_frames() decodes.
 struct FrameOptions {
-  PhotoDecoder decoder = PhotoDecoder::cpu;
+  FrameDecoder decoder = FrameDecoder::cpu;
   /// The threads that decode photos; 0 chooses.
   int threads = 0;
   /// The GPU that decodes; by default the calling thread's.

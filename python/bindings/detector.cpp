@@ -131,7 +131,7 @@ void bind_detector(nb::module_& module) {
           "Yields the results for photos, folders, video files, cameras such as /dev/video0, and URLs, in order.\n\n"
           "A file loses no frame. A live source gives its newest, and reconnects. An input that cannot be read to its\n"
           "end raises Error after its good frames; with `keep_going` it yields a result that has an `error`.\n"
-          "`images` keeps each result's pixels. `decoder` says where JPEGs are decoded, with TensorRT.")
+          "`images` keeps each result's pixels. `decoder` says where JPEGs and video are decoded, with TensorRT.")
       .def("__getstate__", [](const OpenDetector& self) { return self.arguments; })
       .def("__setstate__", reopen_detector)
       .def_prop_ro(

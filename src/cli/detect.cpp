@@ -151,7 +151,7 @@ void add_detect_command(CLI::App& app) {
       ->check(CLI::IsMember({"cpu", "cuda", "tensorrt"}));
   command
       .add_option("--decoder", arguments->decoder,
-                  "Where JPEGs are decoded (default: cpu); gpu needs TensorRT and nvJPEG")
+                  "Where JPEGs and video are decoded (default: cpu); gpu needs TensorRT")
       ->check(CLI::IsMember({"cpu", "gpu"}));
   command.add_option("--max-batch", arguments->options.max_batch, "The most images in one run of the model")
       ->type_name("N")

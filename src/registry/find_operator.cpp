@@ -1,5 +1,7 @@
 #include "registry/find_operator.hpp"
 
+#include "base/fail.hpp"
+
 namespace opgraft {
 namespace {
 
@@ -28,6 +30,13 @@ std::optional<op::Operator> OperatorIndex::find(std::optional<std::string_view> 
     if (is_better) fallback = &spelling;
   }
   return fallback != nullptr ? std::optional(fallback->op) : std::nullopt;
+}
+
+op::Operator builtin_operator(std::string_view name) {
+  const OperatorLibrary& library = OperatorLibrary::builtin();
+  const auto found = find_operator({&library, 1}, "opgraft", name);
+  if (!found) fail("{} lacks the {} operator; reinstall opgraft", library.path().string(), name);
+  return *found;
 }
 
 }  // namespace opgraft

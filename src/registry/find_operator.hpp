@@ -40,4 +40,7 @@ inline std::optional<op::Operator> find_operator(std::span<const OperatorLibrary
   return OperatorIndex(libraries).find(domain, name);
 }
 
+/// One of our own, which libopgraft itself runs.
+op::Operator builtin_operator(std::string_view name);
+
 }  // namespace opgraft

@@ -5,12 +5,33 @@
 
 int cuDriverGetVersion(int* version) { return *version = VERSION, 0; }
 int cuDeviceGetName(char* name) { return strcpy(name, "Mock"), 0; }
-int cuDeviceGetAttribute(int* value, int attribute) { return *value = attribute == 75 ? 9 : 0, 0; }
+enum { texture_alignment = 14, capability_major = 75 };
+int cuDeviceGetAttribute(int* value, int attribute) {
+  return *value = attribute == capability_major ? 9 : attribute == texture_alignment ? 512 : 0, 0;
+}
 int cuMemAlloc_v2(void** data, size_t size) { return posix_memalign(data, 256, size); }
 int cuMemHostAlloc(void** data, size_t size) { return cuMemAlloc_v2(data, size); }
 int cuMemcpyAsync(void* to, const void* from, size_t size) { return memcpy(to, from, size), 0; }
 int cuMemsetD8Async(void* to, unsigned char value, size_t size) { return memset(to, value, size), 0; }
 int cuInit(void) { return 0; }
+
+struct Rows {
+  size_t x, y;
+  int memory;
+  char *host, *device, *array;
+  size_t pitch;
+};
+struct RowCopy {
+  struct Rows from, to;
+  size_t bytes, count;
+};
+static char* row_of(const struct Rows* rows, size_t y) {
+  return (rows->memory == 1 ? rows->host : rows->device) + (rows->y + y) * rows->pitch + rows->x;
+}
+int cuMemcpy2DAsync_v2(const struct RowCopy* copy) {
+  for (size_t y = 0; y < copy->count; ++y) memcpy(row_of(&copy->to, y), row_of(&copy->from, y), copy->bytes);
+  return 0;
+}
 
 // It has two GPUs. A context is its device's number plus 1, and each thread has its own.
 static _Thread_local char* current;

@@ -75,6 +75,7 @@ BUILT_IN = {
     "GridPriorsTRT": ((_uniform(3, 4), _indices[0], _indices[:, 0]), {"stride_h": 8, "stride_w": 4}),
     "GatherKept": ((_indices, [_uniform(2, 6, 2, 3)]), {"channels": 6, "strides": [8.0, 8.0], "point_size": 3}),
     "Letterbox": (((_uniform(2, 9, 7, 3) * 255).byte(),), {"width": 8, "height": 6, "mean": [1.0, 2.0, 3.0]}),
+    "Nv12ToRgb": (((_uniform(6, 8) * 255).byte(), (_uniform(3, 8) * 255).byte()), {"width": 7, "orientation": 6}),
     "MMCVMultiLevelRoiAlign": ((_rois, _pyramid), _extractor),
     "MMCVMultiLevelRotatedRoiAlign": ((torch.cat([_rois, _uniform(3, 1)], dim=1), _pyramid), _extractor),
     "MMCVRoiAlign": ((_pyramid[0], _rois), {"mode": "max", "output_height": 2}),

@@ -8,20 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from mocks import driver
 from support import BUILD, DEMO, OPS_LIBRARY, ROOT, cli, has_gpu, refusal
 from test_tensorrt_refusals import model, plan_of, using, without_tensorrt  # noqa: F401
 
 CMAKE = Path(sys.executable).with_name("cmake")
-
-
-def driver(folder, version):
-    """An environment's LD_LIBRARY_PATH. Whatever else opgraft asks of this driver succeeds, and does nothing."""
-    source = Path(__file__).with_name("mock_driver.c").read_text()
-    wanted = re.findall(r'"(cu[A-Z]\w+)"', (ROOT / "src/runtime/cuda/driver.cpp").read_text())
-    source += "".join(f"int {name}(void) {{ return 0; }}\n" for name in wanted if f"int {name}(" not in source)
-    command = ["cc", "-shared", "-fPIC", f"-DVERSION={version}", "-xc", "-", "-o", folder / "libcuda.so.1"]
-    subprocess.run(command, input=source, text=True, check=True)
-    return {"LD_LIBRARY_PATH": str(folder)}
 
 
 @pytest.mark.parametrize(("release", "version", "major"), [("10.16.1", 11080, 11), ("11.4.0", 12040, 12)])

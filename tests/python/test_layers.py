@@ -15,7 +15,7 @@ USES = {
     "lower": ["graph"],
     "runtime": ["lower"],
     "verify": ["runtime"],
-    "media": ["base", "runtime/cuda"],
+    "media": ["registry", "runtime/cuda"],
     "vision": ["runtime", "media"],
     "check": ["verify"],
     "serve": ["vision"],

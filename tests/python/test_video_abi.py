@@ -14,6 +14,10 @@ PRELUDE = f"""
 extern "C" {{
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
+#define CUDA_VERSION  // In place of cuda.h.
+using CUcontext = void*;
+using CUstream = void*;
+#include <libavutil/hwcontext_cuda.h>
 #include <libswscale/swscale.h>
 }}
 namespace av = opgraft::video::av;

@@ -5,11 +5,12 @@
 
 #include "base/fail.hpp"
 #include "base/ordered_workers.hpp"
-#include "media/frames/buffer_pool.hpp"
 #include "media/frames/sources.hpp"
 #include "media/image/codecs.hpp"
+#include "media/image/view.hpp"
 #include "media/nvjpeg/nvjpeg.hpp"
 #include "opgraft/error.hpp"
+#include "runtime/cuda/buffer_pool.hpp"
 
 namespace opgraft::frames {
 namespace {
@@ -135,13 +136,10 @@ class GpuPhotos : public FrameSource {
     const bool together = decoder->decode(jobs);
     for (std::size_t i = 0; i < jobs.size(); ++i) {
       if (!together && !decoder->decode({&jobs[i], 1})) continue;
-      const auto held = std::make_shared<std::pair<ImageView, std::shared_ptr<cuda::Buffer>>>(
-          ImageView{.pixels = reinterpret_cast<const std::uint8_t*>(jobs[i].pixels),
+      taken[i]->frame.held = image::held_by(buffer, {.pixels = reinterpret_cast<const std::uint8_t*>(jobs[i].pixels),
                     .width = taken[i]->size.width,
                     .height = taken[i]->size.height,
-                    .on_gpu = true},
-          buffer);
-      taken[i]->frame.held = {held, &held->first};
+                    .on_gpu = true});
     }
   }
 
@@ -149,7 +147,7 @@ class GpuPhotos : public FrameSource {
   std::span<const Input> rest_;
   std::size_t readers_;
   std::size_t decoders_;
-  BufferPool pool_;
+  cuda::BufferPool pool_;
   std::mutex mutex_;
   std::string trouble_;
   bool told_ = false;

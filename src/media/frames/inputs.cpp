@@ -27,9 +27,9 @@ Frame Input::failure(const std::exception& error) const {
   return failed;
 }
 
-PhotoDecoder parse_decoder(std::string_view name) {
+FrameDecoder parse_decoder(std::string_view name) {
   if (name != "cpu" && name != "gpu") fail("the decoder must be cpu or gpu, not '{}'", name);
-  return name == "cpu" ? PhotoDecoder::cpu : PhotoDecoder::gpu;
+  return name == "cpu" ? FrameDecoder::cpu : FrameDecoder::gpu;
 }
 
 std::vector<Input> list_inputs(std::span<const std::string> arguments) {

@@ -1,10 +1,12 @@
 // Inputs of every kind, as one source.
 #include <algorithm>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "base/fail.hpp"
 #include "media/frames/sources.hpp"
+#include "media/video/nvdec.hpp"
 #include "runtime/cuda/device_scope.hpp"
 
 namespace opgraft::frames {
@@ -18,9 +20,12 @@ class Sequence : public FrameSource {
     // Streams may never end, so they come last.
     live_ = !std::ranges::stable_partition(inputs_, [](const Input& it) { return it.kind != Kind::stream; }).empty();
     rest_ = inputs_;
-    if (options.decoder == PhotoDecoder::gpu) {
+    if (options.decoder == FrameDecoder::gpu) {
       const cuda::DeviceScope scope(options.device);
-      nvjpeg_ = &nvjpeg::library();
+      gpu_ = cuda::current_device().index;
+      const auto photos = std::ranges::count(inputs_, Kind::photo, &Input::kind);
+      if (photos != 0) nvjpeg_ = &nvjpeg::library();
+      if (photos != std::ssize(inputs_)) video::nvdec_on(gpu_);  // A refusal comes before any work.
     }
     if (options_.threads == 0)
       options_.threads = std::clamp(std::thread::hardware_concurrency(), 1U, most_photo_threads);
@@ -28,7 +33,10 @@ class Sequence : public FrameSource {
 
   std::vector<Frame> read(std::size_t most) override {
     while (FrameSource* source = current()) {
-      if (std::vector<Frame> frames = source->read(most); !frames.empty()) return frames;
+      if (std::vector<Frame> frames = source->read(most); !frames.empty()) {
+        if (gpu_) tell_of_videos_on_cpu(frames);
+        return frames;
+      }
       const std::scoped_lock lock(mutex_);
       current_.reset();
     }
@@ -44,6 +52,13 @@ class Sequence : public FrameSource {
   }
 
  private:
+  void tell_of_videos_on_cpu(std::span<const Frame> frames) {
+    for (const Frame& frame : frames) {
+      if (!frame.video || frame.held || !told_.insert(frame.input).second) continue;
+      warn("{} goes through the CPU: NVDEC is missing here, or does not give this kind of video in 4:2:0", frame.source);
+    }
+  }
+
   FrameSource* current() {
     const std::scoped_lock lock(mutex_);
     if (stopped_) return nullptr;
@@ -56,14 +71,16 @@ class Sequence : public FrameSource {
     const auto other = std::ranges::find_if(rest_, [&](const Input& input) { return input.kind != kind; });
     const std::span<const Input> alike = rest_.first(kind == Kind::video ? 1 : other - rest_.begin());
     rest_ = rest_.subspan(alike.size());
-    if (kind == Kind::video) return open_video_file(alike.front());
-    if (kind == Kind::stream) return open_streams(alike);
+    if (kind == Kind::video) return open_video_file(alike.front(), gpu_);
+    if (kind == Kind::stream) return open_streams(alike, gpu_);
     return nvjpeg_ != nullptr ? open_photos_on_gpu(alike, options_.threads, *nvjpeg_)
                               : open_photos(alike, options_.threads);
   }
 
   std::vector<Input> inputs_;
   FrameOptions options_;
+  std::optional<int> gpu_;
+  std::set<std::size_t> told_;
   const nvjpeg::Library* nvjpeg_ = nullptr;
   std::span<const Input> rest_;
   bool live_;

@@ -29,7 +29,7 @@ struct Input {
 };
 
 /// From "cpu" or "gpu".
-PhotoDecoder parse_decoder(std::string_view name);
+FrameDecoder parse_decoder(std::string_view name);
 
 /// Each folder is replaced with its photos.
 std::vector<Input> list_inputs(std::span<const std::string> arguments);
@@ -49,7 +49,8 @@ Frame read_photo(const Input& input, std::string& file);
 std::unique_ptr<FrameSource> open_photos(std::span<const Input> inputs, std::size_t threads);
 std::unique_ptr<FrameSource> open_photos_on_gpu(std::span<const Input> inputs, std::size_t threads,
                                                 const nvjpeg::Library& library);
-std::unique_ptr<FrameSource> open_video_file(const Input& input);
-std::unique_ptr<FrameSource> open_streams(std::span<const Input> inputs);
+/// These two decode on `gpu`, if there is one.
+std::unique_ptr<FrameSource> open_video_file(const Input& input, std::optional<int> gpu);
+std::unique_ptr<FrameSource> open_streams(std::span<const Input> inputs, std::optional<int> gpu);
 
 }  // namespace opgraft::frames

@@ -16,11 +16,9 @@ namespace {
 
 class Streams : public FrameSource {
  public:
-  explicit Streams(std::span<const Input> inputs) : feeds_(inputs.size()) {
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      feeds_[i].input = &inputs[i];
-      threads_.emplace_back([this, i] { run(feeds_[i]); });
-    }
+  Streams(std::span<const Input> inputs, std::optional<int> gpu) {
+    for (const Input& input : inputs) feeds_.push_back({&input, video::nvdec_on(gpu)});
+    for (Feed& feed : feeds_) threads_.emplace_back([this, &feed] { run(feed); });
   }
   ~Streams() override { stop_.request_stop(); }
 
@@ -55,10 +53,11 @@ class Streams : public FrameSource {
   };
   struct Feed {
     const Input* input = nullptr;
+    std::unique_ptr<video::Nvdec> nvdec;
     std::optional<Waiting> waiting;
     bool ended = false;
     std::int64_t delivered = 0;
-    video::ToRgb to_rgb;
+    video::ToRgb to_rgb{nvdec.get()};
   };
   struct Taken {
     Feed* feed;
@@ -84,7 +83,7 @@ class Streams : public FrameSource {
     auto& [frame, picture, orientation] = taken.waiting;
     if (!picture) return std::move(frame);
     try {
-      frame.image = taken.feed->to_rgb(picture.get(), orientation);
+      taken.feed->to_rgb.fill(frame, picture.get(), orientation);
     } catch (const std::exception& error) {
       return taken.feed->input->failure(error);
     }
@@ -115,11 +114,11 @@ class Streams : public FrameSource {
     const auto tell = [&](const std::string& news) {
       change([&] { news_.push_back(fmt::format("{} {}", feed.input->name(), news)); });
     };
-    video::watch(feed.input->address, std::move(demuxer), stop_.get_token(), {replace_waiting, tell});
+    video::watch(feed.input->address, std::move(demuxer), feed.nvdec.get(), stop_.get_token(), {replace_waiting, tell});
   }
 
   void run_recording(Feed& feed, std::unique_ptr<video::Demuxer> demuxer) {
-    video::Recording recording(std::move(demuxer));
+    video::Recording recording(std::move(demuxer), feed.nvdec.get());
     while (std::optional<Frame> frame = recording.next()) {
       frame->source = feed.input->name();
       frame->input = feed.input->position;
@@ -151,6 +150,6 @@ class Streams : public FrameSource {
 
 }  // namespace
 
-std::unique_ptr<FrameSource> open_streams(std::span<const Input> inputs) { return std::make_unique<Streams>(inputs); }
+std::unique_ptr<FrameSource> open_streams(std::span<const Input> inputs, std::optional<int> gpu) { return std::make_unique<Streams>(inputs, gpu); }
 
 }  // namespace opgraft::frames

@@ -6,13 +6,13 @@ namespace {
 
 class VideoFile : public FrameSource {
  public:
-  explicit VideoFile(const Input& input) : input_(input) {}
+  VideoFile(const Input& input, std::optional<int> gpu) : input_(input), nvdec_(video::nvdec_on(gpu)) {}
 
   std::vector<Frame> read(std::size_t most) override {
     std::vector<Frame> frames;
     try {
       if (!recording_ && !ended_)
-        recording_.emplace(std::make_unique<video::Demuxer>(input_.address, stop_.get_token()));
+        recording_.emplace(std::make_unique<video::Demuxer>(input_.address, stop_.get_token()), nvdec_.get());
       while (!ended_ && frames.size() < most) {
         std::optional<Frame> frame = recording_->next();
         ended_ = !frame;
@@ -33,12 +33,13 @@ class VideoFile : public FrameSource {
  private:
   const Input& input_;
   std::stop_source stop_;
+  std::unique_ptr<video::Nvdec> nvdec_;
   std::optional<video::Recording> recording_;
   bool ended_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<FrameSource> open_video_file(const Input& input) { return std::make_unique<VideoFile>(input); }
+std::unique_ptr<FrameSource> open_video_file(const Input& input, std::optional<int> gpu) { return std::make_unique<VideoFile>(input, gpu); }
 
 }  // namespace opgraft::frames

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 
@@ -29,6 +30,8 @@ inline constexpr unsigned oldest_avformat = (58U << 16U) | (29U << 8U);
 
 struct CodecKind;    // AVCodec
 struct Codec;        // AVCodecContext
+struct CudaDevice;   // AVCUDADeviceContext
+struct Device;       // AVHWDeviceContext
 struct Dictionary;   // AVDictionary
 struct Format;       // AVFormatContext
 struct InputFormat;  // AVInputFormat
@@ -36,9 +39,11 @@ struct Io;           // AVIOContext
 struct Parameters;   // AVCodecParameters
 struct RawPacket;    // AVPacket
 struct RawPicture;   // AVFrame
+struct Reference;    // AVBufferRef
 struct Scaler;       // SwsContext
 struct SideData;     // AVPacketSideData
 struct Stream;       // AVStream
+struct Surfaces;     // AVHWFramesContext
 
 struct Rational {
   int numerator;
@@ -95,6 +100,7 @@ inline constexpr Member<Codec, int> codec_pix_fmt{136, 136, 136, 140, 136, 136};
 inline constexpr Member<Codec, Rational> codec_time_base{100, 100, 100, 84, 84, 84};
 inline constexpr Member<Codec, Rational> codec_pkt_timebase{884, 724, 716, 92, 92, 92};
 inline constexpr Member<Codec, Rational> codec_framerate{872, 712, 704, 100, 100, 100};
+inline constexpr Member<Codec, Reference*> codec_hw_device_ctx{1032, 872, 864, 560, 560, 560};
 
 // AVPacket
 inline constexpr Member<RawPacket, int> packet_stream_index{36, 36, 36, 36, 36, 36};
@@ -113,6 +119,18 @@ inline constexpr Member<RawPicture, int> picture_colorspace{396, 332, 332, 308, 
 inline constexpr Member<RawPicture, int> picture_color_range{384, 320, 320, 296, 280, 280};
 inline constexpr Member<RawPicture, int> picture_flags{380, 316, 316, 292, 276, 276};
 inline constexpr Member<RawPicture, int> picture_decode_error_flags{440, 376, 376, 344, 320, 320};
+inline constexpr Member<RawPicture, Reference*> picture_hw_frames_ctx{480, 392, 392, 352, 328, 328};
+inline constexpr Member<RawPicture, std::size_t> picture_crop_top{496, 408, 408, 368, 344, 344};
+inline constexpr Member<RawPicture, std::size_t> picture_crop_left{512, 424, 424, 384, 360, 360};
+
+// AVBufferRef
+inline constexpr Member<Reference, void*> reference_data{8, 8, 8, 8, 8, 8};
+
+// AVHWDeviceContext, AVCUDADeviceContext and AVHWFramesContext
+inline constexpr Member<Device, CudaDevice*> device_hwctx{24, 24, 24, 16, 16, 16};
+inline constexpr Member<CudaDevice, void*> device_cuda_ctx{0, 0, 0, 0, 0, 0};
+inline constexpr Member<CudaDevice, void*> device_stream{8, 8, 8, 8, 8, 8};
+inline constexpr Member<Surfaces, int> surfaces_sw_format{72, 72, 72, 64, 64, 64};
 
 inline constexpr int media_video = 0;                    // AVMEDIA_TYPE_VIDEO
 inline constexpr int display_matrix = 5;                 // AV_PKT_DATA_DISPLAYMATRIX
@@ -121,6 +139,8 @@ inline constexpr int corrupt_packet = 2;                 // AV_PKT_FLAG_CORRUPT
 inline constexpr int corrupt_picture = 1;                // AV_FRAME_FLAG_CORRUPT
 inline constexpr int full_range = 2;                     // AVCOL_RANGE_JPEG
 inline constexpr int bt709 = 1;                          // AVCOL_SPC_BT709
+inline constexpr int cuda_device = 2;                    // AV_HWDEVICE_TYPE_CUDA
+inline constexpr int crop_exactly = 1;                   // AV_FRAME_CROP_UNALIGNED
 inline constexpr int try_again = -11;                    // AVERROR(EAGAIN)
 inline constexpr int end_of_file = -541478725;           // AVERROR_EOF
 inline constexpr int no_decoder = -1128613112;           // AVERROR_DECODER_NOT_FOUND

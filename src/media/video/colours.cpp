@@ -44,7 +44,14 @@ bool expects_full_range(av::Scaler* scaler) {
 
 }  // namespace
 
-Image ToRgb::operator()(av::RawPicture* picture, std::uint32_t orientation) {
+void ToRgb::fill(Frame& frame, av::RawPicture* picture, std::uint32_t orientation) {
+  if (gpu_ != nullptr) frame.held = gpu_->to_rgb(picture, orientation);
+  if (frame.held) return;
+  const av::Picture fetched = gpu_ != nullptr ? gpu_->download(picture) : nullptr;
+  frame.image = on_cpu(fetched ? fetched.get() : picture, orientation);
+}
+
+Image ToRgb::on_cpu(av::RawPicture* picture, std::uint32_t orientation) {
   const av::Functions& api = av::ffmpeg();
   const av::Quiet quiet;
   const std::array kind{at(picture, av::picture_width), at(picture, av::picture_height),

@@ -5,16 +5,24 @@
 #include <cstdint>
 
 #include "media/video/ffmpeg.hpp"
-#include "opgraft/image.hpp"
+#include "media/video/nvdec.hpp"
+#include "opgraft/frames.hpp"
 
 namespace opgraft::video {
 
 /// Follows each picture's own size, matrix and range. One without tags is BT.601 of limited range, as FFmpeg has it.
 class ToRgb {
  public:
-  Image operator()(av::RawPicture* picture, std::uint32_t orientation);
+  /// `gpu` is what the pictures' decoder was given.
+  explicit ToRgb(Nvdec* gpu) : gpu_(gpu) {}
+
+  /// Gives `frame` its pixels, which stay on the GPU if they can.
+  void fill(Frame& frame, av::RawPicture* picture, std::uint32_t orientation);
 
  private:
+  Image on_cpu(av::RawPicture* picture, std::uint32_t orientation);
+
+  Nvdec* gpu_;
   std::array<int, 5> prepared_for_{};
   av::Owned<av::Scaler> scaler_;
   av::Picture rgb_;

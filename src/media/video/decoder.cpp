@@ -7,7 +7,7 @@
 
 namespace opgraft::video {
 
-Decoder::Decoder(const Demuxer& demuxer)
+Decoder::Decoder(const Demuxer& demuxer, const Nvdec* gpu)
     : codec_(av::allocated(av::ffmpeg().avcodec_alloc_context3(demuxer.decoder()))),
       tick_(at(demuxer.stream(), av::stream_time_base).value()),
       period_(1 / demuxer.rate()) {
@@ -16,8 +16,9 @@ Decoder::Decoder(const Demuxer& demuxer)
   av::Options options{{"threads", "auto"},
                       {"max_pixels", std::to_string(limits::image_pixels)},
                       {"log_level_offset", av::never_logged}};
-  // A thread for each frame would hold back as many frames.
-  if (demuxer.live()) options.set("thread_type", "slice");
+  // A thread for each frame would hold back as many frames, and NVDEC has room for only 32.
+  if (demuxer.live() || gpu != nullptr) options.set("thread_type", "slice");
+  if (gpu != nullptr) gpu->serve(codec_.get());
   int status = api.avcodec_parameters_to_context(codec_.get(), at(demuxer.stream(), av::stream_codecpar));
   at(codec_.get(), av::codec_pkt_timebase) = at(demuxer.stream(), av::stream_time_base);
   if (status >= 0) status = api.avcodec_open2(codec_.get(), demuxer.decoder(), options.get());

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "media/video/demuxer.hpp"
+#include "media/video/nvdec.hpp"
 
 namespace opgraft::video {
 
@@ -18,8 +19,8 @@ struct Decoded {
 /// From compressed frames to pictures, in the order in which they are shown.
 class Decoder {
  public:
-  /// Keeps nothing of `demuxer`.
-  explicit Decoder(const Demuxer& demuxer);
+  /// Keeps nothing of `demuxer`. Without a `gpu` it decodes on the CPU.
+  Decoder(const Demuxer& demuxer, const Nvdec* gpu);
 
   /// Only when receive() has no more. Null ends the video, and releases the frames that were held back.
   void send(av::RawPacket* packet);

@@ -69,6 +69,13 @@ Functions load_ffmpeg() {
   OPGRAFT_LOAD(avformat, av_frame_alloc);
   OPGRAFT_LOAD(avformat, av_frame_free);
   OPGRAFT_LOAD(avformat, av_frame_get_buffer);
+  OPGRAFT_LOAD(avformat, av_frame_copy_props);
+  OPGRAFT_LOAD(avformat, av_frame_apply_cropping);
+  OPGRAFT_LOAD(avformat, av_buffer_ref);
+  OPGRAFT_LOAD(avformat, av_buffer_unref);
+  OPGRAFT_LOAD(avformat, av_hwdevice_ctx_alloc);
+  OPGRAFT_LOAD(avformat, av_hwdevice_ctx_init);
+  OPGRAFT_LOAD(avformat, av_hwframe_transfer_data);
   OPGRAFT_LOAD(avformat, av_packet_alloc);
   OPGRAFT_LOAD(avformat, av_packet_free);
   OPGRAFT_LOAD(avformat, av_packet_rescale_ts);

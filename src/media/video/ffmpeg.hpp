@@ -25,6 +25,13 @@ struct Functions {
   RawPicture* (*av_frame_alloc)();
   void (*av_frame_free)(RawPicture**);
   int (*av_frame_get_buffer)(RawPicture*, int);
+  int (*av_frame_copy_props)(RawPicture*, const RawPicture*);
+  int (*av_frame_apply_cropping)(RawPicture*, int);
+  Reference* (*av_buffer_ref)(Reference*);
+  void (*av_buffer_unref)(Reference**);
+  Reference* (*av_hwdevice_ctx_alloc)(int);
+  int (*av_hwdevice_ctx_init)(Reference*);
+  int (*av_hwframe_transfer_data)(RawPicture*, const RawPicture*, int);
 
   RawPacket* (*av_packet_alloc)();
   void (*av_packet_free)(RawPacket**);
@@ -91,6 +98,7 @@ struct Free {
   void operator()(Codec* codec) const { ffmpeg().avcodec_free_context(&codec); }
   void operator()(RawPacket* packet) const { ffmpeg().av_packet_free(&packet); }
   void operator()(RawPicture* picture) const { ffmpeg().av_frame_free(&picture); }
+  void operator()(Reference* reference) const { ffmpeg().av_buffer_unref(&reference); }
   void operator()(Scaler* scaler) const { ffmpeg().sws_freeContext(scaler); }
 };
 template <class Object>

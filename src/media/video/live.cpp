@@ -25,8 +25,8 @@ class Watcher {
   Watcher(std::stop_token stop, const LiveHandlers& handlers) : stop_(std::move(stop)), handlers_(handlers) {}
 
   /// Until this connection ends. It is read on another thread, so that a slow decoder never holds the sender back.
-  void follow(Demuxer& demuxer) {
-    Decoder decoder(demuxer);
+  void follow(Demuxer& demuxer, const Nvdec* gpu) {
+    Decoder decoder(demuxer, gpu);
     PacketQueue queue;
     std::atomic<bool> abandoned = false;
     std::future<void> receiving = std::async(std::launch::async, [&] {
@@ -111,11 +111,11 @@ class Watcher {
 
 }  // namespace
 
-void watch(const std::string& input, std::unique_ptr<Demuxer> opened, const std::stop_token& stop,
+void watch(const std::string& input, std::unique_ptr<Demuxer> opened, const Nvdec* gpu, const std::stop_token& stop,
            const LiveHandlers& handlers) {
   Watcher watcher(stop, handlers);
   while (opened) {
-    watcher.follow(*opened);
+    watcher.follow(*opened, gpu);
     if (stop.stop_requested()) return;
     watcher.reconnect(input, opened);
   }

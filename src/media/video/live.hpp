@@ -24,7 +24,7 @@ struct LiveHandlers {
 
 /// Decodes a live stream until `stop`, and opens `input` again whenever it is lost. Numbers and times go on across
 /// that.
-void watch(const std::string& input, std::unique_ptr<Demuxer> opened, const std::stop_token& stop,
+void watch(const std::string& input, std::unique_ptr<Demuxer> opened, const Nvdec* gpu, const std::stop_token& stop,
            const LiveHandlers& handlers);
 
 }  // namespace opgraft::video

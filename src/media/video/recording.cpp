@@ -4,7 +4,7 @@
 
 namespace opgraft::video {
 
-Recording::Recording(std::unique_ptr<Demuxer> demuxer) : demuxer_(std::move(demuxer)), decoder_(*demuxer_) {}
+Recording::Recording(std::unique_ptr<Demuxer> demuxer, Nvdec* gpu) : demuxer_(std::move(demuxer)), decoder_(*demuxer_, gpu), to_rgb_(gpu) {}
 
 std::optional<Frame> Recording::next() {
   while (!demuxer_->stopped()) {
@@ -17,7 +17,7 @@ std::optional<Frame> Recording::next() {
       Frame frame;
       frame.video = {
           .number = number, .time = decoded->time, .rate = demuxer_->rate(), .duration = demuxer_->duration()};
-      frame.image = to_rgb_(decoded->picture.get(), demuxer_->orientation());
+      to_rgb_.fill(frame, decoded->picture.get(), demuxer_->orientation());
       return frame;
     }
     if (fed_all_) {

@@ -13,9 +13,9 @@ namespace opgraft::video {
 /// Every good frame of a video that has an end.
 class Recording {
  public:
-  explicit Recording(std::unique_ptr<Demuxer> demuxer);
+  Recording(std::unique_ptr<Demuxer> demuxer, Nvdec* gpu);
 
-  /// A frame's image and position; nothing at the end. Throws there instead if the video was truncated or damaged.
+  /// A frame's pixels and position; nothing at the end. Throws there instead if the video was truncated or damaged.
   std::optional<Frame> next();
 
  private:

@@ -14,13 +14,6 @@ const char* name_of(Fit fit) {
   return fit == Fit::letterbox ? "letterbox" : "corner";
 }
 
-op::Operator letterbox_operator() {
-  const OperatorLibrary& library = OperatorLibrary::builtin();
-  const auto found = find_operator({&library, 1}, "opgraft", "Letterbox");
-  if (!found) fail("{} lacks the Letterbox operator; reinstall opgraft", library.path().string());
-  return *found;
-}
-
 }  // namespace
 
 Preprocessor::Preprocessor(const Preprocessing& settings, DataType input_type, op::Device device)
@@ -49,7 +42,7 @@ op::Context& Preprocessor::context(bool from_bgr) {
       {"deviation", op::Floats(settings_.deviation.begin(), settings_.deviation.end())},
       {"fp16", op::Ints{type_ == DataType::float16 ? 1 : 0}},
   };
-  return contexts_.try_emplace(from_bgr, op::Instance(letterbox_operator(), attributes), device_).first->second;
+  return contexts_.try_emplace(from_bgr, op::Instance(builtin_operator("Letterbox"), attributes), device_).first->second;
 }
 
 void Preprocessor::run(const ImageView& picture, std::byte* slot, cuda::StreamHandle stream) {

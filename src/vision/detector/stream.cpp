@@ -18,9 +18,9 @@ DetectionStream::~DetectionStream() = default;
 std::optional<FrameDetections> DetectionStream::next() { return impl_->next(); }
 void DetectionStream::stop() { impl_->stop(); }
 
-FrameOptions Detector::frame_options(PhotoDecoder decoder) const {
+FrameOptions Detector::frame_options(FrameDecoder decoder) const {
   if (runtime() == Runtime::tensorrt) return {.decoder = decoder, .device = device()};
-  if (decoder == PhotoDecoder::gpu)
+  if (decoder == FrameDecoder::gpu)
     fail("decoding on the GPU needs the tensorrt runtime, not {}", to_string(runtime()));
   // On the CPU one run has every core already, and is far slower than decoding.
   return {.threads = runtime() == Runtime::cpu ? 2 : 0};

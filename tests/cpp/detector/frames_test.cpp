@@ -64,7 +64,7 @@ TEST(FramesGpu, PhotosAreTheCpusAndInOrder) {
     if (i % 10 != 4) write_file(files.back(), file);
   }
   const std::vector<Frame> expected = read_all(*open_frames(files));
-  std::vector<Frame> found = read_all(*open_frames(files, {.decoder = PhotoDecoder::gpu}));
+  std::vector<Frame> found = read_all(*open_frames(files, {.decoder = FrameDecoder::gpu}));
   ASSERT_EQ(found.size(), files.size());
   for (std::size_t i = 0; i < files.size(); ++i) {
     SCOPED_TRACE(i);

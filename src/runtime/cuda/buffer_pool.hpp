@@ -6,20 +6,20 @@
 
 #include "opgraft/cuda.hpp"
 
-namespace opgraft::frames {
+namespace opgraft::cuda {
 
 /// GPU memory that is used again, since freeing it would wait for the whole GPU. A buffer may outlive its pool.
 class BufferPool {
  public:
   /// Of at least that size. It comes back when the last pointer to it goes.
-  std::shared_ptr<cuda::Buffer> take(std::size_t bytes);
+  std::shared_ptr<Buffer> take(std::size_t bytes);
 
  private:
   struct Idle {
     std::mutex mutex;
-    std::vector<cuda::Buffer> buffers;
+    std::vector<Buffer> buffers;
   };
   std::shared_ptr<Idle> idle_ = std::make_shared<Idle>();
 };
 
-}  // namespace opgraft::frames
+}  // namespace opgraft::cuda
