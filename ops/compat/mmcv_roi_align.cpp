@@ -90,10 +90,11 @@ struct Levels : Bins {
   Attr<"finest_scale", float, Positive> finest_size = 56.F;
   Attr<"aligned", bool> aligned = false;
 
-  void validate() const {
-    require(!strides.empty(), "featmap_strides is required");
-    if (*rows != *columns) warn("MMDeploy's exporter swaps output_height and output_width; they are taken as named");
-  }
+  void validate() const { require(!strides.empty(), "featmap_strides is required"); }
+
+  // MMDeploy's exporter writes PyTorch's height as output_width, and its width as output_height.
+  int height() const { return columns; }
+  int width() const { return rows; }
 
   Shape<4> shape(const Shape<2>& rois, const Shapes& maps) const {
     require(may_equal(rois[1], RoiColumns), "rois must be [R,", RoiColumns, "], not ", rois);
@@ -105,7 +106,7 @@ struct Levels : Bins {
       require(may_equal(map[0], maps[0][0]) && may_equal(map[1], maps[0][1]), "the feature maps ", maps[0], " and ",
               map, " must have the same batch and channels");
     }
-    return {rois[0], maps[0][1], rows, columns};
+    return {rois[0], maps[0][1], height(), width()};
   }
 
   static std::size_t workspace(const Shape<2>& rois) { return pyramid::workspace(rois[0]); }
@@ -113,7 +114,7 @@ struct Levels : Bins {
   template <class Device, class T, class Coordinate>
   void pool(Device on, Form form, bool largest, In<Coordinate, 2> rois, Inputs<T, 4> maps, Out<T, 4> pooled) const {
     if (indexable(pooled.size()) == 0) return;
-    auto problem = pose<T, Coordinate>({form, rows, columns, sampling_ratio, aligned, largest, finest_size, growth},
+    auto problem = pose<T, Coordinate>({form, height(), width(), sampling_ratio, aligned, largest, finest_size, growth},
                                        rois, maps[0]);
     for (std::size_t i = 0; i < maps.size(); ++i) add_level<T>(problem, maps[i], 1 / strides[i]);
     align(on, problem, pooled.data());

@@ -20,8 +20,8 @@ struct Extractor {
   }
 
   Attributes attributes() const {
-    Attributes all{{"output_height", Ints{rows}},
-                   {"output_width", Ints{columns}},
+    Attributes all{{"output_height", Ints{kind == single ? rows : columns}},
+                   {"output_width", Ints{kind == single ? columns : rows}},
                    {"sampling_ratio", Ints{ratio}},
                    {"aligned", Ints{aligned}}};
     if (kind == single) {
@@ -101,6 +101,18 @@ class Pyramid : public StandardOperator {
   }
 };
 INSTANTIATE_ON_BOTH_DEVICES(Pyramid);
+
+// For output_size=(2, 3), MMDeploy writes a height of 3 and a width of 2.
+TEST_P(Pyramid, AnExportThatIsNotSquareGivesPyTorchsBins) {
+  const Array map = tabulate(Type::float32, {1, 1, 4, 6}, [](const Index& i) { return (10 * i[2]) + i[3]; });
+  const Array expected = floats({1, 1, 2, 3}, {5.5, 7.5, 9.5, 25.5, 27.5, 29.5});
+  Attributes attributes{
+      {"output_height", Ints{3}}, {"output_width", Ints{2}}, {"featmap_strides", Floats{1}}, {"aligned", Ints{1}}};
+  const Array turned = floats({1, 6}, {0, 3, 2, 6, 4, 0});
+  EXPECT_TRUE(matches(call("MMCVMultiLevelRotatedRoiAlign", attributes, {turned, map})[0], expected));
+  attributes["pool_mode"] = Ints{1};
+  EXPECT_TRUE(matches(call("MMCVMultiLevelRoiAlign", attributes, {floats({1, 5}, {0, 0, 0, 6, 4}), map})[0], expected));
+}
 
 TEST_P(Pyramid, MatchesAPlainReference) {
   for (int trial = 0; trial < 120 && !HasFailure(); ++trial) {
