@@ -33,13 +33,14 @@ struct Softmax {
   const T* mask;  ///< May be null.
   int rows;
   int mask_rows;
+  int mask_repeats;  ///< How many neighbouring rows share one of the mask's.
   int length;
 
   /// One of `workers` takes its share of a row. `across` combines a number from each, as their sum or their largest.
   template <class Across>
   OPGRAFT_HD void apply(int row, int worker, int workers, const Across& across) const {
     T* values = weights + (row * length);
-    const T* bias = mask == nullptr ? nullptr : mask + (row % mask_rows * length);
+    const T* bias = mask == nullptr ? nullptr : mask + (row / mask_repeats % mask_rows * length);
     const auto logit = [&](int i) {
       return static_cast<float>(values[i]) + (bias == nullptr ? 0 : static_cast<float>(bias[i]));
     };
@@ -101,8 +102,8 @@ struct DotProductAttention {
     if (mask) {
       const Shape<>& m = *mask;
       const bool fits = m.rank() == 2 || (m.rank() == 3 && (may_equal(m[0], 1) || may_equal(m[0], q[0])));
-      require(fits && may_equal(m[-2], q[1]) && may_equal(m[-1], k[1]), "for q ", q, " and k ", k,
-              ", mask must be [T,S], [1,T,S] or [B,T,S], not ", m);
+      require(fits && (may_equal(m[-2], 1) || may_equal(m[-2], q[1])) && may_equal(m[-1], k[1]), "for q ", q, " and k ", k,
+              ", mask must be [1 or T,S] or [1 or B,1 or T,S], not ", m);
     }
     return {{q[0], q[1], v[2]}, {q[0], q[1], k[1]}};
   }
@@ -123,8 +124,9 @@ struct DotProductAttention {
                                                     1 / std::sqrt(static_cast<float>(k.dim(2)))});
       multiply_into<Device, T>(on, shaped_like<In<T>>(q, q.data()), shaped_like<In<T>>(k, keys, true), weights);
       const auto length = static_cast<int>(k.dim(1));
+      const auto repeats = static_cast<int>(mask.data() != nullptr && mask.dim(mask.rank() - 2) == 1 ? q.dim(1) : 1);
       normalize(on, Softmax<T>{weights.data(), mask.data(), static_cast<int>(weights.size() / length),
-                               static_cast<int>(mask.size() / length), length});
+                               static_cast<int>(mask.size() / length), repeats, length});
     }
     if (y.size() == 0) return;
     multiply_into<Device, T>(on, shaped_like<In<T>>(weights, weights.data()), shaped_like<In<T>>(v, v.data()), y);

@@ -163,12 +163,12 @@ TEST_P(ExportedNodes, Attention) {
     std::vector inputs{chance.uniform(type, {batch, queries, depth}, -1, 1),
                        chance.uniform(type, {batch, length, depth}, -1, 1),
                        chance.uniform(type, {batch, length, chance.extent(5)}, -1, 1)};
-    Array mask = chance.uniform(type, {trial % 4 == 3 ? batch : 1, queries, length}, -1, 1);
+    Array mask = chance.uniform(type, {trial % 4 == 3 ? batch : 1, trial % 3 == 0 ? 1 : queries, length}, -1, 1);
     for (std::size_t i = 0; i < mask.values.size(); ++i) {
       mask.values[i] = trial % 4 == 0 ? 0 : i % length % 3 == 1 ? -INFINITY : mask.values[i];
     }
     const Array powers = tabulate(type, {batch, queries, length}, [&](const Index& i) {
-      double sum = at(mask, {i[0] % mask.tensor.shape[0], i[1], i[2]});
+      double sum = at(mask, {i[0] % mask.tensor.shape[0], i[1] % mask.tensor.shape[1], i[2]});
       for (Int e = 0; e < depth; ++e)
         sum += at(inputs[0], {i[0], i[1], e}) * at(inputs[1], {i[0], i[2], e}) / std::sqrt(depth);
       return std::exp(sum);
@@ -183,7 +183,7 @@ TEST_P(ExportedNodes, Attention) {
       for (Int s = 0; s < length; ++s) sum += at(weights, {i[0], i[1], s}) * at(inputs[2], {i[0], s, i[2]});
       return sum;
     });
-    if (trial % 4 == 1) mask.tensor.shape = {queries, length};
+    if (trial % 4 == 1) mask.tensor.shape = {mask.tensor.shape[1], length};
     if (trial % 4 != 0) inputs.push_back(mask);
     const std::vector<Array> outputs = call("ScaledDotProductAttentionTRT", {}, inputs);
     ASSERT_TRUE(matches(outputs[0], y)) << "trial " << trial;
