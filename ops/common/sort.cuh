@@ -208,7 +208,9 @@ void sort_rows(kit::Cuda on, const Rows& rows) {
   Item* spare = tiles_per_row > 1 ? on.workspace.take<Item>(rows.count() * length) : nullptr;
 
   const int tiles = divide_up(rows.count(), tile_size >> span_bits) * tiles_per_row;
-  if (lists) shortlist::list_best<<<rows.count(), shortlist::threads, 0, on.stream>>>(rows, length, runs);
+  if constexpr (!requires { Rows::keeps_all; }) {
+    if (lists) shortlist::list_best<<<rows.count(), shortlist::threads, 0, on.stream>>>(rows, length, runs);
+  }
   sort_tiles<<<tiles, threads, 0, on.stream>>>(rows, lists ? runs : nullptr, length, span_bits, Divisor(tiles_per_row),
                                                tiles_per_row > 1 ? runs : nullptr);
   for (std::int64_t width = tile_size; width < length; width *= 2) {

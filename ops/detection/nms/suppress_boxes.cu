@@ -28,6 +28,8 @@ struct Problem {
   int slots;
   bool centered;
 
+  static constexpr bool keeps_all = true;
+
   OPGRAFT_HD int count() const { return rows; }
   OPGRAFT_HD int length() const { return box_count; }
   OPGRAFT_HD int kept() const { return box_count; }

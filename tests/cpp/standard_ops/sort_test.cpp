@@ -56,6 +56,7 @@ TEST_P(Sort, FewPlacesOfManyLongRows) {
   check(chance.uniform(Type::float32, {12, 8500}, -9, 9), 1, true, 2100);
   check(chance.multiples(Type::float16, {8200, 12}, 1, -1, 0), 0, false, 1800);
   check(chance.multiples(Type::int64, {12, 8193}, 1, -1, 1), 1, true, 1);
+  check(chance.multiples(Type::int32, {12, 8192}, 1, -9000, 9000), 1, true, 5);
 }
 
 TEST_P(Sort, RowsThatAreAlreadyInOrder) {
