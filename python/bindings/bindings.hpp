@@ -63,7 +63,8 @@ void pickle_members(nb::class_<T>& type, Members T::*... members) {
 }
 
 [[noreturn]] inline void fail_type(const std::string& what, nb::handle value) {
-  throw nb::type_error(nb::str("{} cannot be {!r:.100}").format(what, value).c_str());
+  const std::string shown = url_without_secrets(nb::repr(value).c_str());
+  throw nb::type_error(nb::str("{} cannot be {:.100}").format(what, shown).c_str());
 }
 
 }  // namespace opgraft::python

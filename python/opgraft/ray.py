@@ -33,6 +33,9 @@ def photos(*folders: str | os.PathLike[str], per_block: int = 256) -> ray.data.D
     """
     if per_block < 1:
         raise ValueError(f"per_block must be positive, but is {per_block}")
+    for number, folder in enumerate(folders, 1):
+        if not Path(folder).exists():  # It is not quoted, since it may be a URL with a password.
+            raise _core.Error(f"folder {number} of {len(folders)} does not exist; for a URL, give Predictor `bytes`")
     paths = [os.fsencode(path) for path in _core.find_images([Path(folder).absolute() for folder in folders])]
     if not paths:
         raise _core.Error(f"there are no images in {', '.join(map(str, folders)) or 'an empty list'}")

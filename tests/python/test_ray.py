@@ -47,6 +47,11 @@ def test_masks_poses_and_oriented_boxes_become_columns():
     assert {key: record[key] for key in more} == more | {"mask": {"size": [2, 3], "counts": "123"}}
 
 
+def test_a_folder_that_does_not_exist_is_no_photo(tmp_path):
+    with pytest.raises(opgraft.Error, match=r"^folder 2 of 2 does not exist[^@]*$"):
+        opgraft.ray.photos(tmp_path, "s3://key:secret@bucket")
+
+
 def test_a_broken_detector_is_not_blamed_on_the_photos():
     import pyarrow as pa
 

@@ -72,6 +72,17 @@ def test_a_mistyped_url_loses_its_password(detector, url):
         assert "hunter2" not in text
 
 
+@pytest.mark.parametrize("url", ["rtsp://me:hunter2@{}", " rtsp://me:my hunter2@{}.onnx", "http://{}?password=hunter2"])
+def test_no_error_repeats_a_password(detector, url):
+    calls = [detector, opgraft.Detector, opgraft.convert, opgraft.inspect, opgraft.Model.load]
+    calls += [opgraft.convert(MODEL).save, partial(opgraft.quantize, MODEL), lambda it: detector([[it]])]
+    calls += [lambda it: opgraft.Detector(MODEL, names=it), lambda it: opgraft.Detector(MODEL, plugins=[it])]
+    for call in calls:
+        with pytest.raises((opgraft.Error, TypeError)) as raised:
+            call(url.format("127.0.0.1:1/a"))
+        assert "hunter2" not in str(raised.value)
+
+
 def test_results_pickle(clip, detector):
     for images in False, True:
         for result in detector.stream([DEMO / "scene.png", "absent.png", clip], images=images, keep_going=True):
