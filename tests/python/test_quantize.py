@@ -113,6 +113,19 @@ def test_all_but_the_heads_and_the_noisiest_layer_are_int8(quantized):
     assert attributes(quantized)["layout"] == "split_heads"
 
 
+def test_the_bias_of_a_nearly_dead_channel_fits_32_bits(photos, tmp_path):
+    toy = Layers()
+    toy.body["down"].weight.data[0] *= 1e-7
+    toy.body["down"].bias.data[0] = 1
+    cli("quantize", export(toy, tmp_path / "toy.onnx"), photos, "-o", tmp_path / "int8.onnx")
+    graph = onnx.load(tmp_path / "int8.onnx").graph
+    constants = {each.name: numpy_helper.to_array(each) for each in graph.initializer}
+    scale_of = {node.output[0]: constants[node.input[1]] for node in graph.node if node.op_type == "DequantizeLinear"}
+    ((data, weights, bias),) = (node.input for node in graph.node if node.name == "/down/Conv")
+    assert constants[bias][0] == pytest.approx(1, abs=0.01)
+    assert np.abs(constants[bias] / (scale_of[data] * scale_of[weights])).max() < 2**31
+
+
 def test_tensors_that_are_moved_keep_their_scale(quantized):
     model = onnx.load(quantized)
     constants = {each.name: numpy_helper.to_array(each) for each in model.graph.initializer}

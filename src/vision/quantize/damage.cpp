@@ -62,7 +62,7 @@ std::map<const Node*, Damage> measure_damage(const Model& model, const Nodes& co
   for (const Node* convolution : convolutions) {
     Strings inputs = convolution->inputs;
     inputs[0] = pairs.activation(inputs[0]);
-    inputs[1] = pairs.weights(inputs[1], *index.constant(inputs[1]));
+    inputs[1] = pairs.weights(*convolution, index);
     const std::string& exact = convolution->outputs[0];
     const std::string error = builder.add("Sub", {builder.add("Conv", inputs, convolution->attributes), exact});
     moments.push_back({Moments(builder, exact, outputs), Moments(builder, error, outputs)});

@@ -12,7 +12,7 @@ class Pairs {
   Pairs(GraphBuilder& builder, Scales scales) : builder_(&builder), scales_(std::move(scales)) {}
 
   const std::string& activation(const std::string& tensor);
-  const std::string& weights(const std::string& tensor, const Constant& values);
+  const std::string& weights(const Node& convolution, const GraphIndex& index);
 
  private:
   std::string add_pair(const std::string& tensor, const Constant& scale);
