@@ -28,7 +28,8 @@ void note(const ConvertOptions& options, const std::string& line) {
 }
 
 Strings coco_names_for(const Network& network) {
-  return coco_names(network.info.family == "rfdetr" && network.decoding.classes != 80);
+  const std::string& family = network.info.family;
+  return coco_names((family == "rfdetr" || family == "detr") && network.decoding.classes != 80);
 }
 
 Strings default_names(const Network& network, const ConvertOptions& options) {
