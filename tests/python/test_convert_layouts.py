@@ -259,7 +259,9 @@ def test_an_nms_in_a_branch_takes_the_thresholds(tmp_path):
 
     def branch(name):
         kept = helper.make_tensor_value_info(name, onnx.TensorProto.INT64, [None, 3])
-        return helper.make_graph([helper.make_node(nms.op_type, nms.input, [name])], name, [], [kept])
+        inputs = [*nms.input[:3], f"{name}_iou", *nms.input[4:]]
+        nodes = [helper.make_node("Identity", nms.input[3:4], inputs[3:4]), helper.make_node(nms.op_type, inputs, [name])]
+        return helper.make_graph(nodes, name, [], [kept])
 
     model.graph.initializer.append(numpy_helper.from_array(np.array(True), "any"))
     nms.CopyFrom(helper.make_node("If", ["any"], nms.output, then_branch=branch("yes"), else_branch=branch("no")))
@@ -267,6 +269,8 @@ def test_an_nms_in_a_branch_takes_the_thresholds(tmp_path):
     for flags, expect in ([], {}), (["--score", "0.1", "--iou", "0.2"], {"score": 0.1, "iou": 0.2}):
         result = convert(original, tmp_path / "out.onnx", *PREPARED, *flags)
         assert_finds_its_objects(result, toy, multi_label=True, **expect)
+        with pytest.raises(opgraft.Error, match="NMS of its own"):
+            opgraft.Detector(result)(DEMO / "scene.png", iou=0.9)
 
 
 class Heads(torch.nn.Module):

@@ -22,6 +22,7 @@ TASKS = ("segment", "pose", "obb")
 TOYS = {f"{task}-{form}": TaskToy(task, form) for task in TASKS for form in ("v8", "v26", "ranked")}
 TOYS |= {"segment-nms": TaskToy("segment", "nms"), "pose-nms": TaskToy("pose", "nms"), "segment-v5": AnchorMaskToy()}
 TOYS |= {"pose-pairs": TaskToy("pose", point_size=2), "obb-one-class": TaskToy("obb", classes=1)}
+TOYS["obb-nms"] = TaskToy("obb", "nms")
 EACH_TASK = [f"{task}-v8" for task in TASKS]
 PICTURE = picture()
 
@@ -63,6 +64,16 @@ def test_a_task_is_recognised_and_right(name, fused, exported):
     found = detector(PICTURE)
     assert_same(from_python(found), expected(TOYS[name], exported(name), PICTURE))
     assert pickle.loads(pickle.dumps(found)) == found
+
+
+def test_an_oriented_exports_own_nms_ignores_no_threshold(exported, tmp_path):
+    own = exported("obb-nms")
+    for wanted in {"score": 0.1}, {"iou": 0.1}:
+        found = opgraft.Detector(own, **wanted)(PICTURE)
+        assert_same(from_python(found), expected(TOYS["obb-v8"], exported("obb-v8"), PICTURE, **wanted))
+        with pytest.raises(opgraft.Error, match="NMS of its own"):
+            opgraft.Detector(own)(PICTURE, **wanted)
+    assert "a batch of 1 only" in refusal("convert", own, "-o", tmp_path / "no.onnx", "--batch", 3)
 
 
 @pytest.mark.parametrize("name", [name for name in TOYS if "nms" not in name])

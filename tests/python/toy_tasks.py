@@ -64,10 +64,25 @@ class TaskToy(Toy):
 
     def suppressed(self, rows):
         rows = rows[0]
+        if self.task == "obb":
+            return self.fast_nms(rows)
         score, label = rows[:, 4 : 4 + self.classes].max(1)
         keep = Nms.apply((rows[:, :4] + 1000 * label[:, None])[None], score[None, None], 0.25)[:, 2]
         rows = torch.cat([rows[:, :4], score[:, None], label[:, None].float(), rows[:, 4 + self.classes :]], 1)
         return torch.cat([rows[keep], torch.zeros(130, rows.shape[1])])[None, :130]
+
+    def fast_nms(self, rows):
+        score, label = rows[:, 4 : 4 + self.classes].max(1)
+        score, order = (score * (score > 0.25)).topk(126)
+        rows, label = rows[order], label[order].float()[:, None]
+        x, y, w, h, angle = (rows[:, i : i + 1] for i in (0, 1, 2, 3, 4 + self.classes))
+        c, s, p, q = angle.cos(), angle.sin(), w * w / 12, h * h / 12
+        xx, yy, xy = (it + it.T for it in (p * c * c + q * s * s, p * s * s + q * c * c, (p - q) * c * s))
+        dx, dy, det, root = x - x.T, y - y.T, xx * yy - xy * xy, w * h / 12
+        far = (yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy) / (4 * det) + (det / (4 * root * root.T)).log() / 2
+        overlap = 1 - (1 - (-far.clamp(1e-7, 100)).exp() + 1e-7).sqrt()
+        kept = ((overlap * (label == label.T)).triu(1) >= 0.45).sum(0) <= 0
+        return torch.cat([rows[:, :4], (score * kept)[:, None], label, angle], 1)[None]
 
 
 class AnchorMaskToy(Toy):

@@ -108,6 +108,7 @@ std::optional<int> choose_batch(Model& model, std::optional<int> wanted) {
   auto images = static_cast<int>(std::ranges::count_if(model.graph.nodes, [&](const Node& node) {
     return node.is("NonMaxSuppression") && leading(index.info(node.input(0)).dims()) == 1;
   }));
+  images += count_fast_nms(model);
   // Nothing shows that one in a subgraph takes any batch.
   graph::for_each_graph(model.graph, [&](const Graph& each) {
     if (&each != &model.graph && std::ranges::count(each.nodes, "NonMaxSuppression", &Node::op_type) != 0)
