@@ -15,12 +15,14 @@ from support import DEMO, refusal
 from toy_detectors import (
     HEIGHT,
     OWN_ANCHORS,
+    STRIDES,
     WIDTH,
     YOLOV5_ANCHORS,
     AnchorToy,
     DetrToy,
     DistanceToy,
     Nms,
+    Toy,
     YoloxToy,
     cells,
     corners,
@@ -161,6 +163,42 @@ def test_tensorflows_by_products_are_passed_over(converted):
     names += ["num_detections", "raw_detection_boxes", "raw_detection_scores"]
     toy = DistanceToy()
     assert_finds_its_objects(converted(Exported(toy, outputs), *PREPARED, outputs=names), toy, multi_label=True)
+
+
+class TensorFlowSsd(Toy):
+    def __init__(self, anchors, background):
+        super().__init__([4 * anchors, (3 + background) * anchors], 3)
+        self.anchors, self.background = anchors, background
+
+    def forward(self, x):
+        boxes, scores = [], []
+        for (box, logits), stride in zip(self.convolve(x), STRIDES, strict=True):
+            at = cells(box)[:, :, None] + 0.5
+            sides = 1 + box.permute(0, 2, 3, 1).reshape(1, *box.shape[2:], self.anchors, 4).sigmoid()
+            boxes.append((torch.cat([at - sides[..., :2], at + sides[..., 2:]], -1) * stride).reshape(1, -1, 4))
+            scores.append(logits.permute(0, 2, 3, 1).reshape(1, -1, 3 + self.background).sigmoid())
+        box, label, *rest = like_tensorflow(torch.cat(boxes, 1), torch.cat(scores, 1)[..., self.background :])
+        return box, label + 1, *rest
+
+
+@pytest.mark.parametrize(("anchors", "background"), [(2, 1), (2, 0), (1, 0)])
+def test_tensorflows_classes_are_counted_from_one(anchors, background, converted, refused, tmp_path):
+    toy = TensorFlowSsd(anchors, background)
+    assert info(converted(toy, *PREPARED))["names"] == ["0", "1", "2", "3"]
+    (names := tmp_path / "three.txt").write_text("a\nb\nc\n")
+    assert "a line for 0" in refused(toy, *PREPARED, "--names", names)
+
+
+def test_names_do_not_overrule_the_classes_that_a_ranking_shows(refused, tmp_path):
+    (names := tmp_path / "five.txt").write_text("a\nb\nc\nd\ne\n")
+    assert "5" in refused(DetrToy("ranked"), "--names", names)
+
+
+def test_candidates_with_logits_get_one_class_each(converted, tmp_path):
+    toy = DistanceToy()
+    module = Exported(toy, lambda boxes, scores: torch.cat([boxes, scores.logit()], -1))
+    (layout := tmp_path / "layout.json").write_text('{"stage": "candidates", "outputs": ["[B, N, x1 y1 x2 y2 logits]"]}')
+    assert_finds_its_objects(converted(module, *PREPARED, "--layout", layout, "--no-fuse-heads"), toy)
 
 
 def test_paddle_without_its_nms_is_not_taken_for_yolo_nas(tmp_path):

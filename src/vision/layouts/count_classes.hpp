@@ -5,8 +5,8 @@
 namespace opgraft::conversion {
 
 /// The number of classes of a model whose outputs hold only class numbers. Refuses one that does not show it.
-/// `of_heads` is what its heads suggest, or 0.
-std::int64_t count_labels(Export& original, const Tail& tail, std::int64_t of_heads);
+/// `labels` is the output that has them, and `of_heads` what its heads suggest, or 0.
+std::int64_t count_labels(Export& original, const Tail& tail, const std::string& labels, std::int64_t of_heads);
 
 /// What a tail's heads suggest, whatever their coding, or 0.
 std::int64_t classes_of_heads(const Tail& tail);

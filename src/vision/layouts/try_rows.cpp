@@ -400,7 +400,8 @@ class RowTrial {
     const std::int64_t of_heads = proposal_                        ? proposal_->classes
                                   : layout_.stage == Stage::ranked ? 0
                                                                    : classes_of_heads(tail_);
-    const std::int64_t count = count_labels(original_, tail_, of_heads);
+    const std::string& labels = binding_.outputs[binding_.find("class")->output].tensor.name;
+    const std::int64_t count = count_labels(original_, tail_, labels, of_heads);
     if (top_label_ >= static_cast<float>(count)) {
       original_.refuse(
           fmt::format("it gives class {}, but seems to have {} classes; give --names with a name for every "
@@ -421,6 +422,7 @@ class RowTrial {
     if (!layout_.coding.empty()) note_fallback(original_, tail_);
     Decoding decoding = read_decoded_rows(original_, binding_, form_, classes);
     decoding.needs_nms = layout_.stage == Stage::candidates;
+    if (decoding.needs_nms) decoding.multi_label = false;
     return original_.cut(std::move(decoding), family, with_prototypes(read_extras(original_, binding_, form_)));
   }
 
