@@ -30,20 +30,29 @@ bool never_breaks(const Site& at, const Graph& body) {
 }
 
 Values unrolled(const Site& at, const Graph& body, bool is_first_pass, const std::string& why) {
-  const std::int64_t count = at[0].constant() != nullptr && never_breaks(at, body) ? at[0].ints().at(0) : -1;
-  if (count < 1 || count > longest_unrolled)
-    refuse(why, "export the model with a fixed number of iterations, up to 256");
+  const auto require = [&](bool is_fixed) {
+    if (!is_fixed) refuse(why, "export the model with a fixed number of iterations, up to 256");
+  };
+  const bool runs_to_count = never_breaks(at, body);
+  require((!at[0] || at[0].constant() != nullptr) && (!at[1] || is_true(at[1].constant())));
+  const std::int64_t count = at[0] ? at[0].ints().at(0) : INT64_MAX;
+  require(count >= 1 && (count <= longest_unrolled || !runs_to_count));
   at.driver().explain({why + ", so it is unrolled"});
   Values state = at.inputs();
   const std::size_t carried = state.size() - 2;
   std::vector<Values> scans(body.outputs.size() - 1 - carried);
   for (std::int64_t i = 0; i < count; ++i) {
+    require(i < longest_unrolled);
     state[0] = at.constant(Constant::scalar(i));
     state[1] = truth(at);
     const Values results = at.driver().inline_body(body, state, is_first_pass && i == 0);
     std::copy_n(results.begin() + 1, carried, state.begin() + 2);
     for (std::size_t scan = 0; scan < scans.size(); ++scan)
       scans[scan].push_back(unsqueeze(results[1 + carried + scan], {0}));
+    if (runs_to_count || i + 1 == count) continue;
+    // TensorFlow's loops compare a counter of their own with their length.
+    require(results[0].constant() != nullptr);
+    if (!is_true(results[0].constant())) break;
   }
   Values outputs(state.begin() + 2, state.end());
   for (const Values& steps : scans) outputs.push_back(concat_all(steps));
@@ -139,6 +148,10 @@ const Registered rule({
          {17,
           R"((float[2,4] x) => (y) <int64 n = {3}, bool go = {1}> { y = Loop<body = step (int64 i, bool c, float[A,4] s) => (bool d, float[B,4] t) {
            d = Identity(c)  t = Concat<axis = 0>(s, x) }>(n, go, x) })"},
+         {17,
+          R"((float[3,4] x) => (last, rows) <int64 most = {`9223372036854775807|2`}, bool go = {1}, int32 zero = {0}, int32 one = {1}, int32 n = {3}> {
+           last, rows = Loop<body = step (int64 i, bool c, int32 k) => (bool d, int32 next, float[4] row) {
+           next = Add(k, one)  d = Less(next, n)  row = Gather(x, k) }>(most, go, zero) })"},
          {17,
           R"((float[N,4] x) => (y) <int64 n = {4}, bool go = {1}> { none = SequenceEmpty()  all = Loop<body = step (int64 i, bool c, seq(float) s) => (bool d, seq(float) t) {
            d = Identity(c)  row = Gather(x, i)  t = SequenceInsert(s, row) }>(n, go, none)  y = ConcatFromSequence<axis = 0, new_axis = 1>(all) })"},
