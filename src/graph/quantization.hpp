@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/names.hpp"
 #include "opgraft/graph.hpp"
 
 namespace opgraft::graph {
@@ -12,6 +13,16 @@ inline bool quantizes_dynamically(const Model& model) {
     return std::ranges::any_of(nodes, [](const Node& node) { return node.is("DynamicQuantizeLinear"); });
   };
   return holds(model.graph.nodes) || std::ranges::any_of(model.functions, holds, &Function::nodes);
+}
+
+/// Whether a DequantizeLinear leaves its zero point out.
+inline bool omits_zero_points(const Model& model) {
+  const auto holds = [](const std::deque<Node>& nodes) {
+    return std::ranges::any_of(nodes, [](const Node& node) { return node.is("DequantizeLinear") && node.input(2).empty(); });
+  };
+  bool found = std::ranges::any_of(model.functions, holds, &Function::nodes);
+  for_each_graph(model.graph, [&](const Graph& each) { found = found || holds(each.nodes); });
+  return found;
 }
 
 }  // namespace opgraft::graph

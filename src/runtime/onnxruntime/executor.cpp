@@ -3,6 +3,7 @@
 #include "base/fail.hpp"
 #include "base/folder.hpp"
 #include "graph/plugin_nodes.hpp"
+#include "graph/quantization.hpp"
 #include "opgraft/graph.hpp"
 #include "opgraft/operator_library.hpp"
 #include "runtime/onnxruntime/api.hpp"
@@ -15,7 +16,7 @@ using onnxruntime::check;
 using onnxruntime::make;
 using onnxruntime::Owned;
 
-Owned<OrtSessionOptions> session_options(const SessionOptions& wanted) {
+Owned<OrtSessionOptions> session_options(const Model& model, const SessionOptions& wanted) {
   onnxruntime::environment();  // Providers and libraries log through it.
   auto options = make(api().ReleaseSessionOptions, api().CreateSessionOptions);
   check(api().SetIntraOpNumThreads(options.get(), wanted.threads));
@@ -24,6 +25,8 @@ Owned<OrtSessionOptions> session_options(const SessionOptions& wanted) {
   check(api().AddSessionConfigEntry(options.get(), "session.force_spinning_stop", "1"));
   // On processors without VNNI, the fastest int8 products saturate.
   check(api().AddSessionConfigEntry(options.get(), "session.x64quantprecision", "1"));
+  // To avoid that it adds a zero point where there is none: a scalar, which it then refuses beside per-axis scales.
+  if (graph::omits_zero_points(model)) check(api().AddSessionConfigEntry(options.get(), "session.disable_quant_qdq", "1"));
   if (wanted.runtime == Runtime::cuda) onnxruntime::use_cuda_provider(options.get());
   for (const OperatorLibrary& library : OperatorLibrary::builtin_and(wanted.plugins)) {
     if (library.symbol("RegisterCustomOps") == nullptr) continue;  // It serves TensorRT only.
@@ -135,7 +138,7 @@ Owned<OrtSession> create_session(const Model& model, const OrtSessionOptions* op
 
 std::unique_ptr<Executor> onnxruntime_executor(const Model& model, const SessionOptions& options) {
   graph::require_plugin_nodes_as_declared(model, options.plugins);
-  return std::make_unique<OnnxRuntimeExecutor>(create_session(model, session_options(options).get()));
+  return std::make_unique<OnnxRuntimeExecutor>(create_session(model, session_options(model, options).get()));
 }
 
 }  // namespace opgraft::runtime
