@@ -83,7 +83,7 @@ struct Resample : Settings {
     for (int i = 0; i < bundle; ++i) {  // Past the end, a thread repeats its first line.
       lines[i] = i * line_step < from.count - first_line ? first_line + (i * line_step) : first_line;
     }
-    T results[bundle];
+    T results[bundle] = {};
     resample(place, lines, results);
     OPGRAFT_UNROLL
     for (int i = 0; i < bundle; ++i) y[to.offset(lines[i], place)] = results[i];

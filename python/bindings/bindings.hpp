@@ -10,6 +10,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "annotations.hpp"
+#include "base/url.hpp"
 #include "opgraft/convert.hpp"
 
 namespace opgraft::python {

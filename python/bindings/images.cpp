@@ -122,9 +122,10 @@ void Images::add_array(nb::handle given, const ArrayTerms& terms, bool may_be_ba
   if (!is_bytes && !terms.max_value) {
     throw nb::type_error("an image's elements must be uint8, or max_value must say what white is, such as 1 or 255");
   }
-  const std::optional<double> white = is_bytes && terms.max_value == 255 ? std::nullopt : terms.max_value;
-  if (is_planar || white || !PixelAxes(array).has_packed_rows()) {
+  const bool rescales = terms.max_value && !(is_bytes && terms.max_value == 255);
+  if (is_planar || rescales || !PixelAxes(array).has_packed_rows()) {
     const nb::object repack = nb::module_::import_("opgraft._arrays").attr("packed_bytes");
+    const nb::object white = rescales ? nb::cast(*terms.max_value) : nb::none();
     import_array(repack(pixels, is_on_gpu(array), is_planar, white, terms.stream), terms.stream, array);
   }
 

@@ -1,17 +1,21 @@
-"""Results in the types of the supervision library, which is imported when they are first asked for."""
+"""Results in the types of the supervision library.
+
+It and NumPy are imported when they are first asked for: the build imports opgraft, and has neither.
+"""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import numpy.typing as npt
 from opgraft._core import Detection
 
 if TYPE_CHECKING:
+    import numpy.typing as npt
     import supervision
 
 
-def _stacked(detections: Sequence[Detection], member: str) -> npt.NDArray[Any] | None:
+def _stacked(detections: Sequence[Detection], member: str) -> "npt.NDArray[Any] | None":
+    import numpy as np
+
     arrays = [getattr(each, member) for each in detections]
     present = [array for array in arrays if array is not None]
     if present and len(present) != len(arrays):
@@ -24,6 +28,7 @@ def to_supervision(detections: Sequence[Detection]) -> "supervision.Detections":
 
     Its `data` has "class_name" and, where the model gives them, "keypoints" and the oriented boxes as "xyxyxyxy".
     """
+    import numpy as np
     import supervision
 
     data = {
@@ -42,6 +47,7 @@ def to_supervision(detections: Sequence[Detection]) -> "supervision.Detections":
 
 def to_supervision_keypoints(detections: Sequence[Detection], min_score: float = 0.5) -> "supervision.KeyPoints":
     """One image's poses, for supervision's skeleton annotators. Points below `min_score` are marked as not visible."""
+    import numpy as np
     import supervision
 
     if not detections:

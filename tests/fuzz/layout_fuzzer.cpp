@@ -13,7 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                                         {"d", DataType::float32, {20, 7}}};
   try {
     const conversion::Layout layout = conversion::parse_layout({reinterpret_cast<const char*>(data), size});
-    if (layout.stage != conversion::Stage::heads) conversion::bind_layout(layout, outputs, 1, 2);
+    if (layout.stage != conversion::Stage::heads) conversion::bind_layout(layout, outputs, 1, {{"classes", 2}});
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a refusal is a right answer
   }
   return 0;

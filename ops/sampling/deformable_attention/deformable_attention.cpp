@@ -94,6 +94,7 @@ struct MmcvAttention : AttentionBase {
 
   Attr<"im2col_step", int> im2col_step = 0;  // Unused: it sized the original's batches.
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the kit calls it on this type
   Shape<> shape(const Shape<4>& value, const Shape<2>& shapes, const Shape<1>& starts, const Shape<>& locations,
                 const Shape<>& weights) const {
     const Shape<> apart = AttentionBase::shape(value, shapes, starts, locations, weights);

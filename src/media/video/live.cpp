@@ -81,20 +81,21 @@ class Watcher {
           if (!offset) offset = time_now() - decoded->time;
           deliver(std::move(decoded->picture), *offset + decoded->time, demuxer);
         }
-        if (last_delivery_) ++number_;
+        if (has_delivered_) ++number_;
       }
     }
   }
 
   /// A new connection has a new clock, so the gap is measured on ours.
   double time_now() const {
-    return last_delivery_ ? last_time_ + std::chrono::duration<double>(Clock::now() - *last_delivery_).count() : 0;
+    return has_delivered_ ? last_time_ + std::chrono::duration<double>(Clock::now() - last_delivery_).count() : 0;
   }
 
   void deliver(av::Picture picture, double time, const Demuxer& demuxer) {
     if (std::exchange(lost_, false)) handlers_.on_news("is back");
     last_time_ = time;
     last_delivery_ = Clock::now();
+    has_delivered_ = true;
     handlers_.on_frame({std::move(picture),
                         demuxer.orientation(),
                         {.number = number_, .time = time, .rate = demuxer.rate(), .live = true}});
@@ -104,7 +105,8 @@ class Watcher {
   const LiveHandlers& handlers_;
   std::int64_t number_ = 0;
   double last_time_ = 0;
-  std::optional<Clock::time_point> last_delivery_;
+  Clock::time_point last_delivery_;
+  bool has_delivered_ = false;
   bool lost_ = false;
   std::chrono::milliseconds retry_ = first_retry;
 };
