@@ -120,6 +120,10 @@ void for_each_graph(Graph& graph, const std::function<void(Graph&)>& visit) {
   }
 }
 
+void for_each_graph(const Graph& graph, const std::function<void(const Graph&)>& visit) {
+  for_each_graph(const_cast<Graph&>(graph), [&](Graph& each) { visit(each); });
+}
+
 void for_each_node(Model& model, const std::function<void(Node&, std::vector<Opset>&)>& visit) {
   visit_nodes(model.graph.nodes, [&](Node& node) { visit(node, model.opsets); });
   for (Function& function : model.functions) {

@@ -38,6 +38,7 @@ std::unordered_set<std::string_view> variables_of(const Graph& graph, const Grap
 
 /// The graph, then its subgraphs at every depth. `visit` may change the graph that it is given.
 void for_each_graph(Graph& graph, const std::function<void(Graph&)>& visit);
+void for_each_graph(const Graph& graph, const std::function<void(const Graph&)>& visit);
 /// Every node of the model, in subgraphs and functions too, with the imports that govern it.
 void for_each_node(Model& model, const std::function<void(Node&, std::vector<Opset>&)>& visit);
 

@@ -33,10 +33,7 @@ using Scopes = std::vector<GraphIndex>;
 
 Scopes scopes_of(const Graph& graph) {
   Scopes scopes;
-  scopes.emplace_back(graph);
-  graph::for_each_graph(graph, [&](const Graph& each) {
-    if (&each != &graph) scopes.emplace_back(each);
-  });
+  graph::for_each_graph(graph, [&](const Graph& each) { scopes.emplace_back(each); });
   return scopes;
 }
 
