@@ -75,9 +75,13 @@ TEST_P(LoadingRegistry, LoadsAndUnloadsTheLibrary) {
       void* handle = registry.load_library(builtin_library().c_str());
       ASSERT_NE(handle, nullptr);
       expect_creates_detect(registry);
+      for (const char* version : {"1", "2"})
+        EXPECT_NE(registry.find("ModulatedDeformConv2d", version, "opgraft"), nullptr);
       registry.unload_library(handle);
-      EXPECT_EQ(registry.list().size(), internal_plugins);
+      // The first version of that name stays, and of NVIDIA's attention.
+      EXPECT_EQ(registry.list().size(), internal_plugins + 2);
     }
+    EXPECT_EQ(trt::symbol::opgraft_register.in(open_library(builtin_library()))(), 1);
   });
 }
 

@@ -65,7 +65,7 @@ void check_entry_points(const Task& task) {
     const Creators all = library.all_creators();
     if (!all.empty() && std::ranges::all_of(all, predates_entry_points)) skip("built for a TensorRT that has none");
   }
-  const Creators registered = library.registered();
+  Creators registered = library.registered();
   expect(Job::entry_points,
          fmt::format("loadLibrary finds {} and {}, which lists every creator", trt::symbol::set_logger_finder.name,
                      library.entry_point()),
@@ -74,6 +74,11 @@ void check_entry_points(const Task& task) {
   require_export(task, library, library.entry_point());
   const Creators listed = library.listed();
   if (listed.empty()) find_fault("it lists no creator");
+  // deregisterLibrary mishandles two versions of a name, so a library may leave one in the registry instead.
+  std::erase_if(registered, [&](const FoundCreator& each) {
+    return std::ranges::any_of(listed,
+                               [&](const FoundCreator& other) { return other.identity.name == each.identity.name; });
+  });
   if (const auto missing = names_missing_from(listed, registered); !missing.empty()) {
     find_fault(fmt::format("{} leaves out {}", library.entry_point(), fmt::join(missing, ", ")));
   }

@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string_view>
 
 #include "kit/hosts/tensorrt/adapters.hpp"
@@ -20,6 +21,9 @@ namespace {
 struct Catalogue {
   std::deque<Entry> entries;
   std::vector<void*> creators;
+  /// For loadLibrary, the last version of each name. deregisterLibrary would leave the others half removed and their
+  /// names taken, so they stay as the library's constructor registered them.
+  std::vector<void*> loadable;
 
   explicit Catalogue(Major major) {
     for (const op::Operator& op : op::operators_of(op::this_library())) {
@@ -30,6 +34,11 @@ struct Catalogue {
         creators.push_back(major == Major::v8 ? static_cast<void*>(make_creator_v2(entry).release())
                                               : static_cast<void*>(make_creator_v3(entry).release()));
       }
+    }
+    std::set<std::pair<std::string_view, std::string_view>> seen;
+    for (std::size_t i = entries.size(); i-- > 0;) {
+      if (seen.emplace(entries[i].name_space(), entries[i].name()).second)
+        loadable.insert(loadable.begin(), creators[i]);
     }
   }
 };
@@ -70,12 +79,15 @@ class Registrar {
   }
 
   /// loadLibrary fails on creators that are registered already, as ours are by the time it asks for them.
-  void withdraw(Major major) {
+  const std::vector<void*>& hand_over(Major major) {
     const std::lock_guard lock(mutex_);
+    const std::vector<void*>& loadable = catalogue(major).loadable;
     std::erase_if(added_, [&](const std::pair<Registry, void*>& added) {
-      if (added.first.major() == major) added.first.remove(added.second);
-      return added.first.major() == major;
+      const bool goes = std::find(loadable.begin(), loadable.end(), added.second) != loadable.end();
+      if (goes) added.first.remove(added.second);
+      return goes;
     });
+    return loadable;
   }
 
  private:
@@ -97,18 +109,17 @@ std::int32_t register_everywhere() noexcept {
   return complete ? hosts : -1;
 }
 
-void* const* list_creators(Major major, std::int32_t& count) noexcept {
+void* const* list_creators(Major major, std::int32_t& count, decltype(&Registrar::creators) which) noexcept {
   count = 0;
   return guarded<void* const*>(major, nullptr, [&] {
-    const std::vector<void*>& creators = Registrar::instance().creators(major);
+    const std::vector<void*>& creators = (Registrar::instance().*which)(major);
     count = static_cast<std::int32_t>(creators.size());
     return creators.data();
   });
 }
 
 void* const* hand_over_creators(Major major, std::int32_t& count) noexcept {
-  status_of(major, [&] { Registrar::instance().withdraw(major); });
-  return list_creators(major, count);
+  return list_creators(major, count, &Registrar::hand_over);
 }
 
 /// loadLibrary's calls do not say which TensorRT makes them.
@@ -153,7 +164,7 @@ void* const* getCreators(std::int32_t& count) {
 void* const* opgraft_tensorrt_creators(std::int32_t major, std::int32_t* count) {
   *count = 0;
   const std::optional<Major> known = known_major(major);
-  return known ? list_creators(*known, *count) : nullptr;
+  return known ? list_creators(*known, *count, &Registrar::creators) : nullptr;
 }
 
 std::int32_t opgraft_register_tensorrt() { return register_everywhere(); }
