@@ -37,7 +37,8 @@ struct ColourWriter {
       row = static_cast<int>(luma.dim(0)) - 1 - row;
     }
     const float full_gain = sample_bytes == 1 ? 1.F : 256.F / 257;
-    const float grey = full_range ? sample(luma, row, column) * full_gain : (sample(luma, row, column) - 16) * 255 / 219;
+    const float grey =
+        full_range ? sample(luma, row, column) * full_gain : (sample(luma, row, column) - 16) * 255 / 219;
     const float gain = full_range ? 2 * full_gain : 2 * 255.F / 224;
     const float to_blue = (sample(chroma, row / 2, column / 2 * 2) - 128) * gain * (1 - blue_weight);
     const float to_red = (sample(chroma, row / 2, (column / 2 * 2) + 1) - 128) * gain * (1 - red_weight);
@@ -55,8 +56,8 @@ struct Nv12ToRgb {
   static constexpr std::array input_names{"luma", "chroma"};
   static constexpr std::array output_names{"picture"};
   static constexpr std::array examples{
-      "uint8:10,16@0..255 uint8:5,16@0..255 width=16",
-      "uint8:7,32@0..255 uint8:4,24@0..255 width=11 sample_bytes=2 full_range=1 orientation=6",
+      "uint8:H,16@0..255 uint8:H,16@0..255 H=1..20 width=16",
+      "uint8:H,32@0..255 uint8:4,24@0..255 H=1..7 width=11 sample_bytes=2 full_range=1 orientation=6",
   };
 
   Attr<"width", int, Positive, AtMost<32768>> width;
@@ -66,7 +67,9 @@ struct Nv12ToRgb {
   Attr<"full_range", bool> full_range = false;
   Attr<"orientation", int, Positive, AtMost<8>> orientation = 1;
 
-  void validate() const { require(red_weight + blue_weight < 1, "red_weight and blue_weight must leave some to green"); }
+  void validate() const {
+    require(red_weight + blue_weight < 1, "red_weight and blue_weight must leave some to green");
+  }
 
   Shape<3> shape(Shape<2> luma, Shape<2> chroma) const {
     const auto reaches = [](Dim extent, Dim least) { return may_equal(min(extent, least), least); };

@@ -18,11 +18,13 @@ from videos import MATRICES, scenes, write_clip
 FFMPEG = Path(os.environ.get("OPGRAFT_FFMPEG", Path(av.__file__).parents[1] / "av.libs"))
 PITCH, ROWS = 512, 64
 PICTURES = scenes(7, (90, 60))  # They are coded as 96 by 64.
+# For more than 8 bits the CPU interpolates colour, so these have their edges in brightness alone.
+TINTED = [0.6 * each.mean(2, keepdims=True) + np.linspace([90, 0, 40], [0, 90, 60], 90) for each in PICTURES]
 
 
-def recoded(source, name, pixels="yuv420p", **options):
+def recoded(source, name, pixels="yuv420p", codec="libx264", **options):
     with av.open(str(source)) as clip, av.open(str(path := source.with_name(name)), "w") as container:
-        stream = container.add_stream("libx264", rate=10, options={"crf": "8"} | options)
+        stream = container.add_stream(codec, rate=10, options={"crf": "8"} | options)
         stream.height, stream.width, stream.pix_fmt = *PICTURES[0].shape[:2], pixels
         for frame in clip.decode(video=0):
             container.mux(stream.encode(frame.reformat(format=pixels)))
@@ -43,21 +45,25 @@ CLIPS = {
     "bt709": (lambda path: write_clip(path, PICTURES, matrix=1), True),
     "full": (lambda path: write_clip(path, PICTURES, matrix=9, full=True), True),
     "turned": (lambda path: turned(write_clip(path, PICTURES)), True),
-    "cropped": (lambda path: recoded(write_clip(path, PICTURES), "b.mp4", x264opts="crop-rect=6,2,0,0"), False),
+    "cropped": (lambda path: recoded(write_clip(path, PICTURES), "b.mp4", x264opts="crop-rect=6,2,0,0"), True),
+    "10-bit": (lambda path: recoded(write_clip(path, TINTED), "b.mp4", "yuv420p10le", codec="libx265"), True),
+    "444": (lambda path: recoded(write_clip(path, PICTURES), "b.mp4", "yuv444p", codec="libx265"), False),
     "unsupported": (lambda path: write_clip(path.with_suffix(".mkv"), PICTURES, codec="ffv1"), False),
 }
 
 
 def surfaces_of(clip):
-    """What NVDEC would give: whole coded pictures, in NV12."""
+    """What NVDEC would give: whole coded pictures, in NV12, P010 or three planes."""
     with av.open(str(clip)) as container:
         container.streams.video[0].codec_context.options = {"apply_cropping": "0"}
         for frame in container.decode(video=0):
-            luma, *chroma = (np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size) for plane in frame.planes)
-            surface = np.zeros((ROWS * 3 // 2, PITCH), np.uint8)
-            surface[: len(luma), : frame.width] = luma[:, : frame.width]
-            for first, plane in enumerate(chroma):
-                surface[ROWS : ROWS + len(plane), first : frame.width : 2] = plane[:, : frame.width // 2]
+            kind, shift = (np.uint16, 6) if frame.format.components[0].bits == 10 else (np.uint8, 0)
+            surface = np.zeros((3, ROWS, PITCH), np.uint8).view(kind)
+            for index, plane in enumerate(frame.planes):
+                samples = np.frombuffer(plane, kind).reshape(plane.height, -1)[:, : plane.width] << shift
+                is_paired = plane.width < frame.width
+                target = surface[1, :, index - 1 :: 2] if is_paired else surface[index]
+                target[: plane.height, : plane.width] = samples
             yield surface.tobytes()
 
 
@@ -68,7 +74,7 @@ def mock(tmp_path_factory):
     wanted = {name.decode() for name in re.findall(rb"\0(cu(?:vid)?[A-Z]\w+)(?=\0)", code)}
     if "cuvidCreateDecoder" not in wanted:
         pytest.skip("needs an FFmpeg with NVDEC")
-    build_mock("mock_nvdec.c", folder / "libnvcuvid.so.1", wanted, PITCH=PITCH, SURFACE_BYTES=PITCH * ROWS * 3 // 2)
+    build_mock("mock_nvdec.c", folder / "libnvcuvid.so.1", wanted, PITCH=PITCH, SURFACE_BYTES=PITCH * ROWS * 3)
     return driver(folder, 13000, wanted) | {"OPGRAFT_FFMPEG": str(FFMPEG)}
 
 

@@ -14,6 +14,8 @@ Decoder::Decoder(const Demuxer& demuxer, const Nvdec* gpu)
   const av::Functions& api = av::ffmpeg();
   const av::Quiet quiet;
   av::Options options{{"threads", "auto"},
+                      {"flags", "+unaligned"},  // Or it crops less from the left than the video says.
+
                       {"max_pixels", std::to_string(limits::image_pixels)},
                       {"log_level_offset", av::never_logged}};
   // A thread for each frame would hold back as many frames, and NVDEC has room for only 32.

@@ -10,10 +10,10 @@
 namespace opgraft::video {
 namespace {
 
-/// 0 unless the picture is on the GPU as a plane of luma and one of 4:2:0 chroma, which start at its corner.
+/// 0 unless the picture is on the GPU as a plane of luma and one of 4:2:0 chroma.
 int nv12_sample_bytes(av::RawPicture* picture) {
   av::Reference* surfaces = at(picture, av::picture_hw_frames_ctx);
-  if (surfaces == nullptr || at(picture, av::picture_crop_top) != 0 || at(picture, av::picture_crop_left) != 0) return 0;
+  if (surfaces == nullptr) return 0;
   const int format = at(static_cast<av::Surfaces*>(at(surfaces, av::reference_data)), av::surfaces_sw_format);
   const auto is = [&](const char* name) { return format == av::ffmpeg().av_get_pix_fmt(name); };
   if (is("nv12")) return 1;
@@ -25,10 +25,12 @@ float luma_weight(int matrix, int colour) {
   return 1 - (static_cast<float>(av::ffmpeg().sws_getCoefficients(matrix)[colour]) / 65536 * 112 / 255);
 }
 
-op::Tensor plane_of(av::RawPicture* picture, std::size_t plane, int rows) {
+/// Of its rows, those from `top` and from the byte `left`.
+op::Tensor plane_of(av::RawPicture* picture, std::size_t plane, int top, int left, int rows) {
+  const std::int64_t pitch = at(picture, av::picture_linesize)[plane];
   return {.type = op::Type::uint8,
-          .shape = {rows, at(picture, av::picture_linesize)[plane]},
-          .data = at(picture, av::picture_data)[plane]};
+          .shape = {rows, pitch},
+          .data = at(picture, av::picture_data)[plane] + (top * pitch) + left};
 }
 
 }  // namespace
@@ -57,8 +59,11 @@ void Nvdec::serve(av::Codec* codec) const {
 std::shared_ptr<const ImageView> Nvdec::to_rgb(av::RawPicture* picture, std::uint32_t orientation) {
   const int sample_bytes = nv12_sample_bytes(picture);
   if (sample_bytes == 0) return nullptr;
-  const int width = at(picture, av::picture_width);
-  const int height = at(picture, av::picture_height);
+  // On the GPU, FFmpeg crops only the other two sides. In 4:2:0 these are even.
+  const auto top = static_cast<int>(at(picture, av::picture_crop_top));
+  const auto left = static_cast<int>(at(picture, av::picture_crop_left));
+  const int width = at(picture, av::picture_width) - left;
+  const int height = at(picture, av::picture_height) - top;
   image::check_size(width, height);
   const int matrix = at(picture, av::picture_colorspace);
 
@@ -71,7 +76,8 @@ std::shared_ptr<const ImageView> Nvdec::to_rgb(av::RawPicture* picture, std::uin
       {"full_range", op::Ints{at(picture, av::picture_color_range) == av::full_range ? 1 : 0}},
       {"orientation", op::Ints{orientation}},
   });
-  const std::array planes{plane_of(picture, 0, height), plane_of(picture, 1, (height + 1) / 2)};
+  const std::array planes{plane_of(picture, 0, top, left * sample_bytes, height),
+                          plane_of(picture, 1, top / 2, left * sample_bytes, (height + 1) / 2)};
   std::vector<op::Tensor> rgb = conversion.instance().describe_outputs(planes);
   std::shared_ptr<cuda::Buffer> buffer = pool_.take(std::size_t{3} * width * height);
   rgb.front().data = buffer->data();

@@ -4,7 +4,8 @@
 
 namespace opgraft::video {
 
-Recording::Recording(std::unique_ptr<Demuxer> demuxer, Nvdec* gpu) : demuxer_(std::move(demuxer)), decoder_(*demuxer_, gpu), to_rgb_(gpu) {}
+Recording::Recording(std::unique_ptr<Demuxer> demuxer, Nvdec* gpu)
+    : demuxer_(std::move(demuxer)), decoder_(*demuxer_, gpu), to_rgb_(gpu) {}
 
 std::optional<Frame> Recording::next() {
   while (!demuxer_->stopped()) {
