@@ -197,8 +197,10 @@ def test_names_do_not_overrule_the_classes_that_a_ranking_shows(refused, tmp_pat
 def test_candidates_with_logits_get_one_class_each(converted, tmp_path):
     toy = DistanceToy()
     module = Exported(toy, lambda boxes, scores: torch.cat([boxes, scores.logit()], -1))
-    (layout := tmp_path / "layout.json").write_text('{"stage": "candidates", "outputs": ["[B, N, x1 y1 x2 y2 logits]"]}')
-    assert_finds_its_objects(converted(module, *PREPARED, "--layout", layout, "--no-fuse-heads"), toy)
+    (layout := tmp_path / "layout.json").write_text(
+        '{"stage": "candidates", "outputs": ["[B, N, x1 y1 x2 y2 logits]"]}'
+    )
+    assert_finds_its_objects(converted(module, *PREPARED, "--layout", layout, "--keep-decode"), toy)
 
 
 def test_paddle_without_its_nms_is_not_taken_for_yolo_nas(tmp_path):
@@ -298,7 +300,10 @@ def test_an_nms_in_a_branch_takes_the_thresholds(tmp_path):
     def branch(name):
         kept = helper.make_tensor_value_info(name, onnx.TensorProto.INT64, [None, 3])
         inputs = [*nms.input[:3], f"{name}_iou", *nms.input[4:]]
-        nodes = [helper.make_node("Identity", nms.input[3:4], inputs[3:4]), helper.make_node(nms.op_type, inputs, [name])]
+        nodes = [
+            helper.make_node("Identity", nms.input[3:4], inputs[3:4]),
+            helper.make_node(nms.op_type, inputs, [name]),
+        ]
         return helper.make_graph(nodes, name, [], [kept])
 
     model.graph.initializer.append(numpy_helper.from_array(np.array(True), "any"))

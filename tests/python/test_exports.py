@@ -25,6 +25,10 @@ def exported():
     return public, by_version.pop(f"OPGRAFT_PRIVATE_{release}"), dict(by_version)
 
 
+def has_code_to_call(cursor):
+    return not (cursor.is_default_method() or cursor.is_pure_virtual_method() or "Impl" in cursor.displayname)
+
+
 def declared_functions():
     """The mangled names of those that a program cannot compile for itself."""
     clang = pytest.importorskip("clang.cindex")
@@ -39,7 +43,7 @@ def declared_functions():
         for cursor in scope.get_children():
             if cursor.kind in (kinds.NAMESPACE, kinds.CLASS_DECL, kinds.STRUCT_DECL):
                 yield from functions(cursor)
-            elif cursor.kind in callable_kinds and cursor.get_definition() is None and not cursor.is_default_method():
+            elif cursor.kind in callable_kinds and cursor.get_definition() is None and has_code_to_call(cursor):
                 yield cursor.mangled_name
 
     ours = [cursor for cursor in unit.cursor.get_children() if cursor.spelling == "opgraft"]
