@@ -9,7 +9,8 @@
 namespace opgraft {
 
 /// Images a second, at its largest batch.
-inline double bare_engine_rate(const std::filesystem::path& engine, const Detector& detector, const std::string& input) {
+inline double bare_engine_rate(const std::filesystem::path& engine, const Detector& detector,
+                               const std::string& input) {
   const std::vector<Frame> frames = open_frames({&input, 1}, {.decoder = FrameDecoder::gpu})->read(1);
   if (!frames.at(0).held) fail("the GPU does not decode {}", input);
   BareEngine bare(Engine(engine), frames.front().view(), &ShapeRange::max);
@@ -23,9 +24,8 @@ inline void report_stream(const Detector& detector, std::span<const std::string>
   std::size_t peak = 0;
   std::optional<DetectionStream> results;
   std::optional<FrameDetections> result;
-  const double start = seconds_for([&] {
-    result = results.emplace(detector.stream(open_frames(inputs, detector.frame_options(decoder)))).next();
-  });
+  const double start = seconds_for(
+      [&] { result = results.emplace(detector.stream(open_frames(inputs, detector.frame_options(decoder)))).next(); });
   const double rest = seconds_for([&] {
     for (; result; result = results->next()) {
       if (!result->frame.error.empty()) fail("{}", result->frame.error);
@@ -33,9 +33,10 @@ inline void report_stream(const Detector& detector, std::span<const std::string>
       if (frames++ % 256 == 0) peak = std::max(peak, resident_bytes());
     }
   });
-  fmt::print("{} frames decoded on the {}: {:.0f} a second, the first after {:.3f} s; {} detections; peak {} MB resident\n",
-             frames, decoder == FrameDecoder::gpu ? "GPU" : "CPU", static_cast<double>(frames) / (start + rest), start,
-             detections, peak >> 20U);
+  fmt::print(
+      "{} frames decoded on the {}: {:.0f} a second, the first after {:.3f} s; {} detections; peak {} MB resident\n",
+      frames, decoder == FrameDecoder::gpu ? "GPU" : "CPU", static_cast<double>(frames) / (start + rest), start,
+      detections, peak >> 20U);
 }
 
 /// The `main` of a benchmark of an engine and one input.

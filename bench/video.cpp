@@ -27,7 +27,8 @@ void report(const std::filesystem::path& engine, const Detector& detector, const
   fmt::print("engine alone: {:.0f} a second\n", bare_engine_rate(engine, detector, clip));
   for (int run = 0; run < 3; ++run) {
     fmt::print("NVDEC alone: {:.0f} a second\n", bare_nvdec_rate(clip));
-    for (const FrameDecoder decoder : {FrameDecoder::gpu, FrameDecoder::cpu}) report_stream(detector, {&clip, 1}, decoder);
+    for (const FrameDecoder decoder : {FrameDecoder::gpu, FrameDecoder::cpu})
+      report_stream(detector, {&clip, 1}, decoder);
   }
 }
 

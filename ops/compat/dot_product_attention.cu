@@ -102,8 +102,8 @@ struct DotProductAttention {
     if (mask) {
       const Shape<>& m = *mask;
       const bool fits = m.rank() == 2 || (m.rank() == 3 && (may_equal(m[0], 1) || may_equal(m[0], q[0])));
-      require(fits && (may_equal(m[-2], 1) || may_equal(m[-2], q[1])) && may_equal(m[-1], k[1]), "for q ", q, " and k ", k,
-              ", mask must be [1 or T,S] or [1 or B,1 or T,S], not ", m);
+      require(fits && (may_equal(m[-2], 1) || may_equal(m[-2], q[1])) && may_equal(m[-1], k[1]), "for q ", q, " and k ",
+              k, ", mask must be [1 or T,S] or [1 or B,1 or T,S], not ", m);
     }
     return {{q[0], q[1], v[2]}, {q[0], q[1], k[1]}};
   }

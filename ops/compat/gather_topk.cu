@@ -46,7 +46,7 @@ struct GatherTopk {
   template <class Device, class T, class Index>
   void run(Device on, In<T> data, In<Index> indices, Out<T> y) const {
     if (indexable(y.size()) == 0) return;
-    const int axis = indices.rank() - 1;
+    const int axis = std::max(indices.rank() - 1, 0);
     const int rows = indexable(data.dim(axis));
     const bool is_shared = indexable(data.size()) == rows * data.stride(axis);
     on.each(y.size(), Gather<T>{data.data(), Indices::of(indices.data()), y.data(), rows, is_shared ? 0 : rows,

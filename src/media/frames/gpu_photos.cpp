@@ -137,9 +137,9 @@ class GpuPhotos : public FrameSource {
     for (std::size_t i = 0; i < jobs.size(); ++i) {
       if (!together && !decoder->decode({&jobs[i], 1})) continue;
       taken[i]->frame.held = image::held_by(buffer, {.pixels = reinterpret_cast<const std::uint8_t*>(jobs[i].pixels),
-                    .width = taken[i]->size.width,
-                    .height = taken[i]->size.height,
-                    .on_gpu = true});
+                                                     .width = taken[i]->size.width,
+                                                     .height = taken[i]->size.height,
+                                                     .on_gpu = true});
     }
   }
 

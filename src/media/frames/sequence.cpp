@@ -55,7 +55,8 @@ class Sequence : public FrameSource {
   void tell_of_videos_on_cpu(std::span<const Frame> frames) {
     for (const Frame& frame : frames) {
       if (!frame.video || frame.held || !told_.insert(frame.input).second) continue;
-      warn("{} goes through the CPU: NVDEC is missing here, or does not give this kind of video in 4:2:0", frame.source);
+      warn("{} goes through the CPU: NVDEC is missing here, or does not give this kind of video in 4:2:0",
+           frame.source);
     }
   }
 

@@ -150,6 +150,8 @@ class Streams : public FrameSource {
 
 }  // namespace
 
-std::unique_ptr<FrameSource> open_streams(std::span<const Input> inputs, std::optional<int> gpu) { return std::make_unique<Streams>(inputs, gpu); }
+std::unique_ptr<FrameSource> open_streams(std::span<const Input> inputs, std::optional<int> gpu) {
+  return std::make_unique<Streams>(inputs, gpu);
+}
 
 }  // namespace opgraft::frames

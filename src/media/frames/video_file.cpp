@@ -40,6 +40,8 @@ class VideoFile : public FrameSource {
 
 }  // namespace
 
-std::unique_ptr<FrameSource> open_video_file(const Input& input, std::optional<int> gpu) { return std::make_unique<VideoFile>(input, gpu); }
+std::unique_ptr<FrameSource> open_video_file(const Input& input, std::optional<int> gpu) {
+  return std::make_unique<VideoFile>(input, gpu);
+}
 
 }  // namespace opgraft::frames

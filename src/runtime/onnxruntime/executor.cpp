@@ -26,7 +26,8 @@ Owned<OrtSessionOptions> session_options(const Model& model, const SessionOption
   // On processors without VNNI, the fastest int8 products saturate.
   check(api().AddSessionConfigEntry(options.get(), "session.x64quantprecision", "1"));
   // To avoid that it adds a zero point where there is none: a scalar, which it then refuses beside per-axis scales.
-  if (graph::omits_zero_points(model)) check(api().AddSessionConfigEntry(options.get(), "session.disable_quant_qdq", "1"));
+  if (graph::omits_zero_points(model))
+    check(api().AddSessionConfigEntry(options.get(), "session.disable_quant_qdq", "1"));
   if (wanted.runtime == Runtime::cuda) onnxruntime::use_cuda_provider(options.get());
   for (const OperatorLibrary& library : OperatorLibrary::builtin_and(wanted.plugins)) {
     if (library.symbol("RegisterCustomOps") == nullptr) continue;  // It serves TensorRT only.

@@ -42,7 +42,8 @@ op::Context& Preprocessor::context(bool from_bgr) {
       {"deviation", op::Floats(settings_.deviation.begin(), settings_.deviation.end())},
       {"fp16", op::Ints{type_ == DataType::float16 ? 1 : 0}},
   };
-  return contexts_.try_emplace(from_bgr, op::Instance(builtin_operator("Letterbox"), attributes), device_).first->second;
+  return contexts_.try_emplace(from_bgr, op::Instance(builtin_operator("Letterbox"), attributes), device_)
+      .first->second;
 }
 
 void Preprocessor::run(const ImageView& picture, std::byte* slot, cuda::StreamHandle stream) {

@@ -25,7 +25,8 @@ std::int64_t ranking_divisor(const Export& original) {
 
 /// TensorFlow adds 1 to its class numbers.
 std::int64_t first_label(const GraphIndex& index, const std::string& labels) {
-  const Node* add = producer_behind(index, labels, {"Identity", "Cast", "Reshape", "Squeeze", "Unsqueeze", "Transpose"});
+  const Node* add =
+      producer_behind(index, labels, {"Identity", "Cast", "Reshape", "Squeeze", "Unsqueeze", "Transpose"});
   const Constant* offset = add != nullptr && add->is("Add") ? index.constant(add->input(1)) : nullptr;
   return offset != nullptr && offset->size() == 1 && offset->floats().front() == 1 ? 1 : 0;
 }

@@ -16,7 +16,8 @@ const std::string& Pairs::weights(const Node& convolution, const GraphIndex& ind
   std::string& result = written_[tensor];
   if (!result.empty()) return result;
   Floats steps = weight_scales(*index.constant(tensor));
-  if (const Constant* bias = index.constant(convolution.input(2)); bias != nullptr && std::cmp_equal(bias->size(), steps.size())) {
+  if (const Constant* bias = index.constant(convolution.input(2));
+      bias != nullptr && std::cmp_equal(bias->size(), steps.size())) {
     // Runtimes hold a bias in 32 bits, counted in the product of the two scales.
     const float reach = scales_.at(convolution.inputs[0]) * 0x1p30F;
     std::ranges::transform(steps, bias->floats(), steps.begin(),

@@ -72,8 +72,7 @@ Model with_pairs(const Model& model, const Nodes& in_int8, const Scales& scales,
     }
     if (std::ranges::count(in_int8, &original) == 0) continue;
     const Constant bias = corrected_bias(index.constant(original.input(2)), damages.at(&original));
-    inputs = {inputs[0], pairs.weights(original, index),
-              builder.constant(bias, original.outputs[0] + "_bias")};
+    inputs = {inputs[0], pairs.weights(original, index), builder.constant(bias, original.outputs[0] + "_bias")};
   }
   return result;
 }
