@@ -24,7 +24,7 @@ struct ColourWriter {
   }
 
   static OPGRAFT_HD std::uint8_t byte(float value) {
-    return static_cast<std::uint8_t>(fminf(fmaxf(value, 0.F), 255.F) + 0.5F);
+    return static_cast<std::uint8_t>(rintf(fminf(fmaxf(value, 0.F), 255.F)));
   }
 
   OPGRAFT_HD void operator()(std::int64_t pixel) const {
