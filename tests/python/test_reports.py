@@ -80,6 +80,18 @@ def test_a_data_sets_own_ids_give_a_perfect_score_against_the_same_boxes(tmp_pat
     assert "are for photos" in refusal("detect", MODEL, "a.mp4", "--coco", "-")
 
 
+def test_annotations_from_windows_give_the_same_ids(tmp_path):
+    photos = copies(tmp_path / "photos", "day/a.png", "night/a.png")
+    images = [{"id": 4, "file_name": "night\\a.png", "extra": {"id": 0}}, {"id": 9, "file_name": "day\\a.png"}]
+    categories = [{"id": at, "name": name} for at, name in enumerate(SHAPES)]
+    truth = tmp_path / "truth.json"
+    truth.write_text(json.dumps({"categories": categories, "images": images}), encoding="utf-8-sig")
+    assert list(dict.fromkeys(each["image_id"] for each in coco_results(MODEL, photos, "--coco-ids", truth))) == [9, 4]
+
+    truth.write_text(json.dumps({"categories": SHAPES, "images": images}))
+    assert "not a list of objects" in refusal("detect", MODEL, photos, "--coco", "-", "--coco-ids", truth)
+
+
 def test_labels_are_the_boxes_as_fractions(tmp_path):
     photos = copies(tmp_path / "photos", "a.png", "below/b.v2.png")
     cv2.imwrite(str(photos / "blank.png"), np.full((40, 60, 3), 200, np.uint8))

@@ -1,6 +1,7 @@
 #include "vision/reports/coco_ids.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "base/fail.hpp"
@@ -13,6 +14,7 @@ namespace opgraft::reports {
 namespace {
 
 namespace fs = std::filesystem;
+using Json = nlohmann::json;
 using Ids = std::vector<std::optional<std::string>>;
 
 bool is_number(std::string_view text) {
@@ -29,6 +31,24 @@ std::string id_from_name(const fs::path& photo) {
 
 std::size_t count_known(const Ids& ids) { return ids.size() - std::ranges::count(ids, Ids::value_type()); }
 
+/// Hands over each image and category, and keeps none: as a tree, a data set's annotations take gigabytes.
+void read_lists(const fs::path& annotations, const std::function<void(std::string_view, const Json&)>& take) {
+  const File file = open_for_reading(annotations);
+  std::string list;
+  const auto is_kept = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth == 1 && event == Json::parse_event_t::key) list = parsed.get<std::string>();
+    if (depth == 0) return true;
+    if (list != "images" && list != "categories") return false;
+    if (depth != 2 || event != Json::parse_event_t::object_end) return true;
+    take(list, parsed);
+    return false;
+  };
+  const Json rest = Json::parse(file.get(), is_kept);
+  for (const char* name : {"images", "categories"}) {
+    if (rest.at(name) != Json::array()) fail("the {} of {} are not a list of objects", name, annotations.string());
+  }
+}
+
 }  // namespace
 
 CocoIds::CocoIds(const fs::path& annotations) : annotations_(annotations) {
@@ -40,23 +60,18 @@ CocoIds::CocoIds(const fs::path& annotations) : annotations_(annotations) {
     }
     return;
   }
-  using Json = nlohmann::json;
-  // The annotations themselves may take gigabytes as a tree.
-  const auto is_wanted = [](int depth, Json::parse_event_t event, const Json& parsed) {
-    return depth != 1 || event != Json::parse_event_t::key || parsed == "images" || parsed == "categories";
+  const auto take = [&](std::string_view list, const Json& entry) {
+    if (!entry.at("id").is_primitive()) fail("{} has an id that is no number or string", annotations.string());
+    if (list == "categories") {
+      categories_.emplace_back(entry.at("name").get<std::string>(), entry.at("id").dump());
+      return;
+    }
+    auto name = entry.at("file_name").get<std::string>();
+    std::ranges::replace(name, '\\', '/');  // Labelling tools on Windows write their own paths.
+    photos_[fs::path(name).filename()].emplace_back(fs::path(name).lexically_normal(), entry.at("id").dump());
   };
   try {
-    const Json data = Json::parse(open_for_reading(annotations).get(), is_wanted);
-    const auto id_of = [&](const Json& entry) {
-      if (!entry.at("id").is_primitive()) fail("{} has an id that is no number or string", annotations.string());
-      return entry.at("id").dump();
-    };
-    for (const Json& image : data.at("images")) {
-      const auto name = image.at("file_name").get<std::string>();
-      photos_[fs::path(name).filename()].emplace_back(fs::path(name).lexically_normal(), id_of(image));
-    }
-    for (const Json& entry : data.at("categories"))
-      categories_.emplace_back(entry.at("name").get<std::string>(), id_of(entry));
+    read_lists(annotations, take);
   } catch (const Json::exception& error) {
     fail("{} is not COCO annotations, with images and categories: {}", annotations.string(), printable(error.what()));
   }
