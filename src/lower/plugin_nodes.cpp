@@ -16,6 +16,11 @@ bool is_stock(const Node& node, trt::Major major) {
   return node.get<std::string>("plugin_namespace").value_or("").empty() && trt::is_stock_plugin(major, node.op_type);
 }
 
+bool is_stock(const Node& node, trt::Release release) {
+  if (node.op_type == "ModulatedDeformConv2d" && release < trt::Release{8, 6}) return false;
+  return is_stock(node, *trt::known_major(release.major));
+}
+
 /// The parser mislabels int64 and bool tensors, and cuts every integer to 32 bits without a word.
 void protect_integers(Node& node) {
   for (Attribute& attribute : node.attributes) {
@@ -51,8 +56,8 @@ void point_at(const op::Operator& op, Node& node) {
 void check_stock_request(const op::Operator& op, const Node& node, trt::Release release) {
   if (!is_stock(node, trt::Major::v8)) {
     warn("NVIDIA has no plugin for {}, so the engine still needs the operator's library", op.name());
-  } else if (!is_stock(node, *trt::known_major(release.major))) {
-    refuse(fmt::format("TensorRT {} no longer has the plugin {}", release.text(), node.op_type),
+  } else if (!is_stock(node, release)) {
+    refuse(fmt::format("TensorRT {} does not have the plugin {}", release.text(), node.op_type),
            "leave out --stock-plugins to use opgraft's");
   }
 }
@@ -74,7 +79,7 @@ void route_undeclared(const Node& node, Driver& driver) {
                        node.op_type),
            "point the node at the operator that is meant, with `opgraft graph retarget`");
   }
-  if (is_parser_layer(node) || is_stock(node, *trt::known_major(target.release.major))) {
+  if (is_parser_layer(node) || is_stock(node, target.release)) {
     driver.explain({"NVIDIA ships it with TensorRT"}, Verdict::native);
   } else if (target.has_plugin ? target.has_plugin(node) : has_hand_written_library(target.plugins)) {
     driver.explain({"it is left to a TensorRT plugin library"}, Verdict::grafted);
@@ -165,7 +170,7 @@ void route_plugin(Node& node, Driver& driver) {
   }
   point_at(*op, node);
   if (target.stock_plugins) check_stock_request(*op, node, target.release);
-  if (is_stock(node, *trt::known_major(target.release.major))) {
+  if (is_stock(node, target.release)) {
     driver.explain({"NVIDIA ships it with TensorRT"}, Verdict::native);
   } else {
     driver.explain({fmt::format("it is the operator {}::{}", op->domain(), op->name())}, Verdict::grafted);

@@ -3,7 +3,7 @@
 import onnx
 import onnx.parser
 import pytest
-from support import cli
+from support import cli, refusal
 
 HEADER = '<ir_version: 8, opset_import: ["": 19, "opgraft": 1, "mmdeploy": 1, "TRT": 1]> g '
 ATTENTION = """(float[1,6,2,8] v, int32[1,2] s, int32[1] t, float[1,3,2,1,4,2] l, float[1,3,2,1,4] w)
@@ -47,6 +47,14 @@ def test_half_precision_reaches_all_but_positions_and_float_parameters(tmp_path,
 @pytest.mark.parametrize(("text", "types"), [(ATTENTION, "fiiff"), (MODULATED, "ffff")], ids=["attention", "modulated"])
 def test_nvidias_own_plugins_can_be_kept_and_get_one_type(tmp_path, text, types):
     assert plugin_of(lowered(tmp_path, text, "--fp16", "--stock-plugins")) == (b"", types)
+
+
+def test_a_plugin_that_nvidia_added_later_cannot_be_kept(tmp_path):
+    onnx.save(onnx.parser.parse_model(HEADER + MODULATED), tmp_path / "a.onnx")
+    lower = ["lower", tmp_path / "a.onnx", "-o", tmp_path / "b.onnx", "--stock-plugins", "--tensorrt"]
+    assert "8.5 does not have the plugin ModulatedDeformConv2d" in refusal(*lower, "8.5")
+    cli(*lower, "8.6")
+    assert plugin_of(onnx.load(tmp_path / "b.onnx").graph) == (b"", "ffff")
 
 
 def test_a_scatter_with_computed_indices_keeps_the_kernel_that_checks_them(tmp_path):

@@ -58,7 +58,7 @@ TEST(Prepare, ChoosesWhoseNmsRuns) {
   };
   EXPECT_EQ(provider(false, v8), "opgraft");
   EXPECT_EQ(provider(true, v8), "");
-  EXPECT_TRUE(fails_with([&] { provider(true, v11); }, "TensorRT 11.4 no longer has the plugin BatchedNMSDynamic_TRT"));
+  EXPECT_TRUE(fails_with([&] { provider(true, v11); }, "TensorRT 11.4 does not have the plugin BatchedNMSDynamic_TRT"));
 }
 
 TEST(Prepare, KeepsIntegersFromTheParsersMistakes) {
