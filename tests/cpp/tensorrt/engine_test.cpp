@@ -11,24 +11,13 @@
 #include "runtime/tensorrt/build.hpp"
 #include "runtime/tensorrt/library.hpp"
 #include "tensorrt/models.hpp"
+#include "tensorrt/with_builder.hpp"
 
 namespace opgraft::test {
 namespace {
 
-class EngineGpu : public testing::Test {
+class EngineGpu : public WithBuilder {
  protected:
-  void SetUp() override {
-    SKIP_WITHOUT_GPU();
-    try {
-      trt::TensorRt::get().require_builder();
-    } catch (const Error& missing) {
-      GTEST_SKIP() << missing.what();
-    }
-    // While a builder exists, the next one starts at once.
-    static const auto* const builder = new trt::OwnedHandle(trt::TensorRt::get().create_builder());
-    ASSERT_TRUE(*builder);
-  }
-
   static Engine engine_of(const Model& model, BuildOptions options = {}) {
     options.plugins = {probe_library()};
     return Engine(build_engine(model, options), {.plugins = options.plugins});

@@ -1,9 +1,9 @@
 // Operators with shape inputs, counted outputs, updates in place and broadcasting, on their way into real engines.
 #include "opgraft/engine.hpp"
 #include "opgraft/session.hpp"
-#include "runtime/tensorrt/library.hpp"
 #include "runtime/tensorrt/prepare.hpp"
 #include "tensorrt/models.hpp"
+#include "tensorrt/with_builder.hpp"
 
 namespace opgraft::test {
 namespace {
@@ -38,20 +38,8 @@ TEST(Prepare, AsksForAliasingOnlyWhereItIsNeededAndKnown) {
   EXPECT_FALSE(aliases(fit_to(), {11, 0, 0}));
 }
 
-class RolesGpu : public testing::Test {
+class RolesGpu : public WithBuilder {
  protected:
-  void SetUp() override {
-    SKIP_WITHOUT_GPU();
-    try {
-      trt::TensorRt::get().require_builder();
-    } catch (const Error& missing) {
-      GTEST_SKIP() << missing.what();
-    }
-    // While a builder exists, the next one starts at once.
-    static const auto* const builder = new trt::OwnedHandle(trt::TensorRt::get().create_builder());
-    ASSERT_TRUE(*builder);
-  }
-
   /// Each feed runs three times: plainly, being recorded, and replayed. Every number here is exact in half precision.
   static void expect_as_on_cpu(const Model& model, const std::vector<Tensors>& feeds, BuildOptions options = {}) {
     options.plugins = role_plugins();
