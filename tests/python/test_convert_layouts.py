@@ -403,6 +403,13 @@ def test_sigmoid_or_softmax_is_asked_and_each_answer_works(refused, converted):
     assert_same_rows(detect(converted(toy, "--family", "detr", outputs=outputs), pictures(1))[0], expected, score=1e-4)
 
 
+def test_the_91_classes_of_detr_are_named_by_cocos_ids(converted):
+    names = info(converted(DetrToy("logits", classes=92), "--family", "detr", outputs=["pred_boxes", "logits"]))[
+        "names"
+    ]
+    assert (len(names), names[1], names[13], names[90]) == (91, "person", "stop sign", "toothbrush")
+
+
 def ending_in(node, path, outputs):
     model = onnx.load(path)
     model.graph.node.append(node)

@@ -197,8 +197,8 @@ def best_pairs(boxes, scores, count):
 class DetrToy(Toy):
     """`form` is scores, ranked, original or logits."""
 
-    def __init__(self, form, sampling=True):
-        super().__init__([4, 3], 3)
+    def __init__(self, form, sampling=True, classes=3):
+        super().__init__([4, classes], classes)
         self.form, self.sampling = form, sampling
 
     def queries(self, x):
@@ -208,7 +208,7 @@ class DetrToy(Toy):
             logits = nn.functional.grid_sample(logits, where, align_corners=False)
         box, logits = box.flatten(2).transpose(1, 2), logits.flatten(2).transpose(1, 2)
         order = logits.max(-1).values.topk(20).indices[..., None]
-        return box.gather(1, order.expand(-1, -1, 4)).sigmoid(), logits.gather(1, order.expand(-1, -1, 3))
+        return box.gather(1, order.expand(-1, -1, 4)).sigmoid(), logits.gather(1, order.expand(-1, -1, self.classes))
 
     def forward(self, x, sizes=None):
         boxes, logits = self.queries(x)
