@@ -91,6 +91,18 @@ FRAGILE = {
     "variance": """<float big = {300}, float two = {2}, float epsilon = {1e-12}> {
         h = MatMul(x, w) t = Mul(h, big) p = Pow(t, two) m = ReduceMean<axes = [-1]>(p) v = Add(m, epsilon)
         d = Sqrt(v) y = Div(t, d) }""",
+    "deviation": """<float big = {300}, float two = {2}, float count = {8}, int64[1] last = {-1}> {
+        h = MatMul(x, w) t = Mul(h, big) p = Pow(t, two) s = ReduceSum(p, last) v = Div(s, count)
+        d = Sqrt(v) y = Div(t, d) }""",
+    "inverse root of zeros": """<float far = {100}, float least = {1e-12}, int64[1] last = {-1}> {
+        h = MatMul(x, w) t = Sub(h, far) z = Relu(t) p = Mul(z, z) s = ReduceSum(p, last) v = Max(s, least)
+        d = Sqrt(v) r = Reciprocal(d) y = Mul(z, r) }""",
+    "angle": """<float fast = {700}> { h = MatMul(x, w) t = Mul(x, fast) s = Sin(t) y = Add(h, s) }""",
+    "rotary angle": """<float[1,8] rates = {900, 800, 700, 600, 500, 400, 300, 200}, int64[1] first = {0}> {
+        h = MatMul(x, w) p = Gather<axis = 1>(x, first) t = MatMul(p, rates) c = Cos(t) y = Add(h, c) }""",
+    "areas": """<float side = {400}> {
+        h = MatMul(x, w) s = Abs(x) a = Mul(s, side) b = Add(a, side) area = Mul(a, b) union = Mul(b, b)
+        share = Div(area, union) y = Add(h, share) }""",
     "mask": """<float low = {-1e30}, float[8] mask = {0, 0, 1, 0, 1, 0, 0, 0}> {
         h = MatMul(x, w) m = Mul(mask, low) t = Add(h, m) y = Softmax(t) }""",
     "counting": """<int64 n = {4097}, float one = {1}, int64 base = {4096}> {

@@ -42,8 +42,20 @@ class Declared {
   std::unordered_map<const Node*, int> said_;
 };
 
-bool is_heavy(const Node& node, const Declared& declared) {
+/// It sums nothing, so it is no more than a Mul. Rotary embeddings make their angles so.
+bool is_outer_product(const Node& node, const GraphIndex& index) {
+  if (node.is("MatMul")) {
+    const Dims left = index.info(node.input(0)).dims();
+    return left.size() >= 2 && left.back() == 1;
+  }
+  return node.is("Einsum") && std::ranges::all_of(node.inputs, [&](const std::string& input) {
+           return index.info(input).dims().size() == 1;
+         });
+}
+
+bool is_heavy(const Node& node, const GraphIndex& index, const Declared& declared) {
   if (declared.says(node, OPGRAFT_HALF_SUITED)) return true;
+  if (is_outer_product(node, index)) return false;
   return is_one_of(node, {"Conv", "ConvTranspose", "DeformConv", "Gemm", "MatMul", "Einsum", "Attention"});
 }
 
@@ -60,15 +72,15 @@ bool makes_large_numbers(const Node& node, const GraphIndex& index, const Declar
 
 bool restores_range(const Node& node, const Declared& declared) {
   if (declared.says(node, OPGRAFT_HALF_BOUNDED_OUTPUTS)) return true;
-  return is_one_of(node, {"Div", "Sqrt", "Log", "Tanh", "Sigmoid", "Softmax", "LogSoftmax", "Erf", "Sin", "Cos",
-                          "LayerNormalization", "InstanceNormalization", "BatchNormalization", "GroupNormalization"});
+  return is_one_of(node, {"Log", "Tanh", "Sigmoid", "Softmax", "LogSoftmax", "Erf", "Sin", "Cos", "LayerNormalization",
+                          "InstanceNormalization", "BatchNormalization", "GroupNormalization"});
 }
 
 /// The first input from which on the node reads positions or sizes, or the number of inputs.
 std::size_t first_exact_input(const Node& node, const GraphIndex& index, const Plugins& plugins,
                               const Declared& declared) {
   if (declared.says(node, OPGRAFT_HALF_EXACT_INPUTS) || is_called_nms(node)) return 0;
-  if (is_one_of(node, {"Range", "Floor", "Ceil", "Round"})) return 0;
+  if (is_one_of(node, {"Range", "Floor", "Ceil", "Round", "Sin", "Cos", "Tan"})) return 0;
   if (node.is("Cast") && !node.outputs.empty() && !is_floating(index.info(node.outputs[0]).type)) return 0;
   if (is_one_of(node, {"Resize", "Upsample", "RoiAlign", "MaxRoiPool", "GridSample"})) return 1;
   if (node.is("DeformConv")) return 2;
@@ -140,31 +152,94 @@ ValueSet constants_out_of_range(const Graph& graph, const GraphIndex& index) {
   return unfit;
 }
 
-void spread_forward(const Graph& graph, const GraphIndex& index, const Declared& declared, NodeSet& full) {
-  const ValueSet unfit = constants_out_of_range(graph, index);
-  ValueSet large;
-  for (const Node& node : graph.nodes) {
-    const auto reads = [&](const ValueSet& values) {
-      return std::ranges::any_of(node.inputs, [&](const std::string& input) { return values.contains(input); });
-    };
-    const auto filler = node.is("ConstantOfShape") ? node.get<Constant>("value") : std::nullopt;
-    const bool is_source =
-        makes_large_numbers(node, index, declared) || reads(unfit) || (filler && !fits_half(*filler));
-    if (!is_source && (is_heavy(node, declared) || !reads(large))) continue;
-    full.insert(&node);
-    if (restores_range(node, declared)) continue;
-    for (const std::string& output : node.outputs) {
-      if (index.info(output).type == DataType::float32) large.insert(output);
-    }
-  }
+bool reads_any(const Node& node, const ValueSet& values) {
+  return std::ranges::any_of(node.inputs, [&](const std::string& input) { return values.contains(input); });
 }
+
+/// What the elements of the graph's inputs reach without passing a node that `stops` them.
+ValueSet reached_by_inputs(const Graph& graph, const GraphIndex& index, const auto& stops) {
+  ValueSet reached;
+  for (const ValueInfo& input : graph.inputs) {
+    if (index.constant(input.name) == nullptr) reached.insert(input.name);
+  }
+  for (const Node& node : graph.nodes) {
+    if (!is_one_of(node, {"Shape", "Size"}) && reads_any(node, reached) && !stops(node))
+      reached.insert(node.outputs.begin(), node.outputs.end());
+  }
+  reached.erase("");
+  return reached;
+}
+
+/// Follows large numbers until they are brought back into range.
+class LargeValues {
+ public:
+  LargeValues(const Graph& graph, const GraphIndex& index, const Declared& declared)
+      : index_(&index),
+        declared_(&declared),
+        unfit_(constants_out_of_range(graph, index)),
+        data_(reached_by_inputs(graph, index, [](const Node& /*node*/) { return false; })),
+        raw_(reached_by_inputs(graph, index, [&](const Node& node) {
+          return is_heavy(node, index, declared) || restores_range(node, declared) || takes_statistics(node, index) ||
+                 node.is("Cast") || (node.is("Gather") && index.constant(node.input(0)) != nullptr);
+        })) {}
+
+  /// Whether the node makes or reads any. Nodes come in the graph's order.
+  bool visit(const Node& node) {
+    if (!is_source(node) && (is_heavy(node, *index_, *declared_) || !reads_any(node, large_))) return false;
+    if (!restores_range(node, *declared_) && !normalises(node)) {
+      for (const std::string& output : node.outputs) {
+        if (index_->info(output).type == DataType::float32) large_.insert(output);
+      }
+    }
+    return true;
+  }
+
+ private:
+  bool is_source(const Node& node) const {
+    const auto filler = node.is("ConstantOfShape") ? node.get<Constant>("value") : std::nullopt;
+    // No network has scaled these yet: they may be a box's sides in pixels.
+    const bool multiplies_inputs = node.is("Mul") && raw_.contains(node.input(0)) && raw_.contains(node.input(1));
+    return makes_large_numbers(node, *index_, *declared_) || multiplies_inputs || reads_any(node, unfit_) ||
+           (filler && !fits_half(*filler));
+  }
+
+  bool inverts(const Node* node) const {
+    return node != nullptr && (node->is("Reciprocal") || (node->is("Div") && !data_.contains(node->input(0))));
+  }
+
+  bool is_inverse_root(const std::string& value) const {
+    const Node* inversion = index_->producer(value);
+    const Node* root = inverts(inversion) ? index_->producer(inversion->inputs.back()) : nullptr;
+    return root != nullptr && root->is("Sqrt") && large_.contains(inversion->inputs.back());
+  }
+
+  bool normalises(const Node& node) const {
+    const std::string& result = node.outputs.at(0);
+    // The root of an epsilon fits, but its inverse may not.
+    if (node.is("Sqrt")) {
+      return !data_.contains(result) ||
+             std::ranges::none_of(index_->consumers(result), [&](const Node* next) { return inverts(next); });
+    }
+    if (node.is("Mul")) return is_inverse_root(node.input(0)) || is_inverse_root(node.input(1));
+    if (!node.is("Div") || is_inverse_root(result)) return false;
+    // A sum of squares is still large once it is divided by their number.
+    return !large_.contains(node.input(0)) || !data_.contains(node.input(0)) || data_.contains(node.input(1));
+  }
+
+  const GraphIndex* index_;
+  const Declared* declared_;
+  ValueSet unfit_;
+  ValueSet data_;
+  ValueSet raw_;
+  ValueSet large_;
+};
 
 void spread_backward(const Graph& graph, const GraphIndex& index, const Plugins& plugins, const Declared& declared,
                      NodeSet& full) {
   ValueSet exact;
   for (const Node& node : std::views::reverse(graph.nodes)) {
     const bool feeds_exact =
-        !is_heavy(node, declared) &&
+        !is_heavy(node, index, declared) &&
         std::ranges::any_of(node.outputs, [&](const std::string& output) { return exact.contains(output); });
     const std::size_t first = feeds_exact ? 0 : first_exact_input(node, index, plugins, declared);
     // Resize takes its pixels and its scales in different types, and so may an operator that suits half precision.
@@ -205,7 +280,10 @@ NodeSet needs_full_precision(const Graph& graph, const GraphIndex& index, const 
   }
   keep_scales_with_shifts(graph, index, full);
   const Declared declared(graph, plugins);
-  spread_forward(graph, index, declared, full);
+  LargeValues large(graph, index, declared);
+  for (const Node& node : graph.nodes) {
+    if (large.visit(node)) full.insert(&node);
+  }
   spread_backward(graph, index, plugins, declared, full);
   std::erase_if(full, [&](const Node* node) { return is_quantized(*node, index); });
   return full;
