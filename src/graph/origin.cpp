@@ -32,4 +32,17 @@ std::string module_of(const Node& node) {
   return scopes.empty() ? module_in_name(node.name) : module_in_scopes(scopes);
 }
 
+std::string_view without_call_number(std::string_view name) {
+  const std::size_t mark = name.find_last_not_of("0123456789");
+  return mark != std::string_view::npos && mark + 1 < name.size() && name[mark] == '_' ? name.substr(0, mark) : "";
+}
+
+ValueInfo without_invented_extents(ValueInfo info) {
+  if (!info.shape) return info;
+  for (Dimension& extent : *info.shape) {
+    if (without_call_number(extent.name).ends_with("_dim")) extent = Dimension();
+  }
+  return info;
+}
+
 }  // namespace opgraft::graph

@@ -21,7 +21,7 @@ ValueInfo believable(ValueInfo declared) {
   if (declared.shape && std::ranges::all_of(*declared.shape, &Dimension::is_fixed)) {
     declared.shape = Dimensions(declared.shape->size());
   }
-  return declared;
+  return graph::without_invented_extents(std::move(declared));
 }
 
 bool crosses_boundary(DataType type, trt::Release release) {

@@ -14,6 +14,7 @@
 #include "graph/inference.hpp"
 #include "graph/names.hpp"
 #include "graph/onnx/schemas.hpp"
+#include "graph/origin.hpp"
 #include "graph/storage.hpp"
 
 namespace opgraft {
@@ -122,10 +123,9 @@ class Conversion {
 
   bool is_always_float32(const Node& node, std::size_t input) const {
     const auto op = rules_.schemas.has_standard(node) ? std::nullopt : rules_.plugins.find(node);
-    return op && input < op->inputs().size() &&
-           std::ranges::all_of(
-               op->signatures(),
-               [&](const auto& signature) { return signature.inputs[input].type == OPGRAFT_TYPE_FLOAT32; });
+    return op && input < op->inputs().size() && std::ranges::all_of(op->signatures(), [&](const auto& signature) {
+             return signature.inputs[input].type == OPGRAFT_TYPE_FLOAT32;
+           });
   }
 
   /// Asks the operator's own rule what it would give for float16. Subgraphs and functions hold float32 of their own.
@@ -179,7 +179,8 @@ class Conversion {
       born_half_.insert(original.outputs[i]);
       casts.push_back(cast_node(node.outputs[i], original.outputs[i], DataType::float32));
       // Not every shape can be inferred again.
-      ValueInfo& twin = target_->graph.values.emplace_back(index_.info(original.outputs[i]));
+      ValueInfo& twin =
+          target_->graph.values.emplace_back(graph::without_invented_extents(index_.info(original.outputs[i])));
       twin.name = node.outputs[i];
       twin.type = DataType::float16;
     }
