@@ -64,6 +64,22 @@ def outputs_of(model, *inputs):
     return runner.run(None, {port.name: np.asarray(x) for port, x in zip(runner.get_inputs(), inputs, strict=True)})
 
 
+@pytest.mark.parametrize("dynamo", [True, False], ids=["dynamo", "torchscript"])
+def test_every_call_of_a_module_is_taken_whole(tmp_path, dynamo):
+    class Twice(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.block = NET.layers[0]
+
+        def forward(self, x):
+            return self.block(x) + self.block(x.cos())
+
+    torch.onnx.export(Twice().eval(), (X,), tmp_path / "net.onnx", dynamo=dynamo, verbose=False)
+    cli("graph", "extract", tmp_path / "net.onnx", "-o", tmp_path / "block.onnx", "--module", "block")
+    wanted = [NET.layers[0](X), NET.layers[0](X.cos())]
+    np.testing.assert_allclose(outputs_of(tmp_path / "block.onnx", X, X.cos()), np.stack(wanted), atol=1e-6)
+
+
 def test_an_extracted_module_computes_what_pytorchs_does(export, tmp_path):
     cli("graph", "extract", export, "-o", tmp_path / "gate.onnx", "--module", "layers.1.gate")
     np.testing.assert_allclose(outputs_of(tmp_path / "gate.onnx", X, -X)[0], NET.layers[1].gate(X, -X), atol=1e-6)

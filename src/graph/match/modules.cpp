@@ -60,6 +60,7 @@ class ModuleReader {
       positions_.emplace(&node, positions_.size());
       if (is_variable(node)) modules_[&node] = module_of(node);
     }
+    join_later_calls();
   }
 
   std::vector<ModuleInstance> find(const std::string& pattern) const {
@@ -84,6 +85,23 @@ class ModuleReader {
 
   bool is_variable(const Node& node) const {
     return std::ranges::any_of(node.outputs, [&](const std::string& name) { return variable_.contains(name); });
+  }
+
+  /// The TorchScript exporter numbers only the innermost scope, so the second call of "a" is "a.b_1" and "a_1".
+  void join_later_calls() {
+    std::set<std::string, std::less<>> paths;
+    for (const auto& [node, module] : modules_) paths.insert(module);
+    const auto inside = [&](std::string_view parent) {
+      return std::ranges::subrange(paths.lower_bound(std::string(parent) + '.'),
+                                   paths.lower_bound(std::string(parent) + '/'));
+    };
+    const auto is_later_call = [&](std::string_view path) {
+      return !without_call_number(path).empty() && paths.contains(without_call_number(path)) && inside(path).empty();
+    };
+    for (auto& [node, module] : modules_) {
+      if (is_later_call(module) && std::ranges::any_of(inside(without_call_number(module)), is_later_call))
+        module.resize(without_call_number(module).size());
+    }
   }
 
   /// An exporter's optimiser leaves no module on the nodes that it writes. Those between two of a module's are its own.
