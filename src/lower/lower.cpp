@@ -49,15 +49,18 @@ Model sorted_without_functions(const Model& model) {
 /// place.
 void account_for_replaced(const Graph& before, const Graph& after, const std::unordered_set<std::string>& written,
                           const std::string& reason, LoweringReport& report) {
+  Verdict greatest = Verdict::rewritten;
   std::erase_if(report.nodes, [&](const NodeVerdict& verdict) {
-    return written.contains(verdict.name) && verdict.verdict != Verdict::refused;
+    const bool goes = written.contains(verdict.name) && verdict.verdict != Verdict::refused;
+    if (goes) greatest = std::max(greatest, verdict.verdict);
+    return goes;
   });
   const GraphIndex index(after);
   for (const Node& node : before.nodes) {
     const Node* kept = index.producer(node.outputs.at(0));
     if (kept != nullptr && kept->op_type == node.op_type) continue;
     NodeVerdict& verdict = report.nodes.emplace_back(verdict_for(node));
-    verdict.verdict = Verdict::rewritten;
+    verdict.verdict = greatest;
     verdict.reason = reason;
   }
 }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
+#include "base/text.hpp"
 #include "lower/driver.hpp"
 #include "lower/plugin_nodes.hpp"
 
@@ -68,6 +70,33 @@ bool is_number_or_list(const Attribute* attribute) {
   return attribute != nullptr && graph::constant_of(Node("Constant", {}, {}, {*attribute})).has_value();
 }
 
+/// PyTorch broadcasts ellipses of unequal ranks, which ONNX forbids.
+void equalise_ellipses(Node& node, Driver& driver) {
+  std::string text = node.get<std::string>("equation").value_or("");
+  std::erase(text, ' ');
+  const std::vector<std::string_view> terms = split(std::string_view(text).substr(0, text.find("->")), ',');
+  if (terms.size() != node.inputs.size()) return;
+  std::map<std::size_t, std::int64_t> ranks;
+  std::int64_t widest = 0;
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    const Value input = driver.value(node.inputs[i]);
+    if (terms[i].find("...") == std::string_view::npos || !input.has_rank()) continue;
+    widest = std::max(widest, ranks[i] = input.rank() - std::ssize(terms[i]) + 3);
+  }
+  for (const auto& [i, rank] : ranks) {
+    const auto dots = static_cast<std::int64_t>(terms[i].find("..."));
+    if (rank >= 0 && rank < widest)
+      node.inputs[i] = unsqueeze(driver.value(node.inputs[i]), axes_between(dots, dots + widest - rank)).name();
+  }
+}
+
+/// Ranks that PyTorch's exporters write, though ONNX asks for others.
+void complete_ranks(Node& node, Driver& driver) {
+  if (node.is("Einsum")) equalise_ellipses(node, driver);
+  const Value first = driver.value(node.input(0));
+  if (node.is("STFT") && first.has_rank() && first.rank() == 2) node.inputs[0] = unsqueeze(first, {2}).name();
+}
+
 }  // namespace
 
 void modernize(Node& node, std::int64_t opset, Driver& driver) {
@@ -80,6 +109,8 @@ void modernize(Node& node, std::int64_t opset, Driver& driver) {
   if (opset < 18 && is_reduction(node) && node.get<Ints>("axes")) move_to_input(node, "axes", 1, driver);
   while (!node.inputs.empty() && node.inputs.back().empty() && !node.is("Loop")) node.inputs.pop_back();
   while (!node.outputs.empty() && node.outputs.back().empty()) node.outputs.pop_back();
+
+  complete_ranks(node, driver);
 
   if (opset < 7) {
     for (const std::string_view hint : {"consumed_inputs", "broadcast", "is_test"}) node.erase(hint);

@@ -106,6 +106,73 @@ def test_both_exporters_with_a_dynamic_batch(tmp_path, dynamo):
         assert {node.module for node in report.nodes if node.op_type == "LayerNormalization"} == {"norm"}
 
 
+class Calls(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x)
+
+
+def pyramid(x):
+    pool = torch.nn.functional
+    return tuple(
+        each(x[None], size, 2, ceil_mode=True) for each in (pool.avg_pool2d, pool.max_pool2d) for size in (2, 5)
+    )
+
+
+TORCHSCRIPT = {
+    "stft": lambda x: (torch.stft(x.flatten(1), 16, 4, window=torch.hann_window(16), return_complex=False),),
+    "ellipses": lambda x: (torch.einsum("...i,...ij->...j", x, torch.arange(24.0).view(8, 3)),),
+    "squeeze": lambda x: (x[:, :1].squeeze(1) + 1,),
+    "outputs of one name": pyramid,
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("case", TORCHSCRIPT)
+def test_what_the_torchscript_exporter_writes_loosely(tmp_path, case):
+    axes = {"x": {0: "batch", 1: "length"}}
+    path = tmp_path / "m.onnx"
+    torch.onnx.export(
+        Calls(TORCHSCRIPT[case]), (torch.ones(2, 6, 8),), path, input_names=["x"], dynamic_axes=axes, dynamo=False
+    )
+    x = torch.rand(3, 9, 8, generator=torch.Generator().manual_seed(0))
+    for release, fp16 in [("8.5", False), ("10.3", False), ("10.3", True)]:
+        model = opgraft.Model.load(path)
+        model.lower(release, fp16=fp16)
+        for got, wanted in zip(run(model.to_bytes(), {"x": x.numpy()}), TORCHSCRIPT[case](x), strict=True):
+            np.testing.assert_allclose(got, wanted, rtol=3e-3, atol=3e-3 if fp16 else 1e-5, strict=True)
+
+
+def test_an_nms_leaves_its_guard_and_no_plugin_stays_in_a_branch_of_tensorrt_8(tmp_path):
+    guarded = """(float[1,N,4] boxes, float[1,1,N] scores) => (int64[K] kept)
+        <int64 zero = {0}, int64 two = {2}, int64[1] most = {9}, float[1] iou = {0.5}> {
+        size = Size(boxes)  none = Equal(size, zero)
+        kept = If<then_branch = early () => (int64[0] nothing) { nothing = Constant<value = int64[0] {}>() },
+                  else_branch = late () => (int64[K] rows) {
+                      all = NonMaxSuppression(boxes, scores, most, iou)  rows = Gather<axis = 1>(all, two) }>(none) }"""
+    model = opgraft.Model.load(save(tmp_path, guarded))
+    model.lower("8.5")
+    assert "If" not in {node.op_type for node in onnx.load_from_string(model.to_bytes()).graph.node}
+    boxes, scores = np.float32([[[0, 0, 9, 9], [0, 0, 9, 8], [20, 20, 30, 30]]]), np.float32([[[0.5, 0.9, 0.7]]])
+    for count, kept in [(3, [1, 2]), (0, [])]:
+        assert run(model.to_bytes(), {"boxes": boxes[:, :count], "scores": scores[..., :count]})[0].tolist() == kept
+
+    bits = """(int32[N] x, int32[M] z, bool given) => (int32[K] y) {
+        y = If<then_branch = a () => (int32[N] s) { n = Neg(x)  s = BitwiseAnd(x, n) },
+               else_branch = b () => (int32[M] t) { t = Neg(z) }>(given) }"""
+    (verdict,) = (node for node in opgraft.Model.load(save(tmp_path, bits)).judge("8.5").nodes if node.op_type == "If")
+    assert (verdict.verdict, verdict.reason.endswith("no plugin")) == ("refused", True)
+
+
+def test_a_shift_that_needs_a_plugin_says_so(tmp_path):
+    torch.onnx.export(Calls(lambda x: x << 2), (torch.arange(4),), tmp_path / "m.onnx", verbose=False)
+    model = opgraft.Model.load(tmp_path / "m.onnx")
+    assert "grafted" in {node.verdict for node in model.lower("10.3").nodes if node.op_type == "BitShift"}
+
+
 @pytest.mark.data
 @pytest.mark.parametrize("release", ["8.5", "11.0"])
 def test_the_zoo_lowers_to_pytorchs_answers(release):

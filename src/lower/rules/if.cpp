@@ -2,8 +2,10 @@
 // and chooses between their results.
 #include <algorithm>
 
+#include "graph/names.hpp"
 #include "lower/control_flow.hpp"
 #include "lower/driver.hpp"
+#include "lower/plugin_nodes.hpp"
 #include "lower/rule.hpp"
 
 namespace opgraft::lowering::if_rule {
@@ -40,17 +42,65 @@ Values chosen(const Site& at, const Graph& when_true, const Graph& when_false) {
   return results;
 }
 
+bool computes_only(const Graph& body, std::string_view op_type) {
+  const auto is_computed = [](const Node& node) { return !node.is("Constant"); };
+  return std::ranges::count_if(body.nodes, is_computed) == 1 &&
+         std::ranges::find_if(body.nodes, is_computed)->is(op_type);
+}
+
+/// Whether the condition is that some number is this one.
+bool tests_for(const Site& at, std::int64_t number) {
+  Value condition = at[0];
+  while (const Node* cast = at.driver().producer(condition, "Cast")) condition = at.driver().value(cast->input(0));
+  const Node* test = at.driver().producer(condition, "Equal");
+  const Value other = test != nullptr ? at.driver().value(test->input(1)) : Value();
+  return other.type() == DataType::int64 && other.constant() != nullptr && other.ints() == Ints{number};
+}
+
+/// The TorchScript exporter's x.squeeze(axis), where it cannot see that the extent is 1.
+bool guards_a_squeeze(const Site& at, const Graph& when_true, const Graph& when_false) {
+  return tests_for(at, 1) && computes_only(when_true, "Squeeze") && computes_only(when_false, "Identity");
+}
+
+/// torchvision's batched_nms, which returns early if it has no boxes. An NMS of none gives none too.
+bool guards_an_nms(const Site& at, const Graph& when_true, const Graph& when_false) {
+  if (!tests_for(at, 0) || when_true.outputs.size() != 1) return false;
+  const GraphIndex early(when_true);
+  const Constant* nothing = early.constant(when_true.outputs.front().name);
+  const GraphIndex index(when_false);
+  const Node* source = index.producer(when_false.outputs.at(0).name);
+  while (source != nullptr && (source->is("Squeeze") || source->is("Gather")))
+    source = index.producer(source->input(0));
+  return nothing != nullptr && nothing->size() == 0 && source != nullptr && source->is("NonMaxSuppression");
+}
+
+bool holds_plugin(const Graph& body) {
+  bool found = false;
+  graph::for_each_graph(body, [&](const Graph& each) { found |= !std::ranges::all_of(each.nodes, is_standard); });
+  return found;
+}
+
 Values rewrite(const Site& at) {
   Driver& driver = at[0].driver();
   const Graph& when_true = body_of(at, "then_branch");
   const Graph& when_false = body_of(at, "else_branch");
   if (at[0].constant() != nullptr)
     return driver.inline_body(at[0].ints().at(0) != 0 ? when_true : when_false, {}, true);
+  if (guards_a_squeeze(at, when_true, when_false)) {
+    driver.explain({"TensorRT needs one rank, so the axis that it squeezes must have an extent of 1"});
+    return driver.inline_body(when_true, {}, true);
+  }
+  if (guards_an_nms(at, when_true, when_false)) {
+    driver.explain({"it only spares an NMS of no boxes"});
+    return driver.inline_body(when_false, {}, true);
+  }
 
   Graph first = driver.lower_body(when_true, {});
   Graph second = driver.lower_body(when_false, {});
   if (at.gap("if_layers", std::ranges::equal(first.outputs, second.outputs, have_one_shape)))
     return chosen(at, when_true, when_false);
+  if (const Finding found = at.gap("if_layers", holds_plugin(first) || holds_plugin(second)))
+    refuse(found.reason, "make the condition a constant, or give both branches one shape");
   std::vector<ValueInfo> outputs;
   for (std::size_t i = 0; i < at.node().outputs.size(); ++i)
     outputs.push_back(merged(first.outputs.at(i), second.outputs.at(i), at.release()));

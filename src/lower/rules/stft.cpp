@@ -5,7 +5,7 @@ namespace opgraft::lowering::stft_rule {
 namespace {
 
 Values rewrite(const Site& at) {
-  const Value signal = at[0].rank() == 2 ? unsqueeze(at[0], {2}) : at[0];
+  const Value signal = at[0];
   const auto as_length = [](Value scalar) { return reshape(cast(scalar, DataType::int64), Ints{1}); };
   const Value step = as_length(at[1]);
   const Value length = at[3] ? as_length(at[3]) : extent_of(at[2] ? at[2] : signal, at[2] ? 0 : 1);
