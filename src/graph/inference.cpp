@@ -39,6 +39,14 @@ void solve_reshape(const ValueInfo& input, ValueInfo& output) {
   if (symbols.size() == 1 && quotient == 1) unknown = symbols.front();
 }
 
+/// Before opset 14, ONNX gives a Reshape with a computed target no rank, though the target's length is that.
+void rank_reshape(InputFacts inputs, ValueInfo& output) {
+  constexpr std::int64_t most_axes = 64;
+  if (output.shape || inputs.size() < 2 || inputs[1] == nullptr) return;
+  const Dims length = inputs[1]->info.dims();
+  if (length.size() == 1 && length[0] >= 0 && length[0] <= most_axes) output.shape.emplace(length[0]);
+}
+
 /// ONNX forgets every extent when a Slice's bounds are computed, but the axes that it does not name keep theirs.
 void solve_slice(InputFacts inputs, ValueInfo& output) {
   if (inputs.size() < 4 || inputs[0] == nullptr || inputs[3] == nullptr) return;
@@ -101,6 +109,7 @@ std::optional<std::string> Inference::visit(const Node& node) {
     for (std::size_t i = 0; i < std::min(outputs.size(), node.outputs.size()); ++i) {
       if (node.outputs[i].empty()) continue;
       if (node.is("Reshape") && !inputs.empty() && inputs[0] != nullptr) solve_reshape(inputs[0]->info, outputs[i]);
+      if (node.is("Reshape")) rank_reshape(inputs, outputs[i]);
       if (node.is("Slice")) solve_slice(inputs, outputs[i]);
       Fact& known = facts_[node.outputs[i]];
       known = {reconcile(known.info, outputs[i])};
