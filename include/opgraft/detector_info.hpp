@@ -43,6 +43,7 @@ struct RoleTensor {
   std::string role;  ///< Such as "boxes".
   std::string tensor;
   Space space = Space::none;
+  int point_size = 0;  ///< Of keypoints: 3, or 2 if they have no scores.
 
   friend bool operator==(const RoleTensor&, const RoleTensor&) = default;
 };

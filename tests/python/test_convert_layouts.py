@@ -11,7 +11,7 @@ import torch
 from converted import assert_same_rows, convert, detect, info, postprocess
 from detections import detect_json
 from onnx import helper, numpy_helper
-from support import DEMO, refusal
+from support import DEMO, cli, refusal
 from toy_detectors import (
     HEIGHT,
     OWN_ANCHORS,
@@ -376,6 +376,93 @@ def test_channels_last_and_scaling_in_the_graph(element_type, first, tmp_path):
     assert info(model)["preprocessing"]["deviation"] == [1, 1, 1]
     (boxes,), (scores,) = truth(toy, pixels / 255)
     assert_same_rows(detect(model, pixels)[0], postprocess(boxes, scores))
+
+
+def scaling_layer(kind):
+    layer = kind(3).eval() if kind is torch.nn.BatchNorm2d else kind(3, 3, 1, bias=False)
+    layer.weight.data = (
+        torch.full((3,), 1 / 255) if kind is torch.nn.BatchNorm2d else torch.eye(3)[..., None, None] / 255
+    )
+    return layer
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        lambda x: x.clamp(0, 255) / 255,
+        lambda x: torch.nn.functional.pad(x[..., 1:], (1, 0)) / 255,
+        scaling_layer(torch.nn.BatchNorm2d),
+        scaling_layer(torch.nn.Conv2d),
+    ],
+    ids=["clip", "pad", "norm", "convolution"],
+)
+def test_scaling_is_seen_behind_and_in_other_operators(before, converted):
+    model = converted(Exported(DistanceToy(), lambda *both: both, before))
+    assert info(model)["preprocessing"]["deviation"] == [1, 1, 1]
+
+
+def corner_and_size(boxes):
+    return torch.cat([boxes[..., :2], boxes[..., 2:] - boxes[..., :2]], -1)
+
+
+def ranked_as(form):
+    return DistanceToy("ranked", after=lambda rows: torch.cat([form(rows[..., :4]), rows[..., 4:]], -1))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_ranked_boxes_are_read_in_any_form(form, converted):
+    model = converted(toy := ranked_as(FORMS[form]), "--keep-decode")
+    assert_finds_its_objects(model, toy, iou=1, multi_label=True, keep=50)
+
+
+def test_a_corner_and_a_size_are_refused_until_a_layout_says_so(refused, converted, tmp_path):
+    toy = ranked_as(corner_and_size)
+    assert "--layout says" in refused(toy)
+    (layout := tmp_path / "layout.json").write_text('{"stage": "ranked", "outputs": ["[B, N, x1 y1 w h score class]"]}')
+    assert_finds_its_objects(converted(toy, *PREPARED, "--layout", layout), toy, iou=1, multi_label=True, keep=50)
+
+
+@pytest.mark.parametrize("form", [FORMS["y_first"], corner_and_size])
+def test_a_detr_with_other_boxes_than_its_exporters_is_refused(form, refused):
+    class Changed(DetrToy):
+        def forward(self, x, sizes):
+            labels, boxes, scores = super().forward(x, sizes)
+            return labels, form(boxes), scores
+
+    assert "--layout says" in refused(Changed("original"), outputs=["labels", "boxes", "scores"])
+
+
+def test_a_height_before_the_width_is_refused_until_a_layout_says_so(refused, converted, tmp_path):
+    toy = DistanceToy(after=lambda rows: rows[:, [0, 1, 3, 2, 4, 5, 6]])
+    assert "cx cy h w" in refused(toy)
+    (layout := tmp_path / "layout.json").write_text('{"stage": "candidates", "outputs": ["[B, cx cy h w classes, N]"]}')
+    assert_finds_its_objects(converted(toy, *PREPARED, "--layout", layout), toy)
+
+
+def test_an_objectness_that_repeats_the_best_score_is_not_a_factor(converted):
+    def like_yolov5(boxes, scores):
+        return torch.cat([FORMS["centres"](boxes), scores.amax(-1, keepdim=True), scores], -1)
+
+    toy = DistanceToy()
+    assert_finds_its_objects(converted(Exported(toy, like_yolov5)), toy)
+
+
+def test_heads_are_found_behind_a_reshape_whose_rank_onnx_forgets(converted):
+    toy = DistanceToy()
+
+    def flattened_and_back(x):
+        rows = x.flatten(2)
+        return rows.reshape(x.shape[0], 3, rows.shape[2] // x.shape[3], x.shape[3])
+
+    module = Exported(toy, lambda b, s: torch.cat([FORMS["centres"](b), s], -1).transpose(1, 2), flattened_and_back)
+    assert_finds_its_objects(converted(module, "--size", f"{WIDTH}x{HEIGHT}", opset=12, dynamic=True), toy)
+
+
+def test_options_that_an_exports_own_list_defeats_get_a_warning(tmp_path):
+    original = export(DistanceToy("nms"), tmp_path / "toy.onnx")
+    said = cli("convert", original, "-o", tmp_path / "out.onnx", *PREPARED, "--max-det", 500, "--multi-label").stderr
+    assert "lists 130 boxes at most" in said
+    assert "--multi-label has no effect" in said
 
 
 def test_a_graph_that_subtracts_its_mean_gets_none_from_the_family(converted):

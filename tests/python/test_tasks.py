@@ -15,8 +15,8 @@ from pycocotools import mask as coco
 from serving import get, needs_triton, serve
 from support import DATA, cli, refusal
 from task_reference import assert_same, expected, from_json, from_python, picture
-from toy_detectors import export, pictures
-from toy_tasks import CLASSES, AnchorMaskToy, TaskToy
+from toy_detectors import HEIGHT, WIDTH, export, pictures
+from toy_tasks import CLASSES, POINTS, AnchorMaskToy, TaskToy
 
 TASKS = ("segment", "pose", "obb")
 TOYS = {f"{task}-{form}": TaskToy(task, form) for task in TASKS for form in ("v8", "v26", "ranked")}
@@ -64,6 +64,33 @@ def test_a_task_is_recognised_and_right(name, fused, exported):
     found = detector(PICTURE)
     assert_same(from_python(found), expected(TOYS[name], exported(name), PICTURE))
     assert pickle.loads(pickle.dumps(found)) == found
+
+
+def rescaled(original, folder, factors):
+    """With each row of its output times a factor."""
+    model = onnx.load(original)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(factors)[:, None], "factors"))
+    model.graph.node.append(onnx.helper.make_node("Mul", [model.graph.output[0].name, "factors"], ["rescaled"]))
+    model.graph.output[0].name = "rescaled"
+    onnx.save(model, folder / "rescaled.onnx")
+    return folder / "rescaled.onnx"
+
+
+@pytest.mark.parametrize("points", [[1, 1, 1], [1 / WIDTH, 1 / HEIGHT, 1]], ids=["pixels", "fractions"])
+def test_keypoints_need_not_be_in_the_boxes_space(points, exported, tmp_path):
+    model = rescaled(exported("pose-v8"), tmp_path, [1 / WIDTH, 1 / HEIGHT] * 2 + [1] * CLASSES + points * POINTS)
+    assert_same(from_python(opgraft.Detector(model)(PICTURE)), expected(TOYS["pose-v8"], exported("pose-v8"), PICTURE))
+
+
+def test_angles_in_degrees_are_refused(exported, tmp_path):
+    model = rescaled(exported("obb-v8"), tmp_path, [1] * (4 + CLASSES) + [180 / np.pi])
+    assert "not in radians" in refusal("convert", model, "-o", tmp_path / "no.onnx")
+
+
+@pytest.mark.parametrize(("name", "size"), [("pose-v8", 3), ("pose-pairs", 2)])
+def test_labels_have_the_models_own_values_for_each_point(name, size, exported, photo, tmp_path):
+    cli("detect", convert(exported(name), tmp_path / "model.onnx"), photo, "--yolo", tmp_path / "labels")
+    assert np.loadtxt(tmp_path / "labels/photo.txt").shape[1] == 5 + POINTS * size
 
 
 def test_an_oriented_exports_own_nms_ignores_no_threshold(exported, tmp_path):

@@ -154,6 +154,15 @@ void store_info(Network& network) {
   network.model.set_metadata(DetectorInfo::metadata_key, detector_info(network.model).value().to_json());
 }
 
+/// No option brings back what an export's own selection has dropped.
+void warn_of_final_rows(const Decoding& decoding, const ConvertOptions& options) {
+  if (decoding.needs_nms || !decoding.is_rows() || !decoding.rows.labelled) return;
+  if (options.max_detections > decoding.rows.count)
+    warn("this model lists {} boxes at most, whatever --max-det is", decoding.rows.count);
+  if (options.multi_label.value_or(false))
+    warn("this model chooses each box's classes itself, so --multi-label has no effect");
+}
+
 Model finish(Network network, const Settings& before, const ConvertOptions& options,
              const std::filesystem::path& source) {
   check_description(network, options);
@@ -164,6 +173,7 @@ Model finish(Network network, const Settings& before, const ConvertOptions& opti
   const std::optional<float> iou =
       network.decoding.needs_nms ? settings[&ConvertOptions::iou] : adjust_own_nms(network.model, options, settings);
   network.info.thresholds = thresholds_of(settings, iou);
+  warn_of_final_rows(network.decoding, options);
 
   if (const auto batch = choose_batch(network.model, options.batch))
     change_batch(network.model, *batch, options.plugins);

@@ -127,6 +127,7 @@ std::vector<Columns> Binding::extras() const {
 }
 
 std::array<Columns, 4> Binding::box() const {
+  if (has_corner_and_size()) return {*find("x1"), *find("y1"), *find("w"), *find("h")};
   if (find("x1") != nullptr) return {*find("x1"), *find("y1"), *find("x2"), *find("y2")};
   return {*find("cx"), *find("cy"), *find("w"), *find("h")};
 }

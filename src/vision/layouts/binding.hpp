@@ -43,6 +43,7 @@ struct Binding {
   [[nodiscard]] std::vector<Columns> extras() const;
   /// x, y, and the far corner or the size, as the layout has them. Not for raw boxes.
   [[nodiscard]] std::array<Columns, 4> box() const;
+  [[nodiscard]] bool has_corner_and_size() const { return find("x1") != nullptr && find("w") != nullptr; }
   [[nodiscard]] Strings tensors() const;
 };
 

@@ -94,6 +94,14 @@ void plant(Tensor& head, const Patch& patch, std::minstd_rand& random) {
   }
 }
 
+/// With one value in every channel, a cell's box lies evenly around it, and so shows exactly where its columns begin.
+void plant_evenly(Tensor& head, const Patch& cell) {
+  constexpr float likely = 4;
+  const Dims& dims = head.dims();
+  for (std::int64_t channel = 0; channel < dims[1]; ++channel)
+    head.values<float>()[(channel * dims[2] + cell.top) * dims[3] + cell.left] = likely;
+}
+
 std::optional<Quad> median_of_best(const RowValues& values, const Binding& binding) {
   const Columns& score = *binding.find("score");
   float best = 0;
@@ -138,17 +146,23 @@ std::optional<Plants> plant_objects(Export& original, const Tail& tail) try {
   const Head& finest = *std::ranges::max_element(tail.heads, {}, &Head::width);
   const std::vector<TensorInfo> heads = original.measure(Decoding{.heads = tail.heads}.tensors());
   const Session session(tail_alone(original, tail, heads), {.plugins = original.options().plugins});
-  const std::int64_t width = std::max(finest.width / 4, 1);
-  const std::int64_t height = std::max(finest.height / 4, 1);
+  // A ranking takes the best of whatever there is, so one cell is enough for it.
+  const bool is_ranked = tail.has("TopK") && !original.has_node("NonMaxSuppression");
+  const std::int64_t margin_x = is_ranked ? finest.width / 8 : 0;
+  const std::int64_t margin_y = is_ranked ? finest.height / 8 : 0;
+  const std::int64_t width = is_ranked ? 1 : std::max(finest.width / 4, 1);
+  const std::int64_t height = is_ranked ? 1 : std::max(finest.height / 4, 1);
 
   Plants plants{.outputs = {}, .places = {}, .stride = finest.stride_x};
-  for (std::size_t i = 0; const Patch& patch : {Patch{finest.width - width, 0, width, height},
-                                                Patch{0, finest.height - height, width, height}}) {
+  for (std::size_t i = 0; const Patch& patch : {Patch{finest.width - width - margin_x, margin_y, width, height},
+                                                Patch{margin_x, finest.height - height - margin_y, width, height}}) {
     std::minstd_rand random;  // The same objects in both places.
     Tensors inputs{{original.input(), original.picture()}};
     for (const TensorInfo& head : heads) {
       Tensor values(head.dims, Floats(element_count(head.dims), absent));
-      if (std::ranges::count(finest.tensors, head.name) != 0) plant(values, patch, random);
+      const bool holds_objects = std::ranges::count(finest.tensors, head.name) != 0;
+      if (holds_objects && is_ranked) plant_evenly(values, patch);
+      if (holds_objects && !is_ranked) plant(values, patch, random);
       inputs[head.name] = values.cast(head.type);
     }
     plants.outputs.at(i) = session.run(inputs);

@@ -44,6 +44,7 @@ enum class Proof {
   none,
   decoded,    ///< Boxes and scores, as the decoding describes them.
   undecoded,  ///< Only the decoding's sigmoids.
+  crossed,    ///< The decoding, but with the height before the width.
 };
 
 /// Runs the tail alone on random heads and compares every value of its output with what `decoding` gives. A smooth

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "graph/names.hpp"
 #include "graph/nodes.hpp"
@@ -18,6 +19,24 @@ bool is_only_cast(const GraphIndex& index, const std::string& value) {
     return !reads_content(node) || node->is("Cast") ||
            (node->is("Transpose") && is_only_cast(index, node->outputs.at(0)));
   });
+}
+
+/// The factor and the shift that a BatchNormalization, or a 1x1 convolution that mixes no colours, gives the first one.
+std::optional<std::pair<float, float>> as_affine(const GraphIndex& index, const Node& node) {
+  const auto first = [&](std::size_t input) {
+    const Constant* constant = index.constant(node.input(input));
+    return constant != nullptr && constant->size() != 0 ? constant->floats().front() : NAN;
+  };
+  if (node.is("BatchNormalization")) {
+    const float factor = first(1) / std::sqrt(first(4) + node.get<float>("epsilon").value_or(1e-5F));
+    return std::pair(factor, first(2) - first(3) * factor);
+  }
+  const Constant* weights = node.is("Conv") ? index.constant(node.input(1)) : nullptr;
+  if (weights == nullptr || (weights->dims() != Dims{3, 3, 1, 1} && weights->dims() != Dims{3, 1, 1, 1})) return {};
+  const Floats all = weights->floats();
+  const auto row = std::span(all).first(all.size() / 3);
+  if (std::ranges::count(row, 0.F) + 1 != std::ssize(row)) return {};
+  return std::pair(std::accumulate(row.begin(), row.end(), 0.F), node.input(2).empty() ? 0 : first(2));
 }
 
 }  // namespace
@@ -65,8 +84,11 @@ std::optional<float> range_taken(const GraphIndex& index, const std::string& inp
         gain *= factor;
         offset *= factor;
       }
+    } else if (const auto affine = as_affine(index, node)) {
+      gain *= affine->first;
+      offset = offset * affine->first + affine->second;
     } else if (!is_one_of(node, {"Cast", "Round", "Identity", "Transpose", "Reshape", "Squeeze", "Unsqueeze", "Gather",
-                                 "Slice", "Split", "Concat", "Resize"})) {
+                                 "Slice", "Split", "Concat", "Resize", "Pad", "Clip", "Flatten", "SpaceToDepth"})) {
       break;
     }
     value = node.outputs.at(0);

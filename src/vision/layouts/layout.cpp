@@ -62,10 +62,10 @@ void check_roles(const Layout& layout) {
   const auto count = [&](std::initializer_list<std::string_view> roles) {
     return std::ranges::count_if(roles, [&](std::string_view role) { return uses.contains(role); });
   };
-  const auto corners = count({"x1", "y1", "x2", "y2"});
-  const auto centres = count({"cx", "cy", "w", "h"});
-  if (corners % 4 != 0 || centres % 4 != 0 || corners + centres + 4 * count({"raw", "bins"}) != 4) {
-    fail("a box is x1 y1 x2 y2, or cx cy w h, or raw, or bins");
+  const bool has_box = count({"x1", "y1", "x2", "y2"}) == 4 || count({"cx", "cy", "w", "h"}) == 4 ||
+                       count({"x1", "y1", "w", "h"}) == 4 || count({"raw", "bins"}) == 1;
+  if (!has_box || count({"x1", "y1", "x2", "y2", "cx", "cy", "w", "h"}) + 4 * count({"raw", "bins"}) != 4) {
+    fail("a box is x1 y1 x2 y2, or cx cy w h, or x1 y1 w h, or raw, or bins");
   }
   if (count({"score", "class"}) + 2 * count({"classes", "logits", "softmax"}) != 2 ||
       count({"score", "objectness"}) > 1) {

@@ -69,6 +69,11 @@ class Trial {
     }
     read_anchors();
     geometry_ = row_geometry(decoding_);
+    const auto crossed = [this](std::int64_t row) {
+      const auto [x, y, width, height] = decoded(row);
+      return Box{x, y, height, width};
+    };
+    if (boxes_agree(side_, crossed)) return Proof::crossed;
     const auto corners = [this](std::int64_t row) { return to_corners(decoded(row)); };
     return boxes_agree(side_, std::bind_front(&Trial::decoded, this)) || boxes_agree(side_, corners) ? Proof::decoded
                                                                                                      : Proof::none;
@@ -269,11 +274,13 @@ Proof prove_decoding(Export& original, const Tail& tail, const RowLayout& layout
     return Proof::none;
   if (extras.empty()) return Trial(original, tail, layout, decoding, {}).judge({});
   Trial trial(original, tail, layout, decoding, extras.front());
-  const auto proved =
-      std::ranges::find_if(extras, [&](const Carried& extra) { return trial.judge(extra) == Proof::decoded; });
-  if (proved == extras.end()) return Proof::none;
-  extras = {*proved};
-  return Proof::decoded;
+  for (const Carried& extra : extras) {
+    const Proof proof = trial.judge(extra);
+    if (proof != Proof::decoded && proof != Proof::crossed) continue;
+    extras = {extra};
+    return proof;
+  }
+  return Proof::none;
 }
 
 }  // namespace opgraft::conversion

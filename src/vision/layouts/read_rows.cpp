@@ -73,6 +73,15 @@ std::string assemble(Picker& picker, const std::vector<Columns>& order) {
   return picker.graph.concat(parts, picker.axis);
 }
 
+std::string with_far_corner(Picker& picker, const std::string& rows) {
+  const auto columns = [&](std::int64_t from, std::int64_t to) {
+    return picker.graph.slice(rows, picker.axis, from, to);
+  };
+  const std::string corner = columns(0, 2);
+  return picker.graph.concat({corner, picker.graph.add("Add", {corner, columns(2, 4)}), columns(4, INT32_MAX)},
+                             picker.axis);
+}
+
 /// For a list that does not say whose its rows are.
 void keep_to_one_image(Export& original) {
   if (original.batch() > 1 || original.options().batch.value_or(1) != 1) {
@@ -108,6 +117,7 @@ bool is_padded(const Export& original, const Binding& binding, const std::array<
 bool is_read_in_place(const Binding& binding, const std::array<Columns, 4>& box) {
   const BoundOutput& output = binding.outputs.front();
   if (binding.is_flat || binding.rows == 0 || (output.columns_first && binding.classes() == nullptr)) return false;
+  if (binding.has_corner_and_size()) return false;
   std::int64_t next = 0;
   return std::ranges::all_of(in_reading_order(binding, box), [&](const Columns& columns) {
     const bool follows = columns.output == 0 && columns.first == std::exchange(next, next + columns.count);
@@ -140,6 +150,7 @@ Decoding read_decoded_rows(Export& original, const Binding& binding, const BoxFo
   if (!is_read_in_place(binding, box)) {
     Picker picker(original, binding);
     rows = assemble(picker, in_reading_order(binding, box));
+    if (binding.has_corner_and_size()) rows = with_far_corner(picker, rows);
     decoding.rows.channels_first = false;
     if (is_padded(original, binding, box)) {
       const int count = std::max(usual_rows, original.options().max_detections.value_or(0));
@@ -162,7 +173,7 @@ Decoding read_raw_rows(Export& original, const Binding& binding, const Coding& c
   Picker picker(original, binding);
   TailBuilder& graph = picker.graph;
   const std::string records = picker.pick({.count = record});
-  for (std::int64_t first = 0; Head& head : decoding.heads) {
+  for (std::int64_t first = 0; Head & head : decoding.heads) {
     head.anchors.resize(coding.has_anchors ? 2 * per_cell : 0);
     head.scale_xy = coding.scale_xy;
     const std::string rows = graph.slice(records, 1, first, first + head.boxes());
@@ -173,7 +184,7 @@ Decoding read_raw_rows(Export& original, const Binding& binding, const Coding& c
   return decoding;
 }
 
-std::vector<Carried> read_extras(Export& original, const Binding& binding, const BoxForm& form) {
+std::vector<Carried> read_extras(Export& original, const Binding& binding, const BoxForm& form, Space point_space) {
   std::vector<Carried> carried;
   for (const Columns& columns : binding.extras()) {
     if (is_padded(original, binding, binding.box()) || form.swapped) {
@@ -186,7 +197,7 @@ std::vector<Carried> read_extras(Export& original, const Binding& binding, const
     // A whole output gives up its name, which the converted model may need.
     carried.push_back({.role = columns.role,
                        .tensors = {picker.graph.add("Identity", {picker.pick(columns)})},
-                       .space = form.space,
+                       .space = columns.role == "keypoints" ? point_space : form.space,
                        .count = static_cast<int>(columns.count),
                        .point_size = columns.role == "keypoints" ? stated_point_size(original) : 0});
   }

@@ -19,6 +19,6 @@ Decoding read_raw_rows(Export& original, const Binding& binding, const Coding& c
                        std::int64_t classes);
 
 /// The columns that tasks beyond boxes read, as the export has decoded them.
-std::vector<Carried> read_extras(Export& original, const Binding& binding, const BoxForm& form);
+std::vector<Carried> read_extras(Export& original, const Binding& binding, const BoxForm& form, Space point_space);
 
 }  // namespace opgraft::conversion

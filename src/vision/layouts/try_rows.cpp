@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <utility>
 
 #include "base/text.hpp"
@@ -12,6 +13,7 @@
 #include "vision/layouts/extras.hpp"
 #include "vision/layouts/inquiry.hpp"
 #include "vision/layouts/read_rows.hpp"
+#include "vision/layouts/row_ranges.hpp"
 
 namespace opgraft::conversion {
 namespace {
@@ -63,9 +65,9 @@ class RowTrial {
     const bool is_raw = layout_.has("raw");
     if (binding_.outputs.size() > 1 || (!is_raw && !is_read_in_place(binding_, binding_.box()))) return;
     for (auto& [decoding, extras] : proposals_) {
-      if (prove_decoding(original_, tail_, row_layout(binding_), decoding, extras) !=
-          (is_raw ? Proof::undecoded : Proof::decoded))
-        continue;
+      const Proof proof = prove_decoding(original_, tail_, row_layout(binding_), decoding, extras);
+      if (proof == Proof::crossed) original_.refuse("its boxes are cx cy h w; a --layout that says so reads them");
+      if (proof != (is_raw ? Proof::undecoded : Proof::decoded)) continue;
       proposal_ = decoding;
       extras_ = extras;
       return accept(Evidence::proof);
@@ -204,9 +206,18 @@ class RowTrial {
       return miss(Step::shapes,
                   "its last columns look like scores, not like the coefficients of masks; --layout says what they are");
     }
+    // A network that regresses its angle freely may overshoot a turn, but not as degrees would.
+    if (const Columns* angle = binding_.find("angle");
+        angle != nullptr && largest_in(values, *angle) > 4 * std::numbers::pi_v<float>) {
+      return miss(Step::boxes, "its angles are not in radians; export it with them so");
+    }
     const Columns* points = binding_.find("keypoints");
     if (points == nullptr) return true;
     const int size = stated_point_size(original_);
+    // Some exporters divide the boxes by the input's size and leave the points.
+    constexpr float most_fractions = 8;
+    if (const float farthest = largest_in(values, *points, 2, size); farthest > 0)
+      point_space_ = farthest < most_fractions ? Space::fractions : Space::pixels;
     bool fits = points->count % size == 0;
     for (std::int64_t row = 0; size == 3 && row < values.rows(); ++row) {
       for (std::int64_t column = 2; column < points->count; column += size)
@@ -247,10 +258,21 @@ class RowTrial {
     if (!check_scores(values)) return false;
     if (layout_.has("raw")) return check_raw_boxes(values);
     if (inquiry_.is_given) return true;
+    if (repeats_best_score(values, binding_))
+      std::erase_if(binding_.roles, [](const Columns& columns) { return columns.role == "objectness"; });
+    if (layout_.stage == Stage::ranked && heads_agree() && inquiry_.plants(binding_.tensors()))
+      return check_ranked_boxes();
     if (grids_.empty()) return check_scattered_boxes(values);
     const std::optional<BoxForm> form = form_on_grid(original_, values, binding_.box(), grids_.front());
     if (form) form_ = *form;
-    return form || miss(Step::boxes, std::string(strange_boxes));
+    return form || miss(Step::boxes, strange_boxes());
+  }
+
+  bool check_ranked_boxes() {
+    const std::optional<BoxForm> form =
+        form_of_plants(original_, inquiry_.plants(binding_.tensors()).value(), binding_);
+    if (form) form_ = *form;
+    return form || miss(Step::boxes, "its boxes follow an object in no known form; --layout says what they are");
   }
 
   /// Without a proof, raw rows are safe to decode only if the heads or the user vouch for the coding.
@@ -258,14 +280,14 @@ class RowTrial {
     const float slope = slope_on_grid(values, *binding_.find("raw"), grids_.front());
     const bool squashes = coding_named(layout_.coding).squashes;
     if (squashes && !holds(values, "raw", is_fraction)) {
-      return miss(Step::boxes, inquiry_.is_given ? "its raw boxes have not been through the coding's sigmoid"
-                                                 : std::string(strange_boxes));
+      return miss(Step::boxes,
+                  inquiry_.is_given ? "its raw boxes have not been through the coding's sigmoid" : strange_boxes());
     }
     const bool is_raw = slope * static_cast<float>(squashes ? original_.width() : 1) < 0.3F;
     const bool is_disproved = tail_.obstacle.empty() && original_.options().fuse_heads;
     if (inquiry_.is_given || (is_raw && !binding_.is_transposed && (vouched_ || (heads_agree() && !is_disproved))))
       return true;
-    return miss(Step::boxes, std::string(strange_boxes));
+    return miss(Step::boxes, strange_boxes());
   }
 
   /// Rows in no order show only the boxes' range, and whether they end after they start.
@@ -281,7 +303,10 @@ class RowTrial {
     if (layout_.space == Space::fractions) return are_small || miss(Step::boxes, "its boxes are not normalised");
     if (vouched_ && are_small) form_.space = Space::fractions;
     const bool are_corners = ordered * 10 >= values.rows() * 9;
-    return vouched_ || identified_ || (!are_small && are_corners == form_.corners) ||
+    // Large boxes end after they start in any form, so that speaks only against corners.
+    const bool fits =
+        vouched_ || identified_ ? are_corners || !form_.corners : !are_small && are_corners == form_.corners;
+    return (fits && stretches_with_width(original_, binding_)) ||
            miss(Step::boxes, "its boxes do not look like those in pixels; --layout says what they are");
   }
 
@@ -423,13 +448,18 @@ class RowTrial {
     Decoding decoding = read_decoded_rows(original_, binding_, form_, classes);
     decoding.needs_nms = layout_.stage == Stage::candidates;
     if (decoding.needs_nms) decoding.multi_label = false;
-    return original_.cut(std::move(decoding), family, with_prototypes(read_extras(original_, binding_, form_)));
+    return original_.cut(std::move(decoding), family,
+                         with_prototypes(read_extras(original_, binding_, form_, point_space_.value_or(form_.space))));
   }
 
-  static constexpr std::string_view strange_boxes =
-      "its boxes are not in pixels or fractions of the input, and its heads decode in no way that opgraft can prove; "
-      "if "
-      "it is one of them, give --family yolox or yolov5-lite";
+  std::string strange_boxes() const {
+    // Those two have the columns of a YOLOv5, and no other family could be meant.
+    const bool may_be_raw = layout_.has("objectness") && !binding_.is_transposed && !vouched_;
+    return fmt::format(
+        "its boxes are not in pixels or fractions of the input, and its heads decode in no way that opgraft can "
+        "prove; --layout says what they are{}",
+        may_be_raw ? "; if it is one of them, give --family yolox or yolov5-lite" : "");
+  }
 
   Inquiry& inquiry_;
   Export& original_;
@@ -439,6 +469,7 @@ class RowTrial {
   bool vouched_;
   bool identified_;  ///< By the layout's marks, or by its names for the outputs.
   BoxForm form_;
+  std::optional<Space> point_space_;
   std::vector<Head> grids_;  ///< Empty if the rows count none.
   int per_cell_ = 1;
   std::vector<Proposal> proposals_;

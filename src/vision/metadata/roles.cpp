@@ -10,10 +10,12 @@ OPGRAFT_STORED_ENUM(Space, "space", {Space::none, "none"}, {Space::pixels, "pixe
 
 void to_json(nlohmann::json& json, const RoleTensor& tensor) {
   json = {{"role", tensor.role}, {"tensor", tensor.tensor}, {"space", tensor.space}};
+  if (tensor.point_size != 0) json["point_size"] = tensor.point_size;
 }
 
 void from_json(const nlohmann::json& json, RoleTensor& tensor) {
   tensor = {json.at("role"), json.at("tensor"), json.value("space", Space::none)};
+  tensor.point_size = json.value("point_size", 0);
 }
 
 std::vector<RoleTensor> DetectorOutputs::all() const {

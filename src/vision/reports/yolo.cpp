@@ -37,7 +37,7 @@ std::vector<Corner> outline_for_label(const Detection& detection) {
 }
 
 /// Nothing for an object without an area.
-std::string label_of(const Detection& detection, const Fractions& fractions) {
+std::string label_of(const Detection& detection, const Fractions& fractions, bool has_visibility) {
   const auto [x1, y1, x2, y2] = detection.box;
   std::string line = std::to_string(detection.class_id);
   if (detection.rotated || detection.mask) {
@@ -47,7 +47,8 @@ std::string label_of(const Detection& detection, const Fractions& fractions) {
   }
   if (x2 <= x1 || y2 <= y1) return "";
   line += fractions((x1 + x2) / 2, (y1 + y2) / 2) + fractions(x2 - x1, y2 - y1);
-  for (const auto [x, y, score] : detection.keypoints) line += score >= 0.5F ? fractions(x, y) + " 2" : " 0 0 0";
+  for (const auto [x, y, score] : detection.keypoints)
+    line += score < 0.5F ? " 0 0 0" : fractions(x, y) + (has_visibility ? " 2" : "");
   return line + '\n';
 }
 
@@ -157,8 +158,10 @@ class YoloReport : public Report {
   }
 
   void start(const DetectorInfo& info) override {
+    has_visibility_ = info.outputs.find("keypoints").value_or(RoleTensor()).point_size != 2;
     for (std::string name : info.names) {
-      std::ranges::replace_if(name, [](char letter) { return letter == '\n' || letter == '\r'; }, ' ');
+      std::ranges::replace_if(
+          name, [](char letter) { return letter == '\n' || letter == '\r'; }, ' ');
       names_ += name + '\n';
     }
     if (std::error_code absent; fs::is_regular_file(classes_, absent) && read_file(classes_) == names_) names_.clear();
@@ -168,7 +171,8 @@ class YoloReport : public Report {
   void add(FrameDetections& result) override {
     if (!names_.empty()) ledger_.write(classes_, std::exchange(names_, {}));
     std::string labels;
-    for (const Detection& detection : result.detections) labels += label_of(detection, {result.frame.view()});
+    for (const Detection& detection : result.detections)
+      labels += label_of(detection, {result.frame.view()}, has_visibility_);
     if (result.frame.video && begun_.insert(result.frame.input).second) make_room(result.frame);
     fs::path path = paths_[result.frame.input];
     if (result.frame.video) path /= fmt::format("frame_{:06}.txt", result.frame.video->number);
@@ -198,6 +202,7 @@ class YoloReport : public Report {
   std::set<fs::path> photo_labels_;
   std::set<std::size_t> begun_;  ///< The videos that have had a frame.
   std::string names_;            ///< Until they are written.
+  bool has_visibility_ = true;
 };
 
 }  // namespace

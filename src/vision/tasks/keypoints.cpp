@@ -39,7 +39,7 @@ void append_keypoints(conversion::TailBuilder& graph, conversion::Network& netwo
   const Ints dims{points.count / points.point_size, points.point_size};
   const std::int64_t slots = settings[&ConvertOptions::max_detections];
   const std::string kept = graph.reshape(gather_kept(graph, network, points), {0, slots, dims[0], dims[1]});
-  add_output(graph, network, {"keypoints", kept, points.space}, {slots, dims[0], dims[1]});
+  add_output(graph, network, {"keypoints", kept, points.space, points.point_size}, {slots, dims[0], dims[1]});
 }
 
 void decode_keypoints(const ImageOutputs& outputs, Detections& detections) {
@@ -49,7 +49,7 @@ void decode_keypoints(const ImageOutputs& outputs, Detections& detections) {
   if (size != 2 && size != 3) fail("a keypoint has 2 or 3 values, but the model's output is {}", to_string(dims));
   const auto values = outputs.first("keypoints", detections.size() * points * size).to_vector<float>();
   const auto [x, y] = outputs.to_picture("keypoints");
-  for (const float* point = values.data(); Detection& detection : detections) {
+  for (const float* point = values.data(); Detection & detection : detections) {
     detection.keypoints.reserve(points);
     for (std::size_t i = 0; i < points; ++i, point += size) {
       detection.keypoints.push_back({x(point[0]), y(point[1]), size == 3 ? finite_or_zero(point[2]) : 1});

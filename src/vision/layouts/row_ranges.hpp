@@ -1,0 +1,19 @@
+// What the values in decoded rows show of their columns.
+#pragma once
+
+#include "vision/layouts/binding.hpp"
+#include "vision/layouts/export.hpp"
+
+namespace opgraft::conversion {
+
+/// The largest magnitude in the first `used` of every `period` columns.
+float largest_in(const RowValues& values, const Columns& columns, int used = 1, int period = 1);
+
+/// Whether the column for objectness is the best class score again, as when YOLOv8 is put in YOLOv5's shape.
+bool repeats_best_score(const RowValues& values, const Binding& binding);
+
+/// Whether RT-DETR's `orig_target_sizes`, if the model takes it, stretches the columns that are taken for x by its
+/// first number and no others.
+bool stretches_with_width(Export& original, const Binding& binding);
+
+}  // namespace opgraft::conversion
