@@ -229,6 +229,40 @@ def test_damage_is_reported_and_the_frames_after_it_are_read(tmp_path):
     assert json.loads(result.stdout)[-1]["time"] == (FRAMES - 1) / 10
 
 
+def test_frames_that_h265_loses_with_a_datagram_are_reported(tmp_path, detector):
+    path = write_clip(tmp_path / "a.ts", scenes(2 * FRAMES), codec="libx265")
+    whole = path.read_bytes()
+    with av.open(str(path)) as container:
+        starts = [packet.pos for packet in container.demux(video=0)]
+    for lost in (1, 6, 15):
+        path.write_bytes(whole[: starts[lost]] + whole[starts[lost + 1] :])
+        *good, last = detector.stream(path, keep_going=True)
+        assert len(good) == 2 * FRAMES - 2 or "damaged video" in (last.error or "")
+
+
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+def test_a_recording_may_start_between_key_frames(tmp_path, detector, codec):
+    parts = [write_clip(tmp_path / f"{count}.ts", scenes(count), codec=codec) for count in (8, 6)]
+    with av.open(str(parts[0])) as container:
+        first, second = [packet.pos for packet in container.demux(video=0)][:2]
+    start = parts[0].read_bytes()
+    (tmp_path / "late.ts").write_bytes(start[:first] + start[second:] + parts[1].read_bytes())
+    assert [result.frame for result in detector.stream(tmp_path / "late.ts")] == list(range(6))
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.ts", "libx265"), ("a.m2ts", "libx265"), ("a.ivf", "libvpx")])
+def test_the_frame_at_a_cut_is_dropped_though_its_decoder_takes_it(tmp_path, detector, name, codec):
+    path = write_clip(tmp_path / name, scenes(FRAMES), codec=codec)
+    whole = [result.image for result in detector.stream(path, images=True)]
+    with av.open(str(path)) as container:
+        packet = max(list(container.demux(video=0))[1:], key=lambda each: each.size)
+        os.truncate(path, packet.pos + packet.size // 2 | 1)
+    *good, failure = detector.stream(path, images=True, keep_going=True)
+    assert "truncated video" in failure.error
+    assert good
+    assert all(any(np.array_equal(result.image, each) for each in whole) for result in good)
+
+
 def test_what_is_no_video_gets_one_line(tmp_path, clip):
     os.truncate(write_clip(tmp_path / "cut.mp4", scenes(5)), 3000)
     (tmp_path / "text.mp4").write_text("hello")

@@ -13,6 +13,11 @@ MODEL = DEMO / "shapes.cfg"
 MILLISECONDS = Fraction(1, 1000)
 # Kr and Kb, by FFmpeg's number for the matrix.
 MATRICES = {1: (0.2126, 0.0722), 6: (0.299, 0.114), 9: (0.2627, 0.0593)}
+ENCODING = {
+    "libx264": {"crf": "8", "g": "10", "preset": "veryfast"},
+    "libx265": {"crf": "8", "x265-params": "log-level=none"},
+    "libvpx": {},
+}
 
 
 def scenes(count, size=(320, 200)):
@@ -34,7 +39,7 @@ def frame_of(rgb, matrix=6, full=False):
 def write_clip(path, pictures, *, times=None, codec="libx264", matrix=6, full=False, tagged=True, **muxing):
     """Ten frames a second, unless `times` gives milliseconds."""
     with av.open(str(path), "w", options=muxing) as container:
-        options = {"crf": "8", "g": "10", "preset": "veryfast"} if codec == "libx264" else {"qmax": "2"}
+        options = ENCODING.get(codec, {"qmax": "2"})
         stream = container.add_stream(codec, rate=10, options=options)
         stream.height, stream.width = pictures[0].shape[:2]
         stream.codec_context.time_base = MILLISECONDS if times else Fraction(1, 10)

@@ -77,6 +77,7 @@ inline constexpr Member<Format, Interrupt> format_interrupt_callback{1224, 200, 
 inline constexpr Member<Format, Dictionary*> format_metadata{1200, 176, 176, 192, 192, 192};
 
 // AVInputFormat
+inline constexpr Member<CodecKind, const char*> kind_name{0, 0, 0, 0, 0, 0};
 inline constexpr Member<InputFormat, const char*> input_name{0, 0, 0, 0, 0, 0};
 
 // AVIOContext
@@ -103,6 +104,7 @@ inline constexpr Member<Codec, Rational> codec_framerate{872, 712, 704, 100, 100
 inline constexpr Member<Codec, Reference*> codec_hw_device_ctx{1032, 872, 864, 560, 560, 560};
 
 // AVPacket
+inline constexpr Member<RawPacket, std::int64_t> packet_pts{8, 8, 8, 8, 8, 8};
 inline constexpr Member<RawPacket, int> packet_stream_index{36, 36, 36, 36, 36, 36};
 inline constexpr Member<RawPacket, int> packet_flags{40, 40, 40, 40, 40, 40};
 inline constexpr Member<RawPacket, std::int64_t> packet_duration{64, 64, 64, 64, 64, 64};
@@ -136,6 +138,7 @@ inline constexpr int media_video = 0;                    // AVMEDIA_TYPE_VIDEO
 inline constexpr int display_matrix = 5;                 // AV_PKT_DATA_DISPLAYMATRIX
 inline constexpr int key_packet = 1;                     // AV_PKT_FLAG_KEY
 inline constexpr int corrupt_packet = 2;                 // AV_PKT_FLAG_CORRUPT
+inline constexpr int discarded_packet = 4;               // AV_PKT_FLAG_DISCARD
 inline constexpr int corrupt_picture = 1;                // AV_FRAME_FLAG_CORRUPT
 inline constexpr int full_range = 2;                     // AVCOL_RANGE_JPEG
 inline constexpr int bt709 = 1;                          // AVCOL_SPC_BT709

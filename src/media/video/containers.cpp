@@ -4,6 +4,7 @@
 #include <sys/sysmacros.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <fstream>
@@ -63,6 +64,18 @@ ChunkLength matroska_element(std::string_view header) {
   return length != unknown ? ChunkLength(4 + bytes + length) : std::nullopt;
 }
 
+/// A transport stream is packets of one size, each with a mark. Camcorders put four bytes before that.
+bool ends_within_packet(std::istream& file, std::uint64_t size) {
+  constexpr std::uint64_t packet = 188;
+  return std::ranges::any_of(std::array<std::uint64_t, 2>{0, 4}, [&](std::uint64_t prefix) {
+    const auto is_marked = [&](std::uint64_t number) {
+      return header_at(file, number * (prefix + packet))[prefix] == 'G';
+    };
+    return size % (prefix + packet) != 0 && is_marked(0) && is_marked(1) && is_marked(2) &&
+           is_marked(size / (prefix + packet));
+  });
+}
+
 auto chunk_reader_for(std::string_view start) -> ChunkLength (*)(std::string_view) {
   if (start.starts_with("RIFF") && start.substr(8, 4) == "AVI ") return riff_chunk;
   if (start.starts_with(matroska_signature)) return matroska_element;
@@ -87,7 +100,7 @@ bool is_video_file(const std::filesystem::path& path) {
 bool is_camera(const std::filesystem::path& path) {
   constexpr unsigned video4linux_major = 81;
   if (path.native().starts_with("/dev/video") || path.native().starts_with("/dev/v4l/")) return true;
-  struct stat status{};
+  struct stat status {};
   return !image::is_named_like_a_picture(path) && stat(path.c_str(), &status) == 0 && S_ISCHR(status.st_mode) &&
          major(status.st_rdev) == video4linux_major;
 }
@@ -96,8 +109,9 @@ bool ends_early(std::istream& file) {
   const auto length_of = chunk_reader_for(header_at(file, 0));
   file.clear();
   const std::streamoff end = file.seekg(0, std::ios::end).tellg();
-  if (length_of == nullptr || end < 0) return false;
+  if (end < 0) return false;
   const auto size = static_cast<std::uint64_t>(end);
+  if (length_of == nullptr) return ends_within_packet(file, size);
   for (std::uint64_t position = 0; position < size;) {
     const ChunkLength length = length_of(header_at(file, position));
     if (!length) return false;

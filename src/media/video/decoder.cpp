@@ -10,12 +10,12 @@ namespace opgraft::video {
 Decoder::Decoder(const Demuxer& demuxer, const Nvdec* gpu)
     : codec_(av::allocated(av::ffmpeg().avcodec_alloc_context3(demuxer.decoder()))),
       tick_(at(demuxer.stream(), av::stream_time_base).value()),
-      period_(1 / demuxer.rate()) {
+      period_(1 / demuxer.rate()),
+      drops_unseen_(std::string_view(at(demuxer.decoder(), av::kind_name)) == "hevc") {
   const av::Functions& api = av::ffmpeg();
   const av::Quiet quiet;
   av::Options options{{"threads", "auto"},
                       {"flags", "+unaligned"},  // Or it crops less from the left than the video says.
-
                       {"max_pixels", std::to_string(limits::image_pixels)},
                       {"log_level_offset", av::never_logged}};
   // A thread for each frame would hold back as many frames, and NVDEC has room for only 32.
@@ -29,8 +29,14 @@ Decoder::Decoder(const Demuxer& demuxer, const Nvdec* gpu)
 
 void Decoder::send(av::RawPacket* packet) {
   const av::Quiet quiet;
-  // A recording may start between two key frames, and is not damaged for that.
-  has_key_ |= packet != nullptr && (at(packet, av::packet_flags) & av::key_packet) != 0;
+  if (packet != nullptr) {
+    const int flags = at(packet, av::packet_flags);
+    const std::int64_t stamp = at(packet, av::packet_pts);
+    // A recording may start between two key frames, and is not damaged for that.
+    if (!has_key_) first_key_stamp_ = stamp;
+    has_key_ |= (flags & av::key_packet) != 0;
+    if (has_key_ && stamp != av::no_time && stamp >= first_key_stamp_ && (flags & av::discarded_packet) == 0) ++owed_;
+  }
   if (av::ffmpeg().avcodec_send_packet(codec_.get(), packet) < 0 && has_key_) ++refused_;
 }
 

@@ -170,6 +170,10 @@ av::Packet Demuxer::read() {
   return nullptr;
 }
 
+bool Demuxer::has_open_frames() const {
+  return std::string_view(at(at(format_.get(), av::format_iformat), av::input_name)) == "mpegts";
+}
+
 void Demuxer::restart_patience() { deadline_ = std::chrono::steady_clock::now() + patience; }
 
 bool Demuxer::out_of_patience() const { return kind_ != Kind::file && std::chrono::steady_clock::now() > deadline_; }

@@ -28,6 +28,8 @@ class Demuxer {
   bool live() const { return live_; }
   /// Whether the file is shorter than it says.
   bool truncated() const { return truncated_; }
+  /// Whether only the start of the next frame shows where one ends.
+  bool has_open_frames() const;
   /// In seconds; 0 if it is unknown.
   double duration() const { return duration_; }
   /// Frames a second, as the stream declares it, or else 25.

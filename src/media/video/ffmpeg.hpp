@@ -91,6 +91,11 @@ Value& at(Owner* owner, const Member<Owner, Value>& member) {
   return *reinterpret_cast<Value*>(reinterpret_cast<std::byte*>(owner) + member.offsets[ffmpeg().release]);
 }
 
+template <class Owner, class Value>
+const Value& at(const Owner* owner, const Member<Owner, Value>& member) {
+  return at(const_cast<Owner*>(owner), member);
+}
+
 /// FFmpeg's words for a negative status. Unlike its log, they never hold a URL.
 std::string describe(int status);
 

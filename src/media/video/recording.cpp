@@ -1,11 +1,13 @@
 #include "media/video/recording.hpp"
 
+#include <algorithm>
+
 #include "base/fail.hpp"
 
 namespace opgraft::video {
 
 Recording::Recording(std::unique_ptr<Demuxer> demuxer, Nvdec* gpu)
-    : demuxer_(std::move(demuxer)), decoder_(*demuxer_, gpu), to_rgb_(gpu) {}
+    : demuxer_(std::move(demuxer)), decoder_(*demuxer_, gpu), to_rgb_(gpu), ahead_(demuxer_->read()) {}
 
 std::optional<Frame> Recording::next() {
   while (!demuxer_->stopped()) {
@@ -31,18 +33,25 @@ std::optional<Frame> Recording::next() {
 }
 
 void Recording::feed() {
-  const av::Packet packet = demuxer_->read();
+  const av::Packet packet = std::move(ahead_);
+  ahead_ = packet ? demuxer_->read() : nullptr;
+  const bool is_corrupt = packet && (at(packet.get(), av::packet_flags) & av::corrupt_packet) != 0;
+  const bool is_last = packet && !ahead_;
   // Not every decoder notices that the frame at the cut is incomplete.
-  if (packet && demuxer_->truncated() && (at(packet.get(), av::packet_flags) & av::corrupt_packet) != 0) return;
+  const bool is_open = demuxer_->has_open_frames();
+  if (demuxer_->truncated() ? (is_open ? is_last : is_corrupt) : is_last && is_corrupt && !is_open) {
+    is_cut_ = true;
+    return;
+  }
   decoder_.send(packet.get());
   fed_all_ = !packet;
 }
 
 void Recording::check_whole() const {
   const std::int64_t good = decoded_ - damaged_;
-  if (demuxer_->truncated()) fail("truncated video: it ends early, after {} good frames", good);
+  if (demuxer_->truncated() || is_cut_) fail("truncated video: it ends early, after {} good frames", good);
   if (!demuxer_->failure().empty()) fail("cannot read on after {} good frames: {}", good, demuxer_->failure());
-  if (const std::int64_t lost = damaged_ + decoder_.refused(); lost != 0) {
+  if (const std::int64_t lost = damaged_ + std::max(decoder_.refused(), decoder_.owed() - decoded_); lost != 0) {
     fail("truncated or damaged video: {} of its frames could not be decoded, and {} could", lost, good);
   }
   if (good == 0) fail("it holds no frame that can be decoded");

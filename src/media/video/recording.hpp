@@ -25,7 +25,9 @@ class Recording {
   std::unique_ptr<Demuxer> demuxer_;
   Decoder decoder_;
   ToRgb to_rgb_;
+  av::Packet ahead_;  ///< The next to be sent, which shows whether one is the last.
   bool fed_all_ = false;
+  bool is_cut_ = false;
   std::int64_t decoded_ = 0;
   std::int64_t damaged_ = 0;
 };
