@@ -93,7 +93,7 @@ Value& at(Owner* owner, const Member<Owner, Value>& member) {
 
 template <class Owner, class Value>
 const Value& at(const Owner* owner, const Member<Owner, Value>& member) {
-  return at(const_cast<Owner*>(owner), member);
+  return *reinterpret_cast<const Value*>(reinterpret_cast<const std::byte*>(owner) + member.offsets[ffmpeg().release]);
 }
 
 /// FFmpeg's words for a negative status. Unlike its log, they never hold a URL.
