@@ -15,7 +15,8 @@ static long long last_us;
 static unsigned sequence;
 
 int open(const char* path, int flags, unsigned mode) {
-  if (strcmp(path, "/dev/video-mock") != 0) return ((int (*)(const char*, int, unsigned))dlsym(RTLD_NEXT, "open"))(path, flags, mode);
+  if (strcmp(path, "/dev/video-mock") != 0)
+    return ((int (*)(const char*, int, unsigned))dlsym(RTLD_NEXT, "open"))(path, flags, mode);
   camera = memfd_create("camera", 0);
   static unsigned char pixels[slots * slot_bytes];
   for (size_t i = 0; i < sizeof pixels; i += 4) memcpy(pixels + i, (unsigned char[]){81, 90, 81, 240}, 4);
@@ -50,23 +51,19 @@ int ioctl(int file, unsigned long request, void* argument) {
       return 0;
     case (unsigned)VIDIOC_G_FMT:
     case (unsigned)VIDIOC_S_FMT:
-      ((struct v4l2_format*)argument)->fmt.pix = (struct v4l2_pix_format){.width = width, .height = height, .pixelformat = V4L2_PIX_FMT_YUYV};
+      ((struct v4l2_format*)argument)->fmt.pix =
+          (struct v4l2_pix_format){.width = width, .height = height, .pixelformat = V4L2_PIX_FMT_YUYV};
       return 0;
     case (unsigned)VIDIOC_G_PARM:
       ((struct v4l2_streamparm*)argument)->parm.capture.timeperframe = (struct v4l2_fract){period_us, 1000000};
       return 0;
-    case (unsigned)VIDIOC_REQBUFS:
-      ((struct v4l2_requestbuffers*)argument)->count = slots;
-      return 0;
+    case (unsigned)VIDIOC_REQBUFS: ((struct v4l2_requestbuffers*)argument)->count = slots; return 0;
     case (unsigned)VIDIOC_QUERYBUF:
       buffer->length = frame_bytes;
       buffer->m.offset = buffer->index * slot_bytes;
       return 0;
-    case (unsigned)VIDIOC_DQBUF:
-      return dequeue(buffer);
-    case (unsigned)VIDIOC_G_STD:
-      return refuse(ENODATA);
-    default:
-      return 0;
+    case (unsigned)VIDIOC_DQBUF: return dequeue(buffer);
+    case (unsigned)VIDIOC_G_STD: return refuse(ENODATA);
+    default: return 0;
   }
 }

@@ -123,9 +123,10 @@ class Conversion {
 
   bool is_always_float32(const Node& node, std::size_t input) const {
     const auto op = rules_.schemas.has_standard(node) ? std::nullopt : rules_.plugins.find(node);
-    return op && input < op->inputs().size() && std::ranges::all_of(op->signatures(), [&](const auto& signature) {
-             return signature.inputs[input].type == OPGRAFT_TYPE_FLOAT32;
-           });
+    return op && input < op->inputs().size() &&
+           std::ranges::all_of(
+               op->signatures(),
+               [&](const auto& signature) { return signature.inputs[input].type == OPGRAFT_TYPE_FLOAT32; });
   }
 
   /// Asks the operator's own rule what it would give for float16. Subgraphs and functions hold float32 of their own.

@@ -100,7 +100,7 @@ bool is_video_file(const std::filesystem::path& path) {
 bool is_camera(const std::filesystem::path& path) {
   constexpr unsigned video4linux_major = 81;
   if (path.native().starts_with("/dev/video") || path.native().starts_with("/dev/v4l/")) return true;
-  struct stat status {};
+  struct stat status{};
   return !image::is_named_like_a_picture(path) && stat(path.c_str(), &status) == 0 && S_ISCHR(status.st_mode) &&
          major(status.st_rdev) == video4linux_major;
 }

@@ -173,7 +173,7 @@ Decoding read_raw_rows(Export& original, const Binding& binding, const Coding& c
   Picker picker(original, binding);
   TailBuilder& graph = picker.graph;
   const std::string records = picker.pick({.count = record});
-  for (std::int64_t first = 0; Head & head : decoding.heads) {
+  for (std::int64_t first = 0; Head& head : decoding.heads) {
     head.anchors.resize(coding.has_anchors ? 2 * per_cell : 0);
     head.scale_xy = coding.scale_xy;
     const std::string rows = graph.slice(records, 1, first, first + head.boxes());

@@ -160,8 +160,7 @@ class YoloReport : public Report {
   void start(const DetectorInfo& info) override {
     has_visibility_ = info.outputs.find("keypoints").value_or(RoleTensor()).point_size != 2;
     for (std::string name : info.names) {
-      std::ranges::replace_if(
-          name, [](char letter) { return letter == '\n' || letter == '\r'; }, ' ');
+      std::ranges::replace_if(name, [](char letter) { return letter == '\n' || letter == '\r'; }, ' ');
       names_ += name + '\n';
     }
     if (std::error_code absent; fs::is_regular_file(classes_, absent) && read_file(classes_) == names_) names_.clear();

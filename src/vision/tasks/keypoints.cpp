@@ -49,7 +49,7 @@ void decode_keypoints(const ImageOutputs& outputs, Detections& detections) {
   if (size != 2 && size != 3) fail("a keypoint has 2 or 3 values, but the model's output is {}", to_string(dims));
   const auto values = outputs.first("keypoints", detections.size() * points * size).to_vector<float>();
   const auto [x, y] = outputs.to_picture("keypoints");
-  for (const float* point = values.data(); Detection & detection : detections) {
+  for (const float* point = values.data(); Detection& detection : detections) {
     detection.keypoints.reserve(points);
     for (std::size_t i = 0; i < points; ++i, point += size) {
       detection.keypoints.push_back({x(point[0]), y(point[1]), size == 3 ? finite_or_zero(point[2]) : 1});
