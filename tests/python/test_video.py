@@ -250,6 +250,23 @@ def test_a_recording_may_start_between_key_frames(tmp_path, detector, codec):
     assert [result.frame for result in detector.stream(tmp_path / "late.ts")] == list(range(6))
 
 
+@pytest.mark.parametrize(("name", "hidden"), [("b.mp4", 0), ("b.mp4", 3), ("b.mkv", 0), ("b.ts", 0)])
+def test_h265_trimmed_at_an_open_group_is_not_damaged(tmp_path, detector, name, hidden):
+    """Frames before the key frame cannot be decoded, and an edit list hides those before time 0."""
+    groups = "keyint=8:min-keyint=8:open-gop=1:bframes=4:b-adapt=0:scenecut=0:repeat-headers=1:log-level=none"
+    whole = write_clip(tmp_path / "a.mp4", scenes(FRAMES), codec="libx265", encoding={"x265-params": groups})
+    with av.open(str(whole)) as source, av.open(str(tmp_path / name), "w") as trimmed:
+        stream = trimmed.add_stream_from_template(source.streams.video[0])
+        packets = [packet for packet in source.demux(video=0) if packet.size]
+        key = [index for index, packet in enumerate(packets) if packet.is_keyframe][1]
+        assert packets[key + 1].pts < packets[key].pts
+        start = packets[key].pts + hidden * packets[key].duration
+        for packet in packets[key:]:
+            packet.pts, packet.dts, packet.stream = packet.pts - start, packet.dts - start, stream
+            trimmed.mux(packet)
+    assert [result.frame for result in detector.stream(tmp_path / name)] == list(range(FRAMES - 8 - hidden))
+
+
 @pytest.mark.parametrize(("name", "codec"), [("a.ts", "libx265"), ("a.m2ts", "libx265"), ("a.ivf", "libvpx")])
 def test_the_frame_at_a_cut_is_dropped_though_its_decoder_takes_it(tmp_path, detector, name, codec):
     path = write_clip(tmp_path / name, scenes(FRAMES), codec=codec)

@@ -36,10 +36,12 @@ def frame_of(rgb, matrix=6, full=False):
     return av.VideoFrame.from_ndarray(samples.reshape(-1, rgb.shape[1]), format="yuv420p")
 
 
-def write_clip(path, pictures, *, times=None, codec="libx264", matrix=6, full=False, tagged=True, **muxing):
+def write_clip(
+    path, pictures, *, times=None, codec="libx264", encoding=None, matrix=6, full=False, tagged=True, **muxing
+):
     """Ten frames a second, unless `times` gives milliseconds."""
     with av.open(str(path), "w", options=muxing) as container:
-        options = ENCODING.get(codec, {"qmax": "2"})
+        options = encoding or ENCODING.get(codec, {"qmax": "2"})
         stream = container.add_stream(codec, rate=10, options=options)
         stream.height, stream.width = pictures[0].shape[:2]
         stream.codec_context.time_base = MILLISECONDS if times else Fraction(1, 10)
