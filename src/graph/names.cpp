@@ -131,6 +131,22 @@ void for_each_node(Model& model, const std::function<void(Node&, std::vector<Ops
   }
 }
 
+bool any_node(const std::deque<Node>& nodes, const NodeTest& test) {
+  for (const Node& node : nodes) {
+    if (test(node)) return true;
+    for (const Attribute& attribute : node.attributes) {
+      if (std::ranges::any_of(attribute.graphs, [&](const Graph& body) { return any_node(body.nodes, test); }))
+        return true;
+    }
+  }
+  return false;
+}
+
+bool any_node(const Model& model, const NodeTest& test) {
+  return any_node(model.graph.nodes, test) ||
+         std::ranges::any_of(model.functions, [&](const Function& each) { return any_node(each.nodes, test); });
+}
+
 void rename_values(Graph& graph, const Renames& renames) {
   for_each_graph(graph, [&](Graph& scope) {
     for (auto* list : {&scope.inputs, &scope.outputs, &scope.values}) {

@@ -2,6 +2,7 @@
 // input, so whatever follows data flow has to look inside.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -41,6 +42,12 @@ void for_each_graph(Graph& graph, const std::function<void(Graph&)>& visit);
 void for_each_graph(const Graph& graph, const std::function<void(const Graph&)>& visit);
 /// Every node of the model, in subgraphs and functions too, with the imports that govern it.
 void for_each_node(Model& model, const std::function<void(Node&, std::vector<Opset>&)>& visit);
+
+using NodeTest = std::function<bool(const Node&)>;
+/// Among these nodes and in their subgraphs.
+bool any_node(const std::deque<Node>& nodes, const NodeTest& test);
+/// In subgraphs and functions too.
+bool any_node(const Model& model, const NodeTest& test);
 
 /// Applies all renames at once, to definitions and uses, at every depth.
 void rename_values(Graph& graph, const Renames& renames);

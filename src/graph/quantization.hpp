@@ -17,13 +17,7 @@ inline bool quantizes_dynamically(const Model& model) {
 
 /// Whether a DequantizeLinear leaves its zero point out.
 inline bool omits_zero_points(const Model& model) {
-  const auto holds = [](const std::deque<Node>& nodes) {
-    return std::ranges::any_of(nodes,
-                               [](const Node& node) { return node.is("DequantizeLinear") && node.input(2).empty(); });
-  };
-  bool found = std::ranges::any_of(model.functions, holds, &Function::nodes);
-  for_each_graph(model.graph, [&](const Graph& each) { found = found || holds(each.nodes); });
-  return found;
+  return any_node(model, [](const Node& node) { return node.is("DequantizeLinear") && node.input(2).empty(); });
 }
 
 }  // namespace opgraft::graph

@@ -5,6 +5,7 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "graph/edits/precision.hpp"
+#include "graph/names.hpp"
 #include "graph/onnx/functions.hpp"
 #include "lower/attention/graft.hpp"
 #include "lower/driver.hpp"
@@ -20,12 +21,6 @@ namespace {
 /// Rules write operators and spellings that older opsets lack.
 constexpr std::int64_t oldest_written_opset = 17;
 
-bool any_node(Model& model, const std::function<bool(const Node&)>& test) {
-  bool found = false;
-  graph::for_each_node(model, [&](const Node& node, std::vector<Opset>& /*imports*/) { found = found || test(node); });
-  return found;
-}
-
 bool quantizes(const Node& node) { return node.op_type.ends_with("uantizeLinear"); }
 
 bool attends(const Node& node) {
@@ -34,7 +29,7 @@ bool attends(const Node& node) {
 
 std::int64_t opset_for(Model& source, trt::Release release) {
   // TensorRT 10 took 4-bit weights before the rest of the opsets that have them.
-  const std::int64_t for_weights = release.major >= 10 && any_node(source, quantizes) ? 23 : 0;
+  const std::int64_t for_weights = release.major >= 10 && graph::any_node(source, quantizes) ? 23 : 0;
   return std::clamp(source.opset(), oldest_written_opset, std::max(trt::newest_opset(release), for_weights));
 }
 
@@ -151,7 +146,7 @@ Lowered lower_for(const Model& model, const LowerOptions& options, const Builder
   const std::int64_t opset = opset_for(source, release);
 
   Driver driver(source, {release, opset, options.plugins, options.stock_plugins, builder.own_products,
-                         any_node(source, attends), builder.has_plugin, options.fp16});
+                         graph::any_node(source, attends), builder.has_plugin, options.fp16});
   Graph graph = driver.run();
   Lowered lowered{.report = {.tensorrt = release.text(), .nodes = std::move(driver.verdicts())}};
   LoweringReport& report = lowered.report;
@@ -183,7 +178,7 @@ Lowered lower_for(const Model& model, const LowerOptions& options, const Builder
   lowered.model = std::move(source);
   import_domains(lowered.model, model, opset);
   clean_up(lowered.model);
-  lowered.is_quantized = any_node(lowered.model, quantizes);
+  lowered.is_quantized = graph::any_node(lowered.model, quantizes);
   choose_precisions(lowered, options, release.major < 11 && (lowered.is_quantized || builder.has_int8_ranges), precise);
   return lowered;
 }

@@ -1,6 +1,7 @@
 // An If whose condition is a constant is one of its branches. Any other keeps both, each lowered, or computes both
 // and chooses between their results.
 #include <algorithm>
+#include <functional>
 
 #include "graph/names.hpp"
 #include "lower/control_flow.hpp"
@@ -74,11 +75,7 @@ bool guards_an_nms(const Site& at, const Graph& when_true, const Graph& when_fal
   return nothing != nullptr && nothing->size() == 0 && source != nullptr && source->is("NonMaxSuppression");
 }
 
-bool holds_plugin(const Graph& body) {
-  bool found = false;
-  graph::for_each_graph(body, [&](const Graph& each) { found |= !std::ranges::all_of(each.nodes, is_standard); });
-  return found;
-}
+bool holds_plugin(const Graph& body) { return graph::any_node(body.nodes, std::not_fn(is_standard)); }
 
 Values rewrite(const Site& at) {
   Driver& driver = at[0].driver();
