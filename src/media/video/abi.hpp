@@ -76,8 +76,10 @@ inline constexpr Member<Format, int> format_flags{1120, 96, 96, 128, 128, 128};
 inline constexpr Member<Format, Interrupt> format_interrupt_callback{1224, 200, 200, 216, 216, 216};
 inline constexpr Member<Format, Dictionary*> format_metadata{1200, 176, 176, 192, 192, 192};
 
-// AVInputFormat
+// AVCodec
 inline constexpr Member<CodecKind, const char*> kind_name{0, 0, 0, 0, 0, 0};
+
+// AVInputFormat
 inline constexpr Member<InputFormat, const char*> input_name{0, 0, 0, 0, 0, 0};
 
 // AVIOContext

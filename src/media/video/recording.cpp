@@ -32,14 +32,17 @@ std::optional<Frame> Recording::next() {
   return std::nullopt;
 }
 
+/// Not every decoder notices that the frame at the cut is incomplete.
+bool Recording::is_incomplete(const av::RawPacket* packet) const {
+  const bool is_last = !ahead_;
+  if (demuxer_->has_open_frames()) return is_last && demuxer_->truncated();
+  return (at(packet, av::packet_flags) & av::corrupt_packet) != 0 && (is_last || demuxer_->truncated());
+}
+
 void Recording::feed() {
   const av::Packet packet = std::move(ahead_);
   ahead_ = packet ? demuxer_->read() : nullptr;
-  const bool is_corrupt = packet && (at(packet.get(), av::packet_flags) & av::corrupt_packet) != 0;
-  const bool is_last = packet && !ahead_;
-  // Not every decoder notices that the frame at the cut is incomplete.
-  const bool is_open = demuxer_->has_open_frames();
-  if (demuxer_->truncated() ? (is_open ? is_last : is_corrupt) : is_last && is_corrupt && !is_open) {
+  if (packet && is_incomplete(packet.get())) {
     is_cut_ = true;
     return;
   }

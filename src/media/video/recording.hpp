@@ -19,6 +19,7 @@ class Recording {
   std::optional<Frame> next();
 
  private:
+  bool is_incomplete(const av::RawPacket* packet) const;
   void feed();
   void check_whole() const;
 
