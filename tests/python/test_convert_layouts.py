@@ -1,6 +1,4 @@
-"""Other exporters' outputs and inputs are read by what the graph computes, or refused with advice that works."""
-
-import json
+"""Other exporters' outputs are read by what the graph computes, or refused with advice that works."""
 
 import numpy as np
 import onnx
@@ -9,7 +7,18 @@ import opgraft
 import pytest
 import torch
 from converted import assert_same_rows, convert, detect, info, postprocess
-from detections import detect_json
+from exported_toys import (  # noqa: F401
+    FORMS,
+    PREPARED,
+    SIZE,
+    Exported,
+    Heads,
+    assert_finds_its_objects,
+    best_class,
+    converted_fixture,
+    corner_and_size,
+    refused_fixture,
+)
 from onnx import helper, numpy_helper
 from support import DEMO, cli, refusal
 from toy_detectors import (
@@ -30,36 +39,6 @@ from toy_detectors import (
     pictures,
     truth,
 )
-
-SIZE = torch.tensor([WIDTH, HEIGHT] * 2)
-PREPARED = ["--fit", "stretch", "--std", "255"]
-FORMS = {
-    "corners": lambda b: b,
-    "centres": lambda b: torch.cat([(b[..., :2] + b[..., 2:]) / 2, b[..., 2:] - b[..., :2]], -1),
-    "y_first": lambda b: b[..., [1, 0, 3, 2]],
-    "fractions": lambda b: b / SIZE,
-    "y_first_fractions": lambda b: (b / SIZE)[..., [1, 0, 3, 2]],
-}
-
-
-class Exported(torch.nn.Module):
-    """A toy, with `after` applied to its corners [B,N,4] and scores [B,N,C], and `before` to its input."""
-
-    def __init__(self, toy, after, before=lambda x: x):
-        super().__init__()
-        self.toy, self.after, self.before = toy, after, before
-
-    def forward(self, x):
-        rows = self.toy(self.before(x))
-        if isinstance(self.toy, DistanceToy):
-            rows = rows.transpose(1, 2)
-            return self.after(corners(rows), rows[..., 4:])
-        return self.after(corners(rows), rows[..., 4:5] * rows[..., 5:])
-
-
-def best_class(boxes, scores):
-    score, label = scores.max(-1, keepdim=True)
-    return boxes, score, label.float()
 
 
 def suppressed(boxes, scores):
@@ -90,32 +69,6 @@ def like_mmdeploy(boxes, scores):
 def like_tensorflow(boxes, scores):
     _, box, score, label = suppressed(boxes, scores)
     return FORMS["y_first_fractions"](box)[None], label.T, score.T, torch.ones_like(score).sum()[None]
-
-
-def assert_finds_its_objects(model, toy, **expect):
-    (boxes,), (scores,) = truth(toy, pictures(1))
-    (found,) = detect(model, pictures(1))
-    if info(model)["outputs"]["normalized"]:
-        found[:, :4] *= SIZE.numpy()
-    assert_same_rows(found, postprocess(boxes, scores, **expect), score=1e-4)
-
-
-@pytest.fixture
-def converted(tmp_path):
-    def exported_and_converted(module, *flags, **exporting):
-        return convert(export(module, tmp_path / "toy.onnx", **exporting), tmp_path / "out.onnx", *flags)
-
-    return exported_and_converted
-
-
-@pytest.fixture
-def refused(tmp_path):
-    def exported_and_refused(module, *flags, **exporting):
-        return refusal(
-            "convert", export(module, tmp_path / "toy.onnx", **exporting), "-o", tmp_path / "no.onnx", *flags
-        )
-
-    return exported_and_refused
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -275,12 +228,8 @@ def test_an_exporter_of_many_families_needs_the_preprocessing_unless_the_heads_s
     assert info(converted(Exported(YoloxToy(decoded=True), flat("icsb"))))["family"] == "yolox"
 
 
-def with_corner_and_size(boxes, scores):
-    return torch.cat([boxes[..., :2], boxes[..., 2:] - boxes[..., :2]], -1), scores
-
-
 def test_a_corner_and_a_size_are_not_taken_for_a_centre(refused):
-    assert "its boxes are not in pixels" in refused(Exported(DistanceToy(bins=8), with_corner_and_size))
+    assert "its boxes are not in pixels" in refused(Exported(DistanceToy(bins=8), lambda b, s: (corner_and_size(b), s)))
 
 
 @pytest.mark.parametrize("toy", [AnchorToy(classes=1), AnchorToy("raw", classes=1)], ids=["decoded", "raw"])
@@ -316,15 +265,6 @@ def test_an_nms_in_a_branch_takes_the_thresholds(tmp_path):
             opgraft.Detector(result)(DEMO / "scene.png", iou=0.9)
 
 
-class Heads(torch.nn.Module):
-    def __init__(self, toy, outputs):
-        super().__init__()
-        self.toy, self.outputs = toy, outputs
-
-    def forward(self, x):
-        return tuple(output for head in self.toy.convolve(x) for output in self.outputs(*head))
-
-
 @pytest.mark.parametrize(
     ("toy", "outputs"),
     [
@@ -352,57 +292,6 @@ def test_eighty_classes_get_cocos_anchors_only_if_people_lead(refused, converted
     assert_finds_its_objects(converted(toy), toy)
     (tmp_path / "own.names").write_text("".join(f"part {number}\n" for number in range(80)))
     assert "--anchors" in refused(toy, "--names", tmp_path / "own.names")
-
-
-def retyped(path, element_type, shape, first):
-    model = onnx.load(path)
-    model.graph.input[0].CopyFrom(helper.make_tensor_value_info("bytes", element_type, shape))
-    model.graph.node.insert(0, helper.make_node("Cast", ["last"], ["images"], to=onnx.TensorProto.FLOAT))
-    model.graph.node.insert(0, helper.make_node("Transpose", ["same"], ["last"], perm=[0, 3, 1, 2]))
-    inputs, attributes = (["bytes"] * 2, {}) if first == "Max" else (["bytes"], {"perm": [0, 1, 2, 3]})
-    model.graph.node.insert(0, helper.make_node(first, inputs, ["same"], **attributes))
-    onnx.save(model, path)
-    return path
-
-
-@pytest.mark.parametrize(
-    ("element_type", "first"),
-    [(onnx.TensorProto.UINT8, "Transpose"), (onnx.TensorProto.UINT8, "Max"), (onnx.TensorProto.FLOAT, "Transpose")],
-)
-def test_channels_last_and_scaling_in_the_graph(element_type, first, tmp_path):
-    toy, pixels = DistanceToy(), (pictures(1) * 255).round()
-    original = export(Exported(toy, lambda *both: both, before=lambda x: x / 255), tmp_path / "toy.onnx")
-    model = convert(retyped(original, element_type, [1, HEIGHT, WIDTH, 3], first), tmp_path / "out.onnx")
-    assert info(model)["preprocessing"]["deviation"] == [1, 1, 1]
-    (boxes,), (scores,) = truth(toy, pixels / 255)
-    assert_same_rows(detect(model, pixels)[0], postprocess(boxes, scores))
-
-
-def scaling_layer(kind):
-    layer = kind(3).eval() if kind is torch.nn.BatchNorm2d else kind(3, 3, 1, bias=False)
-    layer.weight.data = (
-        torch.full((3,), 1 / 255) if kind is torch.nn.BatchNorm2d else torch.eye(3)[..., None, None] / 255
-    )
-    return layer
-
-
-@pytest.mark.parametrize(
-    "before",
-    [
-        lambda x: x.clamp(0, 255) / 255,
-        lambda x: torch.nn.functional.pad(x[..., 1:], (1, 0)) / 255,
-        scaling_layer(torch.nn.BatchNorm2d),
-        scaling_layer(torch.nn.Conv2d),
-    ],
-    ids=["clip", "pad", "norm", "convolution"],
-)
-def test_scaling_is_seen_behind_and_in_other_operators(before, converted):
-    model = converted(Exported(DistanceToy(), lambda *both: both, before))
-    assert info(model)["preprocessing"]["deviation"] == [1, 1, 1]
-
-
-def corner_and_size(boxes):
-    return torch.cat([boxes[..., :2], boxes[..., 2:] - boxes[..., :2]], -1)
 
 
 def ranked_as(form):
@@ -463,13 +352,6 @@ def test_options_that_an_exports_own_list_defeats_get_a_warning(tmp_path):
     said = cli("convert", original, "-o", tmp_path / "out.onnx", *PREPARED, "--max-det", 500, "--multi-label").stderr
     assert "lists 130 boxes at most" in said
     assert "--multi-label has no effect" in said
-
-
-def test_a_graph_that_subtracts_its_mean_gets_none_from_the_family(converted):
-    module = Exported(
-        YoloxToy(decoded=True), lambda *both: torch.cat(best_class(*both), -1), lambda x: (x - 0.45) / 0.2
-    )
-    assert info(converted(module))["preprocessing"]["deviation"] == [255] * 3
 
 
 def test_a_last_logit_without_a_name_belongs_to_no_class(converted, tmp_path):
@@ -562,101 +444,3 @@ def test_caffes_detection_output(tmp_path):
     expected = postprocess(np.hstack([middle - half, middle + half]), scores, [2, 0.25, 0.25, 0.25], multi_label=True)
     (found,) = detect(convert(tmp_path / "ssd.onnx", tmp_path / "out.onnx", *PREPARED), pictures(1))
     assert_same_rows(found * [*SIZE.tolist(), 1, 1], expected)
-
-
-def layout_file(folder, **members):
-    (folder / "layout.json").write_text(json.dumps(members))
-    return folder / "layout.json"
-
-
-def test_a_layout_file_describes_any_other_order(refused, converted, tmp_path):
-    toy = DistanceToy()
-    module = Exported(toy, lambda b, s: torch.cat([s, (b / SIZE)[..., [0, 2, 1, 3]], torch.zeros_like(b[..., :1])], -1))
-    assert "the model turns" in refused(module)
-    layout = {"stage": "candidates", "outputs": ["[B, N, classes x1 x2 y1 y2 skip]"], "space": "fractions"}
-    file = layout_file(tmp_path, family="yolov8", **layout)
-    model = converted(module, "--layout", file)
-    assert_finds_its_objects(model, toy)
-    scene = [DEMO / "scene.png"]
-    assert detect_json(tmp_path / "toy.onnx", scene, "--layout", file) == detect_json(model, scene) != [[]]
-    assert "converted already" in refusal("convert", model, "-o", tmp_path / "no.onnx", "--layout", file)
-    assert "not the shapes in --layout" in refused(AnchorToy("raw"), "--layout", file)
-
-
-@pytest.mark.parametrize(
-    ("members", "part"),
-    [
-        ({"outputs": ["[B, N, x1 y1 x2 h classes]"]}, "a box is"),
-        ({"outputs": ["[B, N, cx cy w h score]"]}, "a score and a class"),
-        ({"outputs": ["[B, N, cx cy w h clases]"]}, "'clases' is no role"),
-        ({"outputs": ["[B, N, raw classes]"]}, "need a coding"),
-        ({"outputs": ["[B, N, cx cy w h classes]"], "coding": "polar"}, "'polar' is no coding"),
-        ({"outputs": ["[B, N, cx cy w h classes]"], "units": "pixels"}, "'units' is no member"),
-    ],
-)
-def test_a_faulty_layout_file_is_refused_by_name(members, part, refused, tmp_path):
-    line = refused(DistanceToy(), "--layout", layout_file(tmp_path, stage="candidates", **members))
-    assert "layout.json" in line and part in line
-
-
-def test_split_heads_are_told_apart_by_their_sigmoid_or_their_names(refused, converted, tmp_path):
-    toy = DistanceToy(bins=16, classes=8)
-    assert_finds_its_objects(converted(Heads(toy, lambda box, logits: [logits.sigmoid(), box])), toy)
-    unmarked = Heads(toy, lambda box, logits: [logits, box])
-    assert "which output of a grid holds the boxes" in refused(unmarked, "--family", "yolov8")
-    logits, box = (output.name for output in onnx.load(tmp_path / "toy.onnx").graph.output[:2])
-    outputs = [f"{box} [B, raw, H, W]", f"{logits} [B, classes, H, W]"]
-    file = layout_file(tmp_path, stage="heads", outputs=outputs, coding="distances", family="yolov8")
-    assert_finds_its_objects(converted(unmarked, "--layout", file), toy)
-
-
-def test_a_layouts_name_chooses_between_outputs_of_one_shape(refused, converted, tmp_path):
-    toy = DistanceToy()
-    module = Exported(toy, lambda b, s: (torch.cat([b, s], -1), torch.cat([b, s / 2], -1)))
-    layout = {"stage": "candidates", "coding": "distances", "family": "yolov8"}
-    assert "other names" in refused(
-        module, "--layout", layout_file(tmp_path, outputs=["nonesuch [B, N, x1 y1 x2 y2 classes]"], **layout)
-    )
-    first = onnx.load(tmp_path / "toy.onnx").graph.output[0].name
-    file = layout_file(tmp_path, outputs=[f"{first} [B, N, x1 y1 x2 y2 classes]"], **layout)
-    assert_finds_its_objects(converted(module, "--layout", file), toy)
-
-
-def test_too_few_names_drop_no_class_of_a_layout(refused, tmp_path):
-    (tmp_path / "names.txt").write_text("a\nb\n")
-    file = layout_file(tmp_path, stage="candidates", outputs=["[B, N, x1 y1 x2 y2 classes]"], family="yolov8")
-    module = Exported(DistanceToy(classes=3), lambda b, s: torch.cat([b, s], -1))
-    assert "3 columns for classes but 2" in refused(module, "--layout", file, "--names", tmp_path / "names.txt")
-
-
-def final_list(path, scores, count):
-    """Every row is a box of its own, which a real NMS keeps."""
-    rows = len(scores)
-    boxes = np.arange(rows, dtype=np.float32)[None, :, None] * np.float32([1, 0, 1, 0]) + np.float32([0, 0, 1, 1])
-    constants = {"all": boxes, "each": np.float32(scores)[None, None], "most": np.int64([rows]), "two": np.int64(2)}
-    constants |= {"none": np.float32(0), "counted": np.int32([count]), "first": np.int64(0)}
-    graph = """g (float[1,3,32,32] x) => (float[1,N,4] b, float[1,N] s, float[1,N] c, int32[1] n) {
-        mean = ReduceMean<keepdims = 0>(x)  zero = Mul(mean, none)  scores = Add(each, zero)
-        kept = NonMaxSuppression(all, scores, most)  best = Gather<axis = 1>(kept, two)
-        rank = Shape(best)  length = Gather(rank, first)  step = Div(two, two)  which = Range(first, length, step)
-        b = Gather<axis = 1>(all, which)  line = Gather(scores, first)  s = Gather<axis = 1>(line, which)
-        c = Mul(s, none)  n = Identity(counted) }"""
-    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> {graph}')
-    model.graph.initializer.extend(numpy_helper.from_array(np.asarray(v), name) for name, v in constants.items())
-    onnx.save(model, path)
-    outputs = ["b [B, N, x1 y1 x2 y2]", "s [B, N, score]", "c [B, N, class]"]
-    (path.parent / "names.txt").write_text("a\n")
-    flags = ["--layout", layout_file(path.parent, stage="suppressed", outputs=outputs)]
-    return [path, *flags, *PREPARED, "--names", path.parent / "names.txt"]
-
-
-def test_a_long_list_keeps_its_best_rows(tmp_path):
-    scores = np.linspace(0.3, 0.9, 1500)
-    model, *flags = final_list(tmp_path / "list.onnx", scores, 1500)
-    (found,) = detect(convert(model, tmp_path / "out.onnx", *flags), np.zeros((1, 3, 32, 32)))
-    np.testing.assert_allclose(found[:, 4], scores[::-1][:300], rtol=1e-6)
-
-
-def test_rows_beyond_a_count_are_not_taken_for_objects(tmp_path):
-    arguments = final_list(tmp_path / "list.onnx", [0.9, 0.8, 0.7], 1)
-    assert "'n' seems to count its rows" in refusal("convert", *arguments, "-o", tmp_path / "no.onnx")

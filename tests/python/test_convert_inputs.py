@@ -1,0 +1,76 @@
+"""An export's input is read by what the graph does with it."""
+
+import onnx
+import onnx.parser
+import pytest
+import torch
+from converted import assert_same_rows, convert, detect, info, postprocess
+from exported_toys import (
+    Exported,
+    best_class,
+    converted_fixture,  # noqa: F401
+)
+from onnx import helper
+from toy_detectors import (
+    HEIGHT,
+    WIDTH,
+    DistanceToy,
+    YoloxToy,
+    export,
+    pictures,
+    truth,
+)
+
+
+def retyped(path, element_type, shape, first):
+    model = onnx.load(path)
+    model.graph.input[0].CopyFrom(helper.make_tensor_value_info("bytes", element_type, shape))
+    model.graph.node.insert(0, helper.make_node("Cast", ["last"], ["images"], to=onnx.TensorProto.FLOAT))
+    model.graph.node.insert(0, helper.make_node("Transpose", ["same"], ["last"], perm=[0, 3, 1, 2]))
+    inputs, attributes = (["bytes"] * 2, {}) if first == "Max" else (["bytes"], {"perm": [0, 1, 2, 3]})
+    model.graph.node.insert(0, helper.make_node(first, inputs, ["same"], **attributes))
+    onnx.save(model, path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("element_type", "first"),
+    [(onnx.TensorProto.UINT8, "Transpose"), (onnx.TensorProto.UINT8, "Max"), (onnx.TensorProto.FLOAT, "Transpose")],
+)
+def test_channels_last_and_scaling_in_the_graph(element_type, first, tmp_path):
+    toy, pixels = DistanceToy(), (pictures(1) * 255).round()
+    original = export(Exported(toy, lambda *both: both, before=lambda x: x / 255), tmp_path / "toy.onnx")
+    model = convert(retyped(original, element_type, [1, HEIGHT, WIDTH, 3], first), tmp_path / "out.onnx")
+    assert info(model)["preprocessing"]["deviation"] == [1, 1, 1]
+    (boxes,), (scores,) = truth(toy, pixels / 255)
+    assert_same_rows(detect(model, pixels)[0], postprocess(boxes, scores))
+
+
+def scaling_layer(kind):
+    layer = kind(3).eval() if kind is torch.nn.BatchNorm2d else kind(3, 3, 1, bias=False)
+    layer.weight.data = (
+        torch.full((3,), 1 / 255) if kind is torch.nn.BatchNorm2d else torch.eye(3)[..., None, None] / 255
+    )
+    return layer
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        lambda x: x.clamp(0, 255) / 255,
+        lambda x: torch.nn.functional.pad(x[..., 1:], (1, 0)) / 255,
+        scaling_layer(torch.nn.BatchNorm2d),
+        scaling_layer(torch.nn.Conv2d),
+    ],
+    ids=["clip", "pad", "norm", "convolution"],
+)
+def test_scaling_is_seen_behind_and_in_other_operators(before, converted):
+    model = converted(Exported(DistanceToy(), lambda *both: both, before))
+    assert info(model)["preprocessing"]["deviation"] == [1, 1, 1]
+
+
+def test_a_graph_that_subtracts_its_mean_gets_none_from_the_family(converted):
+    module = Exported(
+        YoloxToy(decoded=True), lambda *both: torch.cat(best_class(*both), -1), lambda x: (x - 0.45) / 0.2
+    )
+    assert info(converted(module))["preprocessing"]["deviation"] == [255] * 3
