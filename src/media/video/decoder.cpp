@@ -11,7 +11,7 @@ Decoder::Decoder(const Demuxer& demuxer, const Nvdec* gpu)
     : codec_(av::allocated(av::ffmpeg().avcodec_alloc_context3(demuxer.decoder()))),
       tick_(at(demuxer.stream(), av::stream_time_base).value()),
       period_(1 / demuxer.rate()),
-      drops_unseen_(std::string_view(at(demuxer.decoder(), av::kind_name)) == "hevc") {
+      hides_loss_(std::string_view(at(demuxer.decoder(), av::kind_name)) == "hevc") {
   const av::Functions& api = av::ffmpeg();
   const av::Quiet quiet;
   av::Options options{{"threads", "auto"},
@@ -35,6 +35,7 @@ void Decoder::send(av::RawPacket* packet) {
     // A recording may start between two key frames, and is not damaged for that.
     if (!has_key_) first_key_stamp_ = stamp;
     has_key_ |= (flags & av::key_packet) != 0;
+    if (!has_key_ && hides_loss_) return;
     if (has_key_ && stamp != av::no_time && stamp >= first_key_stamp_ && (flags & av::discarded_packet) == 0) ++owed_;
   }
   if (av::ffmpeg().avcodec_send_packet(codec_.get(), packet) < 0 && has_key_) ++refused_;

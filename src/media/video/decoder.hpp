@@ -29,7 +29,7 @@ class Decoder {
   /// The frames that were sent but could not be decoded.
   std::int64_t refused() const { return refused_; }
   /// How many frames should have come out by the end, if the decoder may drop some without a word; otherwise 0.
-  std::int64_t owed() const { return drops_unseen_ ? owed_ : 0; }
+  std::int64_t owed() const { return hides_loss_ ? owed_ : 0; }
 
  private:
   double time_of(std::int64_t stamp);
@@ -37,7 +37,7 @@ class Decoder {
   av::Owned<av::Codec> codec_;
   double tick_;
   double period_;
-  bool drops_unseen_;  ///< H.265's does, when a frame's references are lost.
+  bool hides_loss_;  ///< H.265's drops a frame that lacks its references or, in older releases, invents them.
   bool has_key_ = false;
   std::int64_t first_key_stamp_ = 0;
   std::int64_t owed_ = 0;
