@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-
 #include "graph/names.hpp"
 #include "opgraft/graph.hpp"
 
@@ -9,10 +7,7 @@ namespace opgraft::graph {
 
 /// Dynamic quantisation takes one scale from the whole batch, so each item's answer depends on the others.
 inline bool quantizes_dynamically(const Model& model) {
-  const auto holds = [](const std::deque<Node>& nodes) {
-    return std::ranges::any_of(nodes, [](const Node& node) { return node.is("DynamicQuantizeLinear"); });
-  };
-  return holds(model.graph.nodes) || std::ranges::any_of(model.functions, holds, &Function::nodes);
+  return any_node(model, [](const Node& node) { return node.is("DynamicQuantizeLinear"); });
 }
 
 /// Whether a DequantizeLinear leaves its zero point out.

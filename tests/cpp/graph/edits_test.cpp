@@ -149,6 +149,10 @@ TEST(SetBatch, RefusesOrWarnsWhereItemsAreNotIndependent) {
   EXPECT_TRUE(fails_with([&] { dynamic("y = Squeeze(x, zero)"); }, "with another batch size, the Squeeze node"));
   EXPECT_TRUE(mentions(dynamic("y = Gather(x, zero)"), "selects from or combines"));
   EXPECT_TRUE(mentions(dynamic("y, s, z = DynamicQuantizeLinear(x)"), "DynamicQuantizeLinear"));
+  const std::string in_a_branch = R"(yes = Constant<value = bool {1}>()
+    y = If(yes) <then_branch = a () => (uint8[1,4] q) { q, s, z = DynamicQuantizeLinear(x) },
+                 else_branch = b () => (uint8[1,4] c) { c = Cast<to = 2>(x) }>)";
+  EXPECT_TRUE(mentions(dynamic(in_a_branch), "takes one scale from the whole batch"));
 }
 
 TEST(SetBatch, CarriesOnPastAnUnknownPluginWithADeclaredShape) {
