@@ -6,7 +6,6 @@ namespace opgraft::ops::deformable_conv {
 
 /// With few tiles, blocks share out the depth too, so long as their sums fit in this many floats.
 inline constexpr std::int64_t most_partial_sums = 1 << 22;
-inline constexpr int most_shares = 16;
 
 /// As in a depthwise convolution: nearly all of a tile would be padding.
 inline bool is_thin(std::int64_t group_channels, std::int64_t group_outputs) {
@@ -43,14 +42,29 @@ inline int multiprocessors() {
   return count;
 }
 
-/// The size of tile that leaves the busiest multiprocessor least to do. Its weights cost about as much as 24 points.
-inline int points_per_tile(int all_points, int tiles_per_point, int multiprocessors) {
-  const auto cost = [&](int points) {
-    return std::int64_t{divide_up(divide_up(all_points, points) * tiles_per_point, multiprocessors)} * (points + 24);
+struct Division {
+  int points;  ///< In a tile.
+  int tiles;
+  int share_slices;
+  int shares;
+};
+
+/// The one that leaves the busiest multiprocessor least to do. A tile's weights cost about as much as 24 points.
+inline Division divide_work(int all_points, int tiles_per_point, int slices, int y_size) {
+  const int processors = multiprocessors();
+  const auto with = [&](int points) {
+    const int tiles = divide_up(all_points, points) * tiles_per_point;
+    const int wanted =
+        std::min({2 * processors / tiles, slices / 3, most_shares, static_cast<int>(most_partial_sums / y_size)});
+    const int share_slices = divide_up(slices, std::max(wanted, 1));
+    return Division{points, tiles, share_slices, divide_up(slices, share_slices)};
   };
-  int best = tile_points;
+  const auto cost = [&](const Division& it) {
+    return std::int64_t{divide_up(it.tiles * it.shares, processors)} * it.share_slices * (it.points + 24);
+  };
+  Division best = with(tile_points);
   for (int points = tile_points - 8; points >= tile_points / 2; points -= 8) {
-    if (cost(points) < cost(best)) best = points;
+    if (cost(with(points)) < cost(best)) best = with(points);
   }
   return best;
 }
@@ -73,18 +87,11 @@ void convolve_by_tiles(const kit::Cuda& on, const Problem<T>& p) {
   pack_operands<<<weight_blocks + pixel_blocks, conv_threads, 0, on.stream>>>(p, packing, weight_blocks, weights,
                                                                               pixels);
 
-  const int warp_strips = packing.strips > block_warps ? 2 : 1;
-  const int output_tiles = divide_up(packing.strips, warp_strips * block_warps);
-  const int all_points = p.images * p.points.value();
-  const int processors = multiprocessors();
-  const int large_tiles = divide_up(all_points, tile_points) * p.groups * output_tiles;
+  const int warp_strips = packing.strips.value() > block_warps ? 2 : 1;
+  const int output_tiles = divide_up(packing.strips.value(), warp_strips * block_warps);
   const int y_size = p.images * p.outputs * p.points.value();
-  const int wanted_shares = std::min(
-      {2 * processors / large_tiles, packing.slices / 3, most_shares, static_cast<int>(most_partial_sums / y_size)});
-  const int share_slices = divide_up(packing.slices, std::max(wanted_shares, 1));
-  const int shares = divide_up(packing.slices, share_slices);
-  const int points = shares > 1 ? tile_points : points_per_tile(all_points, p.groups * output_tiles, processors);
-  const int tiles = divide_up(all_points, points) * p.groups * output_tiles;
+  const auto [points, tiles, share_slices, shares] =
+      divide_work(p.images * p.points.value(), p.groups * output_tiles, packing.slices.value(), y_size);
   const Tiling<T> tiling{is_packed ? reinterpret_cast<const Pack*>(p.x) : pixels,
                          weights,
                          workspace.take<float>(shares > 1 ? shares * y_size : 0),

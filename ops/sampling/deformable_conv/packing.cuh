@@ -22,9 +22,9 @@ struct Packing {
   Divisor band_packs;
   int pixel_packs;
   int group_packs;
-  int depth;   ///< In packs.
-  int slices;  ///< Of the depth.
-  int strips;  ///< For each group. It is even, as a warp may take two.
+  int depth;       ///< In packs.
+  Divisor slices;  ///< Of the depth.
+  Divisor strips;  ///< For each group. It is even, as a warp may take two.
 
   struct Place {
     int tap;
@@ -44,23 +44,18 @@ struct Packing {
             pixel_packs,
             group_packs,
             depth,
-            divide_up(depth, slice_packs),
-            2 * divide_up(outputs / groups, 2 * strip_outputs)};
+            Divisor(divide_up(depth, slice_packs)),
+            Divisor(2 * divide_up(outputs / groups, 2 * strip_outputs))};
   }
 
-  std::int64_t weight_packs(int groups) const { return std::int64_t{groups} * strips * slices * strip_packs; }
+  std::int64_t weight_packs(int groups) const {
+    return std::int64_t{groups} * strips.value() * slices.value() * strip_packs;
+  }
 
   __device__ Place place(int step, const Divisor& taps) const {
     const auto [rest, within] = band_packs.divide(step);
     const auto [band, tap] = taps.divide(rest);
     return {tap, (band * band_packs.value()) + within};
-  }
-
-  /// Negative for padding.
-  __device__ int channel(int pack, int element, int pack_size) const {
-    const auto [unit, own] = unit_packs.divide(pack);
-    const int place = (own * pack_size) + element;
-    return place < unit_channels ? (unit * unit_channels) + place : -1;
   }
 };
 
@@ -77,11 +72,13 @@ __device__ void pack_pixels(const Problem<T>& p, const Packing& packing, int blo
 
   const int pixel = first_pixel + lane_index();
   if (pixel < all_pixels && first_pack + warp_index() < packing.pixel_packs) {
-    float values[Pack::size];
+    const auto [unit, own_pack] = packing.unit_packs.divide(first_pack + warp_index());
+    const T* first = p.plane(pixel / plane_size, (unit * packing.unit_channels) + (own_pack * Pack::size)) +
+                     (pixel % plane_size * p.pixel_stride);
+    T values[Pack::size];
     OPGRAFT_UNROLL
     for (int i = 0; i < Pack::size; ++i) {
-      const int channel = packing.channel(first_pack + warp_index(), i, Pack::size);
-      values[i] = channel < 0 ? T(0) : p.plane(pixel / plane_size, channel)[pixel % plane_size * p.pixel_stride];
+      values[i] = read_if((own_pack * Pack::size) + i < packing.unit_channels, first + (i * p.channel_stride));
     }
     turned[lane_index()][warp_index()] = Pack::of(values);
   }
@@ -93,26 +90,36 @@ __device__ void pack_pixels(const Problem<T>& p, const Packing& packing, int blo
   }
 }
 
-/// The order is group, strip, slice.
+/// The order is group, strip, slice. Neighbouring slices hold neighbouring taps, so a warp takes a sector of each of 16
+/// slices: it then reads from a few cache lines, not from one for each lane.
 template <class T>
-__device__ Packet<T> packed_weights(const Problem<T>& p, const Packing& packing, int index) {
+__device__ void pack_weights(const Problem<T>& p, const Packing& packing, int index, Packet<T>* weights) {
   using Pack = Packet<T>;
-  const int slice = index / strip_packs % packing.slices;
-  const int strip = index / strip_packs / packing.slices;
-  const int group = strip / packing.strips;
-  float values[Pack::size];
+  constexpr int sector_packs = 2;
+  const auto [sector, slice] = packing.slices.divide(index / sector_packs);
+  const int slot = ((sector * sector_packs) + (index % sector_packs)) % strip_packs;
+  const int strip = sector * sector_packs / strip_packs;
+  const auto [group, own_strip] = packing.strips.divide(strip);
+
+  const WeightSource corner = Products<T, 1>::source(slot, 0);
+  const int step = (slice * slice_packs) + corner.pack;
+  const auto [tap, pack] = packing.place(step, p.taps);
+  const auto [unit, own_pack] = packing.unit_packs.divide(pack);
+  const int first_output = (own_strip * strip_outputs) + corner.output;
+  const int first_channel = (own_pack * Pack::size) + corner.channel;
+  const int outputs_left = step < packing.depth ? p.group_outputs() - first_output : 0;
+  const std::int64_t row = (group * p.group_outputs()) + first_output;
+  const std::int64_t first =
+      (((row * p.group_channels()) + (unit * packing.unit_channels) + first_channel) * p.taps.value()) + tap;
+  T values[Pack::size];
   OPGRAFT_UNROLL
   for (int i = 0; i < Pack::size; ++i) {
-    const WeightSource source = Products<T, 1>::source(index % strip_packs, i);
-    const int output = (strip % packing.strips * strip_outputs) + source.output;
-    const int step = (slice * slice_packs) + source.pack;
-    const auto [tap, pack] = packing.place(step, p.taps);
-    const int channel = packing.channel(pack, source.channel, Pack::size);
-    const bool exists = output < p.group_outputs() && step < packing.depth && channel >= 0;
-    const int row = (group * p.group_outputs()) + output;
-    values[i] = exists ? p.weights[(((row * p.group_channels()) + channel) * p.taps.value()) + tap] : T(0);
+    const WeightSource within = Products<T, 1>::source(0, i);
+    const bool exists = within.output < outputs_left && first_channel + within.channel < packing.unit_channels;
+    const int offset = ((within.output * p.group_channels()) + within.channel) * p.taps.value();
+    values[i] = read_if(exists, p.weights + first + offset);
   }
-  return Pack::of(values);
+  weights[(((strip * packing.slices.value()) + slice) * strip_packs) + slot] = Pack::of(values);
 }
 
 template <class T>
@@ -120,8 +127,7 @@ __global__ void __launch_bounds__(conv_threads)
     pack_operands(const Problem<T> p, const Packing packing, int weight_blocks, Packet<T>* weights, Packet<T>* pixels) {
   release_next_kernel();
   if (block_index() < weight_blocks) {
-    const int index = (block_index() * conv_threads) + thread_index();
-    weights[index] = packed_weights(p, packing, index);
+    pack_weights(p, packing, (block_index() * conv_threads) + thread_index(), weights);
   } else {
     pack_pixels(p, packing, block_index() - weight_blocks, pixels);
   }

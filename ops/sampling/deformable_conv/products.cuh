@@ -18,7 +18,7 @@ inline constexpr int strip_packs = strip_outputs * slice_packs;
 /// Known when compiling for the first half of a tile.
 __device__ inline bool is_beyond(int point, int points) { return point >= tile_points / 2 && point >= points; }
 
-/// Where an element of a strip's slice comes from.
+/// Where an element of a strip's slice comes from. It is the sum of its slot's part and its own.
 struct WeightSource {
   int output;
   int pack;

@@ -6,6 +6,8 @@
 
 namespace opgraft::ops::deformable_conv {
 
+inline constexpr int most_shares = 16;
+
 /// A block's index is, from the outside in: tile of points, group, tile of outputs, share of the depth.
 template <class T>
 struct Tiling {
@@ -129,11 +131,11 @@ __global__ void __launch_bounds__(conv_threads, 2)
   const int first_point = above_outputs / p.groups * tiling.points;
   const int strip = ((output_tile * block_warps) + warp_index()) * Strips;
   const bool has_outputs = strip * strip_outputs < p.group_outputs();
-  const int strip_stride = packing.slices * strip_packs;
+  const int strip_stride = packing.slices.value() * strip_packs;
   const int first_slice = share * tiling.share_slices;
-  const int end_slice = min(first_slice + tiling.share_slices, packing.slices);
+  const int end_slice = min(first_slice + tiling.share_slices, packing.slices.value());
   // A warp with no outputs only samples, but fetching needs no branch if it reads the first strip.
-  const Pack* strips = tiling.weights + (((group * packing.strips) + (has_outputs ? strip : 0)) * strip_stride);
+  const Pack* strips = tiling.weights + (((group * packing.strips.value()) + (has_outputs ? strip : 0)) * strip_stride);
 
   aim_from(first_slice, p, packing, first_point, group, aims);
   release_next_kernel();
@@ -175,7 +177,13 @@ __global__ void __launch_bounds__(conv_threads) join_shares(const Problem<T> p, 
   await_previous_kernel();
   if (index >= y_size) return;
   float sum = p.bias_of(p.points.divide(index).quotient % p.outputs);
-  for (int share = 0; share < shares; ++share) sum += partial_sums[(share * y_size) + index];
+  float parts[most_shares];  // All in flight together.
+  OPGRAFT_UNROLL
+  for (int share = 0; share < most_shares; ++share) {
+    parts[share] = share < shares ? partial_sums[(share * y_size) + index] : 0;
+  }
+  OPGRAFT_UNROLL
+  for (const float part : parts) sum += part;
   p.y[index] = sum;
 }
 
