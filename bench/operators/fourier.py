@@ -26,5 +26,6 @@ def real_2d_of(planes: int, height: int, width: int) -> Comparison:
 
 
 def real_2d() -> Iterator[Comparison]:
-    for shape in ((192, 64, 64), (191, 63, 75), (191, 61, 67), (1920, 64, 64), (30, 512, 512)):
+    small = (192, 64, 64), (191, 63, 75), (191, 61, 67), (1920, 64, 64)
+    for shape in (*small, (8, 224, 224), (4, 400, 400), (30, 512, 512), (2, 1024, 1024)):
         yield real_2d_of(*shape)

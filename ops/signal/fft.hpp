@@ -125,9 +125,11 @@ struct Pass {
   Complex own_roots[3] = {};
 
   Pass() = default;
-  Pass(int whole_length, int done)
+  Pass(int whole_length, int done) : Pass(whole_length, done, next_radix(whole_length / done)) {}
+  /// A `factor` of 1 copies.
+  Pass(int whole_length, int done, int factor)
       : length(whole_length),
-        radix(length == 1 ? 1 : next_radix(length / done)),
+        radix(factor),
         gap(length / radix),
         root_step(gap / done),
         span(done),
@@ -136,11 +138,16 @@ struct Pass {
     for (int i = 0; i < std::min(3, radix / 2); ++i) own_roots[i] = root_of_unity(i + 1, radix);
   }
 
-  OPGRAFT_HD bool has_butterflies() const { return radix > 1 && radix <= largest_butterfly; }
+  OPGRAFT_HD bool has_butterflies() const { return radix <= largest_butterfly; }
 
   /// Does one task of a row. `from.load(first, step, numbers)` fills an array, and `to.store` takes one likewise.
   template <class From, class To>
   OPGRAFT_HD void run(int task, const Complex* roots, const From& from, const To& to) const {
+    has_butterflies() ? run_butterfly(task, roots, from, to) : sum(task, roots, from, to);
+  }
+
+  template <class From, class To>
+  OPGRAFT_HD void run_butterfly(int task, const Complex* roots, const From& from, const To& to) const {
     switch (radix) {
       case 8: return join<8>(task, roots, from, to);
       case 4: return join<4>(task, roots, from, to);
@@ -148,7 +155,47 @@ struct Pass {
       case 3: return join<3>(task, roots, from, to);
       case 5: return join<5>(task, roots, from, to);
       case 7: return join<7>(task, roots, from, to);
-      default: return sum(task, roots, from, to);
+      default: return join<1>(task, roots, from, to);
+    }
+  }
+
+  /// A few frequencies of a large odd radix and their negatives, in the way of `butterfly`.
+  template <class From, class To>
+  OPGRAFT_HD void sum(int task, const Complex* roots, const From& from, const To& to) const {
+    const auto [part, first] = butterflies.divide(task);
+    const int lowest = part * frequencies_per_task;
+    const int k = span.divide(first).remainder;
+    Complex start[1];
+    from.load(first, 0, start);
+    Complex cosines[frequencies_per_task] = {};
+    Complex sines[frequencies_per_task] = {};
+    unsigned turns[frequencies_per_task] = {};
+    const int twist = k * root_step;
+    OPGRAFT_KEEP_ROLLED
+    for (int i = 1, place = first + gap, opposite = first + length - gap; place < opposite;
+         ++i, place += gap, opposite -= gap) {
+      Complex pair[2];
+      from.load(place, opposite - place, pair);
+      if (twist != 0) {
+        pair[0] = pair[0] * roots[i * twist];
+        pair[1] = pair[1] * roots[(radix - i) * twist];
+      }
+      OPGRAFT_UNROLL
+      for (int j = 0; j < frequencies_per_task; ++j) {
+        turns[j] += (lowest + j) * gap;
+        turns[j] = std::min(turns[j], turns[j] - length);  // Modulo the length.
+        cosines[j] = cosines[j] + (pair[0] + pair[1]).scaled(roots[turns[j]].re);
+        sines[j] = sines[j] + (pair[0] - pair[1]).scaled(roots[turns[j]].im);
+      }
+    }
+    OPGRAFT_UNROLL
+    for (int j = 0; j < frequencies_per_task; ++j) {
+      const int frequency = lowest + j;
+      if (2 * frequency > radix) break;
+      const Complex even = start[0] + cosines[j];
+      const Complex results[] = {even - sines[j].times_minus_i(), even + sines[j].times_minus_i()};
+      to.store(((first - k) * radix) + k + (frequency * span.value()),
+               frequency == 0 ? 0 : (radix - (2 * frequency)) * span.value(), results);
     }
   }
 
@@ -164,44 +211,6 @@ struct Pass {
     }
     butterfly(v, own_roots);
     to.store(((task - k) * Radix) + k, span.value(), v);
-  }
-
-  /// A few frequencies of a large odd radix and their negatives, in the way of `butterfly`.
-  template <class From, class To>
-  OPGRAFT_HD void sum(int task, const Complex* roots, const From& from, const To& to) const {
-    const auto [part, first] = butterflies.divide(task);
-    const int lowest = part * frequencies_per_task;
-    const int k = span.divide(first).remainder;
-    Complex start[1];
-    from.load(first, 0, start);
-    Complex cosines[frequencies_per_task] = {};
-    Complex sines[frequencies_per_task] = {};
-    int turns[frequencies_per_task] = {};
-    OPGRAFT_KEEP_ROLLED
-    for (int i = 1; 2 * i < radix; ++i) {
-      Complex pair[2];
-      from.load(first + (i * gap), (radix - (2 * i)) * gap, pair);
-      if (span.value() > 1) {
-        pair[0] = pair[0] * roots[i * k * root_step];
-        pair[1] = pair[1] * roots[(radix - i) * k * root_step];
-      }
-      OPGRAFT_UNROLL
-      for (int j = 0; j < frequencies_per_task; ++j) {
-        turns[j] += (lowest + j) * gap;
-        if (turns[j] >= length) turns[j] -= length;
-        cosines[j] = cosines[j] + (pair[0] + pair[1]).scaled(roots[turns[j]].re);
-        sines[j] = sines[j] + (pair[0] - pair[1]).scaled(roots[turns[j]].im);
-      }
-    }
-    OPGRAFT_UNROLL
-    for (int j = 0; j < frequencies_per_task; ++j) {
-      const int frequency = lowest + j;
-      if (2 * frequency > radix) break;
-      const Complex even = start[0] + cosines[j];
-      const Complex results[] = {even - sines[j].times_minus_i(), even + sines[j].times_minus_i()};
-      to.store(((first - k) * radix) + k + (frequency * span.value()),
-               frequency == 0 ? 0 : (radix - (2 * frequency)) * span.value(), results);
-    }
   }
 };
 
@@ -280,8 +289,8 @@ struct Sweep {
   Divisor minor;
 
   Sweep() = default;
-  Sweep(const Lines& lines, int rows, int length)
-      : along_rows(lines.stride.value() == 1), minor(along_rows ? length : rows) {}
+  Sweep(bool places_first, int rows, int length) : along_rows(places_first), minor(along_rows ? length : rows) {}
+  Sweep(const Lines& lines, int rows, int length) : Sweep(lines.stride.value() == 1, rows, length) {}
 
   struct Element {
     int row;

@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "../common/warp.cuh"
-#include "fft.hpp"
+#include "fft_folding.cuh"
 
 namespace opgraft::ops::fourier::eights {
 
@@ -81,7 +81,15 @@ __global__ void __launch_bounds__(most_threads)
 #pragma unroll
     for (int i = 0; i < 8; ++i) row[padded(((member - k) * 8) + k + (i << span_bits))] = v[i];
   }
-  if (line < x.lines.count) y.store(line, member, team, v);
+  if (!is_folded(x, y)) {
+    if (line < x.lines.count) y.store(line, member, team, v);
+    return;
+  }
+  __syncthreads();
+  PlainRow{row}.store(padded(member), padded(team), v);
+  __syncthreads();
+  const auto number_at = [&](int place) { return row[padded(place)]; };
+  for (int k = member; k <= 4 * team && line < x.lines.count; k += team) unfold(k, 8 * team, number_at, y, line);
 }
 
 /// It may be in place.

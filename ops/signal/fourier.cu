@@ -183,6 +183,9 @@ struct Fourier {
     const Signals<T> spectra{y.data(), lines.with_length(y.dim(axis)), 2, sign * scale, scale};
 #ifdef __CUDACC__
     if constexpr (std::is_same_v<Device, Cuda>) {
+      if (parts == 1 && onesided && lines.stride.value() == 1 && gains_by_folding(n)) {
+        return transform_in_blocks<T>(on, {x.data(), lines.with_length(n / 2)}, spectra);
+      }
       if (fits_block(n)) return transform_in_blocks(on, signals, spectra);
     }
 #endif

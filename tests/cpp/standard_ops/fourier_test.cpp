@@ -77,6 +77,13 @@ TEST_P(Fourier, PowersOfTwoAlongAndAcrossMemory) {
   }
 }
 
+// A GPU transforms most of these as half as many complex numbers.
+TEST_P(Fourier, OneSidedOfRealRows) {
+  for (const Int n : {384, 400, 442, 486, 512, 524, 1024, 2048, 4000, 4096, 8192}) {
+    for (const Type type : real_types) check(type, {n < 512 ? 37 : 3, n, 1}, 1, false, true);
+  }
+}
+
 TEST_P(Fourier, MoreRowsThanTheWorkspaceHolds) {
   check(Type::float32, {4100, 131, 1}, 1, false, true);
   check(Type::float32, {520, 4096, 1}, 1, false, false);
