@@ -16,13 +16,13 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "nms"))
+sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 import torch
 import transformers
-from jobs import engine_job
+from common.jobs import engine_job
+from common.timing import time_on_gpu
 from pretrained import MODELS, Positional, Pretrained
-from timing import time_on_gpu
 from worker import BUILD, Worker
 
 BATCHES = (1, 4)
@@ -103,12 +103,12 @@ def attempt(step: Callable[[], str]) -> tuple[bool, str]:
     return True, f"{time.monotonic() - start:.0f} s: {message}"
 
 
-def make_files(workshops: list[Workshop]) -> bool:
+def make_files(workshops: list[Workshop], by_hand: bool) -> bool:
     """A pool for each step, since a process that dies breaks its whole pool."""
     steps: dict[str, Future[tuple[bool, str]]] = {}
     with contextlib.ExitStack() as pools:
         for workshop in workshops:
-            for step in (workshop.lowered, workshop.by_hand, workshop.reference):
+            for step in (workshop.lowered, workshop.reference, *[workshop.by_hand] * by_hand):
                 pool = pools.enter_context(ProcessPoolExecutor(1, FORK))
                 steps[f"{workshop.model.name} {step.__name__}"] = pool.submit(attempt, step)
         succeeded = True
@@ -153,6 +153,7 @@ def main() -> int:
     parser.add_argument(
         "--take-turns", action="store_true", help="build one engine at a time, so that none disturbs another's timings"
     )
+    parser.add_argument("--lowered-only", action="store_true", help="as without cuBLAS, which the peers need")
     options = parser.parse_args()
     transformers.logging.disable_progress_bar()
 
@@ -162,7 +163,7 @@ def main() -> int:
         workshops = [
             Workshop(MODELS[name], options.weights, folder, options.take_turns) for name in options.only or MODELS
         ]
-        succeeded = make_files(workshops)
+        succeeded = make_files(workshops, by_hand=not options.lowered_only)
         for workshop in workshops:
             for batch in BATCHES:
                 try:
