@@ -16,10 +16,12 @@ from support import BUILD
 from videos import MATRICES, scenes, write_clip
 
 FFMPEG = Path(os.environ.get("OPGRAFT_FFMPEG", Path(av.__file__).parents[1] / "av.libs"))
-PITCH, ROWS = 512, 64
-PICTURES = scenes(7, (90, 60))  # They are coded as 96 by 64.
+PITCH, ROWS = 512, 160
+SCENES = scenes(7, (90, 60))
 # For more than 8 bits the CPU interpolates colour, so these have their edges in brightness alone.
-TINTED = [0.6 * each.mean(2, keepdims=True) + np.linspace([90, 0, 40], [0, 90, 60], 90) for each in PICTURES]
+TINTED = [0.6 * each.mean(2, keepdims=True) + np.linspace([90, 0, 40], [0, 90, 60], 90) for each in SCENES]
+# NVDEC takes no H.265 below 144 by 144. These are coded as 176 by 160.
+PICTURES, TINTED = ([np.pad(it, [(0, 96), (0, 80), (0, 0)], "symmetric") for it in each] for each in (SCENES, TINTED))
 
 
 def recoded(source, name, pixels="yuv420p", codec="libx264", **options):

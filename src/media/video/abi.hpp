@@ -152,6 +152,7 @@ inline constexpr int no_decoder = -1128613112;           // AVERROR_DECODER_NOT_
 inline constexpr int non_blocking = 4;                   // AVFMT_FLAG_NONBLOCK
 inline constexpr int log_error = 16;                     // AV_LOG_ERROR
 inline constexpr int bicubic = 4;                        // SWS_BICUBIC
+inline constexpr int full_chroma = 8192;                 // SWS_FULL_CHR_H_INT
 inline constexpr int accurate_rounding = 262144;         // SWS_ACCURATE_RND
 inline constexpr int duration_units_a_second = 1000000;  // AV_TIME_BASE
 inline constexpr std::int64_t no_time = std::numeric_limits<std::int64_t>::min();

@@ -61,7 +61,8 @@ Image ToRgb::on_cpu(av::RawPicture* picture, std::uint32_t orientation) {
   Image image(width, height);
   if (kind != prepared_for_) {
     prepared_for_ = {};
-    scaler_ = make_scaler(width, height, format, width, height, "rgb24", av::bicubic);
+    // Without full chroma, video of 10 bits comes out over a level too dark.
+    scaler_ = make_scaler(width, height, format, width, height, "rgb24", av::bicubic | av::full_chroma);
     const bool full = range == av::full_range || expects_full_range(scaler_.get());
     const int* coefficients = api.sws_getCoefficients(matrix);
     api.sws_setColorspaceDetails(scaler_.get(), coefficients, full ? 1 : 0, coefficients, 1, 0, unchanged_gain,
