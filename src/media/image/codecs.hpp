@@ -26,8 +26,8 @@ struct Extent {
   int height = 0;
 };
 
-/// The size of a JPEG that every decoder reads alike: upright, baseline, in one whole scan, and grey or YCbCr. Nothing
-/// for any other file.
+/// The size of a JPEG that every decoder reads alike: upright, baseline, in one undamaged scan, and grey or YCbCr.
+/// Nothing for any other file.
 std::optional<Extent> plain_jpeg_size(Bytes file);
 
 /// A `comment` goes near the start of the file.

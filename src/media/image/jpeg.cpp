@@ -2,7 +2,6 @@
 #include <array>
 #include <csetjmp>
 #include <cstdio>
-#include <cstring>
 #include <vector>
 
 // libjpeg's headers need <cstdio>, and come in this order.
@@ -12,6 +11,7 @@
 
 #include "base/fail.hpp"
 #include "media/image/codecs.hpp"
+#include "media/image/jpeg_scan.hpp"
 #include "opgraft/limits.hpp"
 
 namespace opgraft::image {
@@ -90,14 +90,29 @@ std::int64_t coefficient_bytes(jpeg_decompress_struct& state) {
   return blocks * std::int64_t{sizeof(JBLOCK)};
 }
 
-/// Whether the first marker after a scan's data, restarts aside, ends the picture.
-bool reaches_its_end(Bytes scan) {
-  while (const void* found = scan.size() < 2 ? nullptr : std::memchr(scan.data(), 0xff, scan.size() - 1)) {
-    scan = scan.subspan(static_cast<const std::uint8_t*>(found) + 1 - scan.data());
-    const int code = scan.front();
-    if (code != 0 && code != 0xff && (code < JPEG_RST0 || code > JPEG_RST0 + 7)) return code == JPEG_EOI;
+/// Empty if the file lacks it, as the frames of Motion JPEG do.
+HuffmanTable huffman_table(std::span<JHUFF_TBL* const> tables, int number) {
+  if (number >= std::ssize(tables) || tables[number] == nullptr) return {};
+  return {Bytes(tables[number]->bits).subspan(1), tables[number]->huffval};
+}
+
+/// The first, once the header is read.
+JpegScan scan_of(const jpeg_decompress_struct& state) {
+  const bool is_interleaved = state.comps_in_scan > 1;
+  const auto units = [&](std::int64_t pixels, int blocks) {
+    const int unit = DCTSIZE * (is_interleaved ? blocks : 1);
+    return (pixels + unit - 1) / unit;
+  };
+  JpegScan scan{
+      .units = units(state.image_width, state.max_h_samp_factor) * units(state.image_height, state.max_v_samp_factor),
+      .restart_interval = state.restart_interval,
+      .data = {state.src->next_input_byte, state.src->bytes_in_buffer}};
+  for (const jpeg_component_info* component : std::span(state.cur_comp_info).first(state.comps_in_scan)) {
+    scan.components.push_back({huffman_table(state.dc_huff_tbl_ptrs, component->dc_tbl_no),
+                               huffman_table(state.ac_huff_tbl_ptrs, component->ac_tbl_no),
+                               is_interleaved ? component->h_samp_factor * component->v_samp_factor : 1});
   }
-  return false;
+  return scan;
 }
 
 /// Adobe's programs, which write nearly every CMYK file, store the inks inverted.
@@ -180,7 +195,7 @@ std::optional<Extent> plain_jpeg_size(Bytes file) try {
                      jpeg_has_multiple_scans(&state) == FALSE &&
                      (state.jpeg_color_space == JCS_YCbCr || state.jpeg_color_space == JCS_GRAYSCALE) &&
                      std::int64_t{state.image_width} * state.image_height <= limits::image_pixels &&
-                     reaches_its_end({state.src->next_input_byte, state.src->bytes_in_buffer});
+                     is_whole(scan_of(state));
   if (!plain) return std::nullopt;
   return Extent{static_cast<int>(state.image_width), static_cast<int>(state.image_height)};
 } catch (const Error&) {

@@ -1,7 +1,9 @@
 #include "opgraft/frames.hpp"
 
 #include <cmath>
+#include <random>
 
+#include "base/files.hpp"
 #include "base/output.hpp"
 #include "media/image/codecs.hpp"
 #include "media/nvjpeg/nvjpeg.hpp"
@@ -33,17 +35,42 @@ std::vector<Frame> read_all(FrameSource& source) {
   return all;
 }
 
+/// 0 unless it is plain.
+int width_of(const std::string& file) {
+  const auto size = image::plain_jpeg_size({reinterpret_cast<const std::uint8_t*>(file.data()), file.size()});
+  return size ? size->width : 0;
+}
+
 TEST(PlainJpeg, IsWholeAndUpright) {
-  const auto width_of = [](const std::string& file) {
-    const auto size = image::plain_jpeg_size({reinterpret_cast<const std::uint8_t*>(file.data()), file.size()});
-    return size ? size->width : 0;
-  };
   const std::string jpeg = image::encode_jpeg(waves(40, 24));
   EXPECT_EQ(width_of(jpeg), 40);
   EXPECT_EQ(width_of(jpeg + "a phone's trailer"), 40);
   for (char code = 1; code <= 8; ++code) EXPECT_EQ(width_of(with_orientation(jpeg, code)), code == 1 ? 40 : 0);
   for (std::size_t size = 0; size < jpeg.size(); ++size) EXPECT_EQ(width_of(jpeg.substr(0, size)), 0) << size;
   EXPECT_EQ(width_of(image::encode_png(waves(40, 24))), 0);
+}
+
+TEST(PlainJpeg, HasNoDamageThatLibjpegWouldReport) {
+  std::vector<std::string> files{image::encode_jpeg(waves(53, 37))};
+  for (const char* name : {"plain-420-restarts.jpg", "plain-422.jpg", "plain-grey.jpg"}) {
+    files.push_back(read_file(test::source_dir() / "tests/fuzz/seeds/image" / name));
+  }
+  std::minstd_rand random(1);
+  for (const std::string& whole : files) {
+    EXPECT_EQ(width_of(whole), 53);
+    const std::size_t data = whole.find("\xff\xda") + 14;
+    int damaged = 0;
+    for (int trial = 0; trial < 300; ++trial) {
+      std::string file = whole;
+      const std::size_t at = data + (random() % (file.size() - 2 - data));
+      const std::size_t length = std::min<std::size_t>(1 + (random() % 40), file.size() - 2 - at);
+      file.replace(at, length, std::string(trial % 3 == 0 ? 0 : length, static_cast<char>(trial % 2 * random())));
+      if (!test::fails_with([&] { decode_image(std::as_bytes(std::span(file))); }, "JPEG")) continue;
+      ++damaged;
+      EXPECT_EQ(width_of(file), 0) << trial;
+    }
+    EXPECT_GT(damaged, 50);
+  }
 }
 
 TEST(FramesGpu, PhotosAreTheCpusAndInOrder) {
@@ -59,7 +86,8 @@ TEST(FramesGpu, PhotosAreTheCpusAndInOrder) {
     const Image image = waves(17 + (i * 37 % 300), 9 + (i * 53 % 200));
     std::string file = i % 10 == 1 ? image::encode_png(image) : image::encode_jpeg(image);
     if (i % 10 == 2) file = with_orientation(file, static_cast<char>(2 + (i / 10 % 7)));
-    if (i % 10 == 3) file.resize(file.size() - 20);
+    if (i % 20 == 3) file.resize(file.size() - 20);
+    if (i % 20 == 13) file.erase(file.size() - 42, 40);
     files.push_back(folder / (std::to_string(i) + ".jpg"));
     if (i % 10 != 4) write_file(files.back(), file);
   }
