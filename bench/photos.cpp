@@ -49,7 +49,7 @@ void report(const fs::path& engine, const Detector& detector, const std::string&
   const std::vector<fs::path> photos = find_images(std::array{fs::path(folder)});
   if (photos.empty()) fail("there are no photos in {}", folder);
   fmt::print("engine alone: {:.0f} a second\n", bare_engine_rate(engine, detector, photos.front()));
-  for (const auto& [threads, batch] : {std::pair{1, 64}, {4, 32}}) {
+  for (const auto& [threads, batch] : {std::pair{2, 64}, {4, 32}}) {
     fmt::print("nvJPEG alone, {} x {}: {:.0f} a second\n", threads, batch, bare_nvjpeg_rate(photos, threads, batch));
   }
   std::vector<std::string> files;  // Each is read and decoded every time.

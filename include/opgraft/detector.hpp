@@ -104,7 +104,7 @@ class Detector {
   /// The same for any source.
   DetectionStream stream(std::unique_ptr<FrameSource> source) const;
   /// The way of decoding that suits this detector, which stream() uses. Only TensorRT takes frames on the GPU.
-  FrameOptions frame_options(FrameDecoder decoder = FrameDecoder::cpu) const;
+  FrameOptions frame_options(FrameDecoder decoder = FrameDecoder::automatic) const;
 
   const DetectorInfo& info() const;
   const std::vector<std::string>& class_names() const;

@@ -67,6 +67,7 @@ class FrameSource {
 enum class FrameDecoder {
   cpu,
   gpu,  ///< nvJPEG and NVDEC, and the frames stay there. It is an Error without nvJPEG, or FFmpeg's support for NVDEC.
+  automatic,  ///< The GPU for what it has decoding hardware and the library for, and otherwise the CPU.
 };
 
 /// How open_frames() decodes.

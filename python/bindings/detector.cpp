@@ -123,10 +123,10 @@ void bind_detector(nb::module_& module) {
       .def(
           "stream",
           [](const OpenDetector& self, const StreamInputs& inputs, bool images, bool keep_going,
-             const Annotated<std::string, "Literal['cpu', 'gpu']">& decoder) {
+             const Annotated<std::string, "Literal['auto', 'cpu', 'gpu']">& decoder) {
             return Stream(self, inputs, {images, keep_going, decoder.value});
           },
-          "inputs"_a, nb::kw_only(), "images"_a = false, "keep_going"_a = false, "decoder"_a = "cpu",
+          "inputs"_a, nb::kw_only(), "images"_a = false, "keep_going"_a = false, "decoder"_a = "auto",
           nb::keep_alive<0, 1>(),
           "Yields the results for photos, folders, video files, cameras such as /dev/video0, and URLs, in order.\n\n"
           "A file loses no frame. A live source gives its newest, and reconnects. An input that cannot be read to its\n"

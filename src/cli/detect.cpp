@@ -11,6 +11,7 @@
 #include "cli/session_options.hpp"
 #include "cli/table_flags.hpp"
 #include "cli/tally.hpp"
+#include "opgraft/engine.hpp"
 #include "vision/convert/option_table.hpp"
 #include "vision/reports/report.hpp"
 
@@ -28,7 +29,7 @@ struct DetectArguments {
   fs::path coco_ids;
   fs::path yolo;
   fs::path draw;
-  std::string decoder = "cpu";
+  std::string decoder = "auto";
   DetectorOptions options;
 
   std::vector<fs::path> report_files() const { return {json, jsonl, coco}; }
@@ -100,6 +101,16 @@ bool report_all(DetectionStream& results, const Reports& reports, Tally& tally) 
   return whole;
 }
 
+/// The decoders take about as long to start as an engine takes to load.
+Detector open_detector(const DetectArguments& arguments, const reports::Inputs& inputs) {
+  const bool has_photos = std::ranges::count(inputs.listed, frames::Kind::photo, &frames::Input::kind) != 0;
+  std::future<void> decoders;
+  if (has_photos && arguments.decoder != "cpu" && is_engine(arguments.model)) {
+    decoders = frames::start_photo_decoders(arguments.options.session.device);
+  }
+  return Detector(arguments.model, arguments.options);
+}
+
 void detect(DetectArguments& arguments) {
   if (is_url(arguments.model))
     fail("the model comes first, and is a file, not {}", url_without_secrets(arguments.model.native()));
@@ -107,7 +118,7 @@ void detect(DetectArguments& arguments) {
   const Reports reports = open_reports(arguments, inputs);
   Progress progress;
   arguments.options.session = showing_builds(arguments.options.session, progress);
-  const Detector detector(arguments.model, arguments.options);
+  const Detector detector = open_detector(arguments, inputs);
   for (const auto& report : reports) report->start(detector.info());
 
   const bool has_video =
@@ -151,8 +162,8 @@ void add_detect_command(CLI::App& app) {
       ->check(CLI::IsMember({"cpu", "cuda", "tensorrt"}));
   command
       .add_option("--decoder", arguments->decoder,
-                  "Where JPEGs and video are decoded (default: cpu); gpu needs TensorRT")
-      ->check(CLI::IsMember({"cpu", "gpu"}));
+                  "Where JPEGs and video are decoded (default: auto); gpu needs TensorRT")
+      ->check(CLI::IsMember({"auto", "cpu", "gpu"}));
   command.add_option("--max-batch", arguments->options.max_batch, "The most images in one run of the model")
       ->type_name("N")
       ->check(CLI::Range(1, 4096).description(""));

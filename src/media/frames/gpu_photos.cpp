@@ -11,11 +11,11 @@
 #include "media/nvjpeg/nvjpeg.hpp"
 #include "opgraft/error.hpp"
 #include "runtime/cuda/buffer_pool.hpp"
+#include "runtime/cuda/device_scope.hpp"
 
 namespace opgraft::frames {
 namespace {
 
-constexpr std::size_t hardware_threads = 4;
 constexpr std::size_t most_batch_photos = 32;
 constexpr std::size_t most_batch_bytes = std::size_t{128} << 20;
 
@@ -50,7 +50,7 @@ class GpuPhotos : public FrameSource {
       : library_(library),
         rest_(inputs),
         readers_(std::min(threads, inputs.size())),
-        decoders_(std::min(library.in_hardware ? hardware_threads : threads, inputs.size())),
+        decoders_(std::min(library.in_hardware ? nvjpeg::hardware_decoders : threads, inputs.size())),
         reading_(readers_),
         decoding_(decoders_) {}
 
@@ -117,8 +117,8 @@ class GpuPhotos : public FrameSource {
   void decode_on_gpu(Group& group) {
     if (std::ranges::all_of(group, [](const Photo& photo) { return photo.file.empty(); })) return;
     cuda::set_device(library_.device);
-    thread_local std::optional<nvjpeg::Decoder> decoder;  // These threads serve one source, and end with it.
-    if (!decoder) decoder.emplace(library_);
+    // These threads serve one source, and end with it.
+    thread_local const std::shared_ptr<nvjpeg::Decoder> decoder = nvjpeg::borrow_decoder(library_);
 
     std::vector<Photo*> taken;
     std::size_t bytes = 0;
@@ -156,7 +156,30 @@ class GpuPhotos : public FrameSource {
   OrderedWorkers<Group> decoding_;
 };
 
+/// It is the first picture that starts a decoder.
+std::shared_ptr<nvjpeg::Decoder> started_decoder(const nvjpeg::Library& library) {
+  cuda::set_device(library.device);
+  const Image blank(64, 64);
+  const std::string file = image::encode_jpeg(blank);
+  cuda::Buffer pixels(blank.pixels().size());
+  std::shared_ptr<nvjpeg::Decoder> decoder = nvjpeg::borrow_decoder(library);
+  decoder->decode(std::array{nvjpeg::Job{file, pixels.data(), blank.width()}});
+  return decoder;
+}
+
 }  // namespace
+
+/// A failure stays in the future. Whoever opens the photos meets it again.
+std::future<void> start_photo_decoders(std::optional<int> device) {
+  return std::async(std::launch::async, [device] {
+    const cuda::DeviceScope scope(device);
+    const nvjpeg::Library& library = nvjpeg::library();
+    if (!library.in_hardware) return;
+    std::vector<std::future<std::shared_ptr<nvjpeg::Decoder>>> starting(nvjpeg::hardware_decoders);
+    for (auto& each : starting) each = std::async(std::launch::async, started_decoder, std::cref(library));
+    for (const auto& each : starting) each.wait();
+  });
+}
 
 std::unique_ptr<FrameSource> open_photos_on_gpu(std::span<const Input> inputs, std::size_t threads,
                                                 const nvjpeg::Library& library) {

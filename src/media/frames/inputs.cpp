@@ -28,7 +28,8 @@ Frame Input::failure(const std::exception& error) const {
 }
 
 FrameDecoder parse_decoder(std::string_view name) {
-  if (name != "cpu" && name != "gpu") fail("the decoder must be cpu or gpu, not '{}'", name);
+  if (name == "auto") return FrameDecoder::automatic;
+  if (name != "cpu" && name != "gpu") fail("the decoder must be auto, cpu or gpu, not '{}'", name);
   return name == "cpu" ? FrameDecoder::cpu : FrameDecoder::gpu;
 }
 

@@ -20,13 +20,9 @@ class Sequence : public FrameSource {
     // Streams may never end, so they come last.
     live_ = !std::ranges::stable_partition(inputs_, [](const Input& it) { return it.kind != Kind::stream; }).empty();
     rest_ = inputs_;
-    if (options.decoder == FrameDecoder::gpu) {
-      const cuda::DeviceScope scope(options.device);
-      gpu_ = cuda::current_device().index;
-      const auto photos = std::ranges::count(inputs_, Kind::photo, &Input::kind);
-      if (photos != 0) nvjpeg_ = &nvjpeg::library();
-      if (photos != std::ssize(inputs_)) video::nvdec_on(gpu_);  // A refusal comes before any work.
-    }
+    const auto photos = std::ranges::count(inputs_, Kind::photo, &Input::kind);
+    if (photos != 0) try_gpu([this] { choose_nvjpeg(); });
+    if (photos != std::ssize(inputs_)) try_gpu([this] { choose_nvdec(); });
     if (options_.threads == 0)
       options_.threads = std::clamp(std::thread::hardware_concurrency(), 1U, most_photo_threads);
   }
@@ -34,7 +30,7 @@ class Sequence : public FrameSource {
   std::vector<Frame> read(std::size_t most) override {
     while (FrameSource* source = current()) {
       if (std::vector<Frame> frames = source->read(most); !frames.empty()) {
-        if (gpu_) tell_of_videos_on_cpu(frames);
+        if (demands_gpu()) tell_of_videos_on_cpu(frames);
         return frames;
       }
       const std::scoped_lock lock(mutex_);
@@ -52,6 +48,31 @@ class Sequence : public FrameSource {
   }
 
  private:
+  bool demands_gpu() const { return options_.decoder == FrameDecoder::gpu; }
+
+  /// A refusal comes before any work.
+  void try_gpu(const std::function<void()>& choose) const {
+    if (options_.decoder == FrameDecoder::cpu) return;
+    try {
+      const cuda::DeviceScope scope(options_.device);
+      choose();
+    } catch (const Error&) {
+      if (demands_gpu()) throw;
+    }
+  }
+
+  void choose_nvjpeg() {
+    const nvjpeg::Library& library = nvjpeg::library();
+    if (demands_gpu() || library.in_hardware) nvjpeg_ = &library;
+  }
+
+  void choose_nvdec() {
+    if (!demands_gpu() && !video::driver_has_nvdec()) return;
+    const int device = cuda::current_device().index;
+    video::nvdec_on(device);
+    gpu_ = device;
+  }
+
   void tell_of_videos_on_cpu(std::span<const Frame> frames) {
     for (const Frame& frame : frames) {
       if (!frame.video || frame.held || !told_.insert(frame.input).second) continue;

@@ -3,6 +3,7 @@
 
 #include <exception>
 #include <filesystem>
+#include <future>
 #include <memory>
 #include <span>
 #include <string>
@@ -28,7 +29,7 @@ struct Input {
   Frame failure(const std::exception& error) const;
 };
 
-/// From "cpu" or "gpu".
+/// From "auto", "cpu" or "gpu".
 FrameDecoder parse_decoder(std::string_view name);
 
 /// Each folder is replaced with its photos.
@@ -36,6 +37,8 @@ std::vector<Input> list_inputs(std::span<const std::string> arguments);
 [[noreturn]] void refuse_empty_folder(const std::filesystem::path& folder);
 /// Throws now if video is among them and FFmpeg is missing.
 void require_decoders(std::span<const Input> inputs);
+/// Starts the GPU's JPEG decoders on another thread, if it has any, while the caller loads its model.
+std::future<void> start_photo_decoders(std::optional<int> device);
 std::unique_ptr<FrameSource> open(std::vector<Input> inputs, const FrameOptions& options);
 
 /// On this thread, on the CPU. `file` is what `input` holds.

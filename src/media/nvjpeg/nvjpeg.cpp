@@ -140,4 +140,21 @@ bool Decoder::decode(std::span<const Job> jobs) {
   return decoded;
 }
 
+std::shared_ptr<Decoder> borrow_decoder(const Library& library) {
+  struct Idle {
+    std::mutex mutex;
+    std::multimap<int, std::unique_ptr<Decoder>> by_device;
+  };
+  static Idle& idle = *new Idle;  // Never destroyed, since CUDA may have ended by then.
+  const auto give_back = [device = library.device](Decoder* used) {
+    std::unique_ptr<Decoder> owned(used);
+    const std::scoped_lock lock(idle.mutex);
+    if (idle.by_device.count(device) < hardware_decoders) idle.by_device.emplace(device, std::move(owned));
+  };
+  std::unique_lock lock(idle.mutex);
+  auto kept = idle.by_device.extract(library.device);
+  lock.unlock();
+  return {kept ? kept.mapped().release() : new Decoder(library), give_back};
+}
+
 }  // namespace opgraft::nvjpeg

@@ -55,4 +55,10 @@ class Decoder {
   std::size_t batch_ = 0;
 };
 
+/// These keep the hardware busy. Each takes as long to start as thousands of photos take to decode.
+inline constexpr std::size_t hardware_decoders = 2;
+
+/// It goes back when the last pointer to it goes, and up to `hardware_decoders` are kept for the next caller.
+std::shared_ptr<Decoder> borrow_decoder(const Library& library);
+
 }  // namespace opgraft::nvjpeg

@@ -1,5 +1,7 @@
 #include "media/video/nvdec.hpp"
 
+#include <dlfcn.h>
+
 #include <array>
 
 #include "base/fail.hpp"
@@ -34,6 +36,11 @@ op::Tensor plane_of(av::RawPicture* picture, std::size_t plane, int top, int lef
 }
 
 }  // namespace
+
+bool driver_has_nvdec() {
+  static const bool found = dlopen("libnvcuvid.so.1", RTLD_LAZY | RTLD_LOCAL) != nullptr;
+  return found;
+}
 
 Nvdec::Nvdec(int device, op::Device kernels) : kernels_(kernels) {
   home_.device = device;

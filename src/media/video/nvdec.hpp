@@ -39,6 +39,9 @@ class Nvdec {
   std::optional<op::Context> conversion_;
 };
 
+/// A container has the driver's library for it only on request.
+bool driver_has_nvdec();
+
 /// Null without a device.
 inline std::unique_ptr<Nvdec> nvdec_on(std::optional<int> device) {
   return device ? std::make_unique<Nvdec>(*device) : nullptr;

@@ -43,7 +43,8 @@ void Detector::detect_files(std::span<const std::filesystem::path> files,
                             const std::function<void(FileDetections&)>& consume) const {
   std::vector<frames::Input> photos;
   for (const std::filesystem::path& file : files) photos.push_back({file.string(), frames::Kind::photo, photos.size()});
-  DetectionStream results = stream(frames::open(std::move(photos), frame_options()));
+  // Its caller gets every picture in host memory.
+  DetectionStream results = stream(frames::open(std::move(photos), frame_options(FrameDecoder::cpu)));
   while (std::optional<FrameDetections> result = results.next()) {
     Frame& frame = result->frame;
     FileDetections file{frame.source, std::move(frame.error), std::move(frame.image), std::move(result->detections)};
