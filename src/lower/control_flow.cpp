@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+#include "graph/nodes.hpp"
 #include "lower/driver.hpp"
+#include "lower/plugin_nodes.hpp"
 #include "lower/whitelist.hpp"
 
 namespace opgraft::lowering {
@@ -16,6 +19,19 @@ const Graph& body_of(const Site& at, std::string_view attribute) {
 
 void set_body(Node& node, std::string_view attribute, Graph body) {
   std::ranges::find(node.attributes, attribute, &Attribute::name)->graphs.front() = std::move(body);
+}
+
+Finding unfit_node_in(const Graph& body, const Site& at, trt::GapKey gap) {
+  std::string op_type;
+  const auto is_unfit = [&](const Node& node) {
+    op_type = node.op_type;
+    if (is_one_of(node, {"AveragePool", "Conv", "MaxPool"})) return !at.driver().target().may_use_cudnn;
+    return !is_standard(node) || is_one_of(node, {"ConvTranspose", "DequantizeLinear", "LRN", "NonMaxSuppression",
+                                                  "NonZero", "OneHot", "Pad", "QuantizeLinear", "Resize"});
+  };
+  Finding finding = at.gap(gap, graph::any_node(body.nodes, is_unfit));
+  if (finding) finding.reason += "; this one needs " + printable(op_type);
+  return finding;
 }
 
 ValueInfo with_axis(ValueInfo info, std::int64_t axis, const Dimension& extent) {

@@ -5,8 +5,13 @@
 
 namespace opgraft::lowering {
 
+inline constexpr std::int64_t longest_unrolled = 256;
+
 const Graph& body_of(const Site& at, std::string_view attribute);
 void set_body(Node& node, std::string_view attribute, Graph body);
+
+/// That gap, if a lowered body has a node that TensorRT 8 cannot run in a branch or a loop.
+Finding unfit_node_in(const Graph& body, const Site& at, trt::GapKey gap);
 
 /// With one more axis, if its rank is known.
 ValueInfo with_axis(ValueInfo info, std::int64_t axis, const Dimension& extent);

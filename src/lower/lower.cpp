@@ -146,7 +146,7 @@ Lowered lower_for(const Model& model, const LowerOptions& options, const Builder
   const std::int64_t opset = opset_for(source, release);
 
   Driver driver(source, {release, opset, options.plugins, options.stock_plugins, builder.own_products,
-                         graph::any_node(source, attends), builder.has_plugin, options.fp16});
+                         graph::any_node(source, attends), builder.has_plugin, options.fp16, builder.may_use_cudnn});
   Graph graph = driver.run();
   Lowered lowered{.report = {.tensorrt = release.text(), .nodes = std::move(driver.verdicts())}};
   LoweringReport& report = lowered.report;

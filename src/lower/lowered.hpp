@@ -27,6 +27,7 @@ struct BuilderFacts {
   bool has_int8_ranges = false;
   /// As in Target.
   bool own_products = false;
+  bool may_use_cudnn = false;
   /// Without one, no subgraph is grafted.
   Evaluator evaluate = {};
 };

@@ -24,6 +24,7 @@ struct Target {
   std::function<bool(const Node&)> has_plugin;
   /// The lowered model will be put in half precision.
   bool fp16 = false;
+  bool may_use_cudnn = false;
 };
 
 }  // namespace opgraft::lowering

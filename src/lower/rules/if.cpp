@@ -1,12 +1,10 @@
 // An If whose condition is a constant is one of its branches. Any other keeps both, each lowered, or computes both
 // and chooses between their results.
 #include <algorithm>
-#include <functional>
 
 #include "graph/names.hpp"
 #include "lower/control_flow.hpp"
 #include "lower/driver.hpp"
-#include "lower/plugin_nodes.hpp"
 #include "lower/rule.hpp"
 
 namespace opgraft::lowering::if_rule {
@@ -75,8 +73,6 @@ bool guards_an_nms(const Site& at, const Graph& when_true, const Graph& when_fal
   return nothing != nullptr && nothing->size() == 0 && source != nullptr && source->is("NonMaxSuppression");
 }
 
-bool holds_plugin(const Graph& body) { return graph::any_node(body.nodes, std::not_fn(is_standard)); }
-
 Values rewrite(const Site& at) {
   Driver& driver = at[0].driver();
   const Graph& when_true = body_of(at, "then_branch");
@@ -96,7 +92,7 @@ Values rewrite(const Site& at) {
   Graph second = driver.lower_body(when_false, {});
   if (at.gap("if_layers", std::ranges::equal(first.outputs, second.outputs, have_one_shape)))
     return chosen(at, when_true, when_false);
-  if (const Finding found = at.gap("if_layers", holds_plugin(first) || holds_plugin(second)))
+  if (const Finding found = unfit_node_in(first, at, "if_layers") | unfit_node_in(second, at, "if_layers"))
     refuse(found.reason, "make the condition a constant, or give both branches one shape");
   std::vector<ValueInfo> outputs;
   for (std::size_t i = 0; i < at.node().outputs.size(); ++i)

@@ -11,8 +11,6 @@
 namespace opgraft::lowering::loop_rule {
 namespace {
 
-constexpr std::int64_t longest_unrolled = 256;
-
 bool is_true(const Constant* constant) {
   return constant != nullptr && constant->size() == 1 && constant->ints().front() != 0;
 }
@@ -94,7 +92,7 @@ std::string obstacle(const Site& at, const Graph& body, bool runs_to_count) {
     return "TensorRT needs to know the length of a loop's scanned outputs";
   if (!has_count && !GraphIndex(body).consumers(body.inputs[0].name).empty())
     return "TensorRT counts a loop's iterations only up to a limit";
-  return {};
+  return unfit_node_in(body, at, "loop_layers").reason;
 }
 
 Values rewrite(const Site& at) {
@@ -160,7 +158,10 @@ const Registered rule({
            t = Add(s, s)  size = ReduceL1<keepdims = 0>(t)  d = Less(size, most) }>(n, go, x) })"},
          {20,
           R"((int32[N,4] x) => (y) <int64 n = {3}, bool go = {1}> { y = Loop<body = step (int64 i, bool c, int32[N,4] s) => (bool d, int32[N,4] t) {
-           d = Identity(c)  twice = Add(s, s)  t = BitwiseXor(twice, x) }>(n, go, x) })"}},
+           d = Identity(c)  twice = Add(s, s)  t = BitwiseXor(twice, x) }>(n, go, x) })"},
+         {17,
+          R"((float[N,1,4,4] x, float[1,1,1,1] w) => (y) <int64 n = {2}, bool go = {1}> { y = Loop<body = step (int64 i, bool c, float[N,1,4,4] s) => (bool d, float[N,1,4,4] t) {
+           d = Identity(c)  t = `Conv(s, w)|MaxPool<kernel_shape = [3,3], pads = [1,1,1,1]>(s)|LRN<size = 1>(s)` }>(n, go, x) })"}},
 });
 
 }  // namespace

@@ -1,10 +1,41 @@
-// A Scan keeps its body, lowered. Its axes are written from 0, since TensorRT counts negative ones from 8.
+// A Scan keeps its body, lowered. Its axes are written from 0, since TensorRT counts negative ones from 8. A
+// short one is unrolled if TensorRT cannot run its body.
+#include <algorithm>
+
 #include "lower/control_flow.hpp"
 #include "lower/driver.hpp"
 #include "lower/rule.hpp"
 
 namespace opgraft::lowering::scan_rule {
 namespace {
+
+Values unrolled(const Site& at, const Ints& input_axes, const Ints& output_axes, const Dimension& length,
+                const Finding& why) {
+  if (!length.is_fixed() || length.size < 1 || length.size > longest_unrolled)
+    refuse(why.reason, "export the model with a fixed number of iterations, up to 256");
+  at.driver().explain({why.reason + ", so it is unrolled"});
+  const Values given = at.inputs();
+  const std::size_t states = given.size() - input_axes.size();
+  const Ints reads_backwards = at.list("scan_input_directions", std::ssize(input_axes), 0);
+  const Ints writes_backwards = at.list("scan_output_directions", std::ssize(output_axes), 0);
+  Values arguments = given;
+  std::vector<Values> scans(output_axes.size());
+  for (std::int64_t step = 0; step < length.size; ++step) {
+    for (std::size_t i = 0; i < input_axes.size(); ++i) {
+      const std::int64_t place = reads_backwards[i] != 0 ? length.size - 1 - step : step;
+      arguments[states + i] = gather(given[states + i], at.constant(Constant::scalar(place)), input_axes[i]);
+    }
+    const Values results = at.driver().inline_body(body_of(at, "body"), arguments, false);
+    std::copy_n(results.begin(), states, arguments.begin());
+    for (std::size_t i = 0; i < scans.size(); ++i) scans[i].push_back(unsqueeze(results[states + i], {output_axes[i]}));
+  }
+  arguments.resize(states);
+  for (std::size_t i = 0; i < scans.size(); ++i) {
+    if (writes_backwards[i] != 0) std::ranges::reverse(scans[i]);
+    arguments.push_back(concat_all(scans[i], output_axes[i]));
+  }
+  return arguments;
+}
 
 Values rewrite(const Site& at) {
   if (at.opset() < 9)
@@ -32,6 +63,8 @@ Values rewrite(const Site& at) {
     if (output_axes[i] < 0) output_axes[i] += at.driver().value(step.name).rank() + 1;
     outputs.push_back(with_axis(step, output_axes[i], length));
   }
+  if (const Finding found = unfit_node_in(body, at, "loop_layers"))
+    return unrolled(at, input_axes, output_axes, length, found);
   Node node = at.node();
   node.set("scan_input_axes", input_axes);
   if (!output_axes.empty()) node.set("scan_output_axes", output_axes);
@@ -47,7 +80,11 @@ const Registered rule({
     .examples =
         {{20,
           R"((float[4] start, float[`k:N,4|4,N`] x) => (y, steps) { y, steps = Scan<num_scan_inputs = 1, scan_input_axes = [`k:0|-1`], scan_output_axes = [`0|-1`],
-                    body = step (float[4] s, float[4] row) => (float[4] t, float[4] g) { t = Add(s, row)  g = Gelu(t) }>(start, x) })"}},
+                    body = step (float[4] s, float[4] row) => (float[4] t, float[4] g) { t = Add(s, row)  g = Gelu(t) }>(start, x) })"},
+         {20,
+          R"((int32[N] start, int32[`k:3,N|N,3`] x) => (y, steps) { y, steps = Scan<num_scan_inputs = 1, scan_input_axes = [`k:0|-1`], scan_output_axes = [`0|-1`],
+                    scan_input_directions = [`0|1`], scan_output_directions = [`0|1`],
+                    body = step (int32[N] s, int32[N] row) => (int32[N] t, int32[N] g) { g = Add(s, row)  t = BitwiseXor(g, row) }>(start, x) })"}},
 });
 
 }  // namespace

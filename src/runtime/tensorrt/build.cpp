@@ -168,7 +168,8 @@ std::vector<std::byte> build_engine(const Model& model, const BuildOptions& opti
   const trt::TensorRt& tensorrt = trt::TensorRt::get();
   tensorrt.require_builder();
   const bool has_independent_rows = rows::why_not_independent(model, options.plugins).empty();
-  lowering::BuilderFacts builder{trt::plugin_finder(options.plugins)};
+  lowering::BuilderFacts builder{.has_plugin = trt::plugin_finder(options.plugins),
+                                 .may_use_cudnn = options.cublas_and_cudnn};
   const auto build = [&](const BuildOptions& given) {
     trt::PreparedModel prepared = trt::prepare(model, given, tensorrt.version(), builder);
     if (has_independent_rows) prepared.network_name += trt::Label::independent_rows_mark;

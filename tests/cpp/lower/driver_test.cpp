@@ -1,6 +1,7 @@
 // What holds for a model as a whole, whichever rules it needs.
 #include <algorithm>
 
+#include "graph/names.hpp"
 #include "lower/agreement.hpp"
 #include "opgraft/edits.hpp"
 #include "opgraft/lower.hpp"
@@ -112,6 +113,32 @@ TEST(Lowering, NamesTheDamageInOneLine) {
                          "call each other"));
   EXPECT_EQ(judge(parse_model("g (float[4] x, float[3] w) => (y) { y = Add(x, w) }"), {"8.5"}).count(Verdict::refused),
             1);
+}
+
+TEST(Lowering, LeavesNoPluginInALoopOfTensorRt8) {
+  const auto scan_over = [](const std::string& length) {
+    return parse_graph(20, "(int32[4] start, int32[" + length + R"(,4] x) => (y) { y = Scan<num_scan_inputs = 1,
+      body = step (int32[4] s, int32[4] row) => (int32[4] t) { t = BitwiseXor(s, row) }>(start, x) })");
+  };
+  const Model loop = parse_graph(20, R"((int32[4] x) => (y) <int64 n = {3}, bool go = {1}> { y = Loop<
+    body = step (int64 i, bool c, int32[4] s) => (bool d, int32[4] t) { d = Identity(c)  t = BitwiseXor(s, x) }>(n, go, x) })");
+  for (const Model& model : {scan_over("3"), loop}) {
+    EXPECT_TRUE(std::ranges::none_of(lowered_for(model, {"8.5"}).graph.nodes, graph::has_body));
+    EXPECT_TRUE(std::ranges::any_of(lowered_for(model, {"10.3"}).graph.nodes, graph::has_body));
+  }
+  EXPECT_TRUE(fails_with([&] { lowered_for(scan_over("N"), {"8.5"}); }, "no plugin"));
+}
+
+TEST(Lowering, NamesWhatTensorRt8CannotRunInALongLoop) {
+  const auto loop_over = [](const std::string& node) {
+    return parse_graph(17, R"((float[1,1,4,4] x, int64 n) => (y) <bool go = {1}, float[1,1,1,1] w = {2}> { y = Loop<
+      body = step (int64 i, bool c, float[1,1,4,4] s) => (bool d, float[1,1,4,4] t) { d = Identity(c)  t = )" +
+                               node + "}>(n, go, x) }");
+  };
+  EXPECT_TRUE(fails_with([&] { lowered_for(loop_over("Conv(s, w)"), {"8.5"}); }, "this one needs Conv"));
+  EXPECT_TRUE(fails_with([&] { lowered_for(loop_over("LRN<size = 1>(s)"), {"8.5"}); }, "this one needs LRN"));
+  EXPECT_EQ(judge(loop_over("Softmax(s)"), {"8.5"}).count(Verdict::refused), 0);
+  EXPECT_EQ(judge(loop_over("Conv(s, w)"), {"10.3"}).count(Verdict::refused), 0);
 }
 
 TEST(Lowering, RefusesANodeThatLacksAnInput) {
