@@ -1,12 +1,23 @@
 // What the benchmarks of photos and of video share.
 #pragma once
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <fstream>
 
 #include "base/fail.hpp"
 #include "measuring.hpp"
 
 namespace opgraft {
+
+/// Not the kernel's own peak, which a process inherits from the one that started it.
+inline std::size_t resident_bytes() {
+  std::size_t size = 0;
+  std::size_t resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> size >> resident_pages;
+  return resident_pages * sysconf(_SC_PAGESIZE);
+}
 
 /// Images a second, at its largest batch.
 inline double bare_engine_rate(const std::filesystem::path& engine, const Detector& detector,

@@ -1,10 +1,7 @@
 // What the detector's benchmarks share.
 #pragma once
 
-#include <unistd.h>
-
 #include <chrono>
-#include <fstream>
 
 #include "opgraft/detector.hpp"
 #include "vision/detector/preprocessor.hpp"
@@ -58,13 +55,5 @@ class BareEngine {
   std::vector<cuda::Buffer> buffers_;
   std::optional<cuda::Graph> graph_;
 };
-
-/// Not the kernel's own peak, which a process inherits from the one that started it.
-inline std::size_t resident_bytes() {
-  std::size_t size = 0;
-  std::size_t resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> size >> resident_pages;
-  return resident_pages * sysconf(_SC_PAGESIZE);
-}
 
 }  // namespace opgraft

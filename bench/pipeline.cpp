@@ -1,4 +1,4 @@
-// What the detector adds to its engine: the microseconds for one frame, and the rate through a folder of photos.
+// What the detector adds to its engine: the microseconds for one frame.
 //
 //   pipeline_bench ENGINE PHOTO_FOLDER > results.json
 #include <fmt/format.h>
@@ -65,28 +65,6 @@ Json measure_latency(const fs::path& engine, const Detector& detector, const Ima
   return results;
 }
 
-/// The photos are repeated to make up `count`; each is read and decoded every time.
-Json measure_folder(const Detector& detector, std::span<const fs::path> photos, std::size_t count) {
-  std::vector<fs::path> files;
-  while (files.size() < count) files.push_back(photos[files.size() % photos.size()]);
-  std::size_t detections = 0;
-  std::size_t seen = 0;
-  std::size_t peak = 0;
-  std::vector<double> rates;
-  for (int run = 0; run < 3; ++run) {
-    detections = 0;
-    rates.push_back(count / seconds_for([&] {
-                      detector.detect_files(files, [&](FileDetections& file) {
-                        if (!file.error.empty()) fail("{}", file.error);
-                        detections += file.detections.size();
-                        if (++seen % 64 == 0) peak = std::max(peak, resident_bytes());
-                      });
-                    }));
-  }
-  return {
-      {"images", count}, {"images_per_second", rates}, {"detections", detections}, {"peak_resident_mb", peak >> 20U}};
-}
-
 Json measure(const fs::path& engine, const fs::path& folder) {
   const std::vector<fs::path> photos = find_images({&folder, 1});
   const Detector detector(engine);
@@ -94,8 +72,7 @@ Json measure(const fs::path& engine, const fs::path& folder) {
           {"tensorrt", tensorrt_version()},
           {"cores", std::thread::hardware_concurrency()},
           {"max_batch", detector.max_batch()},
-          {"latency", measure_latency(engine, detector, first_vga_photo(photos))},
-          {"folders", {measure_folder(detector, photos, 640), measure_folder(detector, photos, 6400)}}};
+          {"latency", measure_latency(engine, detector, first_vga_photo(photos))}};
 }
 
 }  // namespace

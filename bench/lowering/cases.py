@@ -1,7 +1,7 @@
 """Runs folders of ONNX test cases through opgraft, and prints each case that is not right and then the totals.
 
-A case is a folder with model.onnx and test_data_set_N/{input,output}_K.pb. Its engine is built for the exact shapes of
-the first set, or for the ranges in shapes.txt, which has one --shape specification a line.
+A case is a folder with model.onnx and either test_data_set_N/{input,output}_K.pb or {input,output}.NAME.npy. Its engine
+is built for the exact shapes of the first set, or for the ranges in shapes.txt, which has one --shape a line.
 
 right        Shapes and integers are exact. No real is off by more than 0.5% of its tensor's largest finite magnitude,
              which allows for TF32; with --fp16, 2%.
@@ -51,7 +51,8 @@ class Result:
 
 def read_tensors(data_set: Path, role: str) -> dict[str, Array]:
     protos = [onnx.load_tensor(file) for file in data_set.glob(f"{role}_*.pb")]
-    return {proto.name: onnx.numpy_helper.to_array(proto) for proto in protos}
+    arrays = {file.stem.removeprefix(f"{role}."): np.load(file) for file in data_set.glob(f"{role}.*.npy")}
+    return arrays | {proto.name: onnx.numpy_helper.to_array(proto) for proto in protos}
 
 
 def difference(got: Array, wanted: Array, slack: float) -> str | None:
@@ -86,7 +87,7 @@ def save_inputs(data_set: Path, scratch: Path) -> dict[str, Path]:
 
 
 def judge(case: Path, worker: Worker, options: argparse.Namespace) -> tuple[str, str, dict[str, Any] | None]:
-    data_sets = sorted(case.glob("test_data_set_*"))
+    data_sets = sorted(case.glob("test_data_set_*")) or [case]
     shapes = case / "shapes.txt"
     with tempfile.TemporaryDirectory() as scratch:
         request = {

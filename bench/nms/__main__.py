@@ -18,7 +18,7 @@ from engines import whole_engines
 from models import Network
 from nms_operators import detect, drop_ins, other_shapes, worst_cases
 from other_operators import deformable_pool, elementwise
-from pipeline import folders, frames
+from pipeline import frames
 from report import draw_chart, markdown, medians
 from tasks import task_engines, task_results
 
@@ -28,7 +28,6 @@ LEAST_AGREEMENT = 0.95
 SECTIONS: dict[str, Callable[[Network, Network], Iterator[Row]]] = {
     "engines": lambda yolov5, _: whole_engines(yolov5),
     "frames": lambda yolov5, _: frames(yolov5),
-    "folders": lambda yolov5, _: folders(yolov5),
     "drop-ins": lambda yolov5, _: drop_ins(yolov5),
     "worst-cases": lambda yolov5, _: worst_cases(yolov5),
     "shapes": other_shapes,
@@ -53,7 +52,6 @@ def describe_machine(sections: list[str]) -> dict[str, str]:
     if set(sections) & {
         "engines",
         "frames",
-        "folders",
         "drop-ins",
         "worst-cases",
         "shapes",

@@ -1,6 +1,5 @@
 """The C++ detector around the deploy engine, as bench/pipeline.cpp measures it."""
 
-import functools
 import json
 import statistics
 import subprocess
@@ -16,7 +15,6 @@ DEPLOY = SETTINGS[0]
 PROCESSES = 5  # The host's times differ more between processes than within one.
 
 
-@functools.cache
 def measure(network: Network) -> list[Any]:
     command = [BUILD / "bench/pipeline_bench", build(network.convert(DEPLOY, "fused")), network.photos]
     return [json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout) for _ in range(PROCESSES)]
@@ -32,12 +30,3 @@ def frames(network: Network) -> Iterator[Row]:
         times = {"engine alone": middle["engine alone"], "opgraft Detector": middle[place]}
         figures = {"Range": f"{min(ratios):.3f}x to {max(ratios):.3f}x"}
         yield {"work": place, "setting": DEPLOY.name, "times": times, "figures": figures}
-
-
-def folders(network: Network) -> Iterator[Row]:
-    for runs in zip(*(process["folders"] for process in measure(network)), strict=True):
-        figures = {
-            "Images a second": round(statistics.median(rate for run in runs for rate in run["images_per_second"])),
-            "Peak memory, MB": max(run["peak_resident_mb"] for run in runs),
-        }
-        yield {"work": f"{runs[0]['images']} photos", "setting": DEPLOY.name, "times": {}, "figures": figures}

@@ -1,6 +1,7 @@
 """bench/lowering/cases.py, which judges lowering, gives each kind of case its verdict."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -34,3 +35,12 @@ def test_verdicts(tmp_path):
     assert verdicts(tmp_path, first) == {name: name for name in ("right", "wrong", "refused", "failed")}
     again = verdicts(tmp_path, second, "--raw", "--skip-right", first, "--only", "^r")
     assert again == {"refused": "failed"}
+
+
+def test_a_case_may_have_its_tensors_as_npy_files(tmp_path):
+    for name, y in ("right", np.tanh(X)), ("wrong", X):
+        write_case(tmp_path / name, "Tanh", X, y)
+        shutil.rmtree(tmp_path / name / "test_data_set_0")
+        np.save(tmp_path / name / "input.x.npy", X)
+        np.save(tmp_path / name / "output.y.npy", y)
+    assert verdicts(tmp_path, tmp_path / "log.jsonl") == {"right": "right", "wrong": "wrong"}

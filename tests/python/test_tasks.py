@@ -24,6 +24,7 @@ TOYS |= {"segment-nms": TaskToy("segment", "nms"), "pose-nms": TaskToy("pose", "
 TOYS |= {"pose-pairs": TaskToy("pose", point_size=2), "obb-one-class": TaskToy("obb", classes=1)}
 TOYS["obb-nms"] = TaskToy("obb", "nms")
 EACH_TASK = [f"{task}-v8" for task in TASKS]
+REAL_MODELS = ["yolov8n-seg", "yolo26n-seg", "yolov8n-pose", "yolov8n-obb"]
 PICTURE = picture()
 
 
@@ -276,12 +277,7 @@ def rotated_iou(a, b):
     return shared / (a[2] * a[3] + b[2] * b[3] - shared)
 
 
-@pytest.mark.data
-@pytest.mark.parametrize("name", ["yolov8n-seg", "yolo26n-seg", "yolov8n-pose", "yolov8n-obb"])
-def test_a_real_model_agrees_with_ultralytics(name, tmp_path):
-    model = convert(DATA / f"tasks/{name}.onnx", tmp_path / "model.onnx", "--iou", 0.7)
-    assert "Cos" not in op_types(model)
-    assert "TopK" not in op_types(model)
+def assert_agrees_with_ultralytics(model, name, tmp_path):
     for image, answer in json.loads((DATA / "tasks/reference.json").read_text())["models"][f"tasks/{name}.onnx"][
         "images"
     ].items():
@@ -300,3 +296,21 @@ def test_a_real_model_agrees_with_ultralytics(name, tmp_path):
             if "xywhr" in one:
                 assert rotated_iou(twin["rotated"], one["xywhr"]) >= 0.95
         assert all(it["score"] < 0.27 for it in found)
+
+
+@pytest.mark.data
+@pytest.mark.parametrize("name", REAL_MODELS)
+def test_a_real_model_agrees_with_ultralytics(name, tmp_path):
+    model = convert(DATA / f"tasks/{name}.onnx", tmp_path / "model.onnx", "--iou", 0.7)
+    assert "Cos" not in op_types(model)
+    assert "TopK" not in op_types(model)
+    assert_agrees_with_ultralytics(model, name, tmp_path)
+
+
+@pytest.mark.gpu
+@pytest.mark.data
+@pytest.mark.parametrize("name", REAL_MODELS)
+def test_a_real_engine_agrees_with_ultralytics(name, tmp_path):
+    model = convert(DATA / f"tasks/{name}.onnx", tmp_path / "model.onnx", "--iou", 0.7)
+    cli("build", model, "-o", tmp_path / "model.engine", "--fp16", "--timing-cache", tmp_path.parent / "timings")
+    assert_agrees_with_ultralytics(tmp_path / "model.engine", name, tmp_path)
