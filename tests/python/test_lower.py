@@ -164,7 +164,7 @@ def test_an_nms_leaves_its_guard_and_no_plugin_stays_in_a_branch_of_tensorrt_8(t
         y = If<then_branch = a () => (int32[N] s) { n = Neg(x)  s = BitwiseAnd(x, n) },
                else_branch = b () => (int32[M] t) { t = Neg(z) }>(given) }"""
     (verdict,) = (node for node in opgraft.Model.load(save(tmp_path, bits)).judge("8.5").nodes if node.op_type == "If")
-    assert (verdict.verdict, verdict.reason.endswith("no plugin")) == ("refused", True)
+    assert (verdict.verdict, verdict.reason.endswith("no plugin; this one needs Bitwise")) == ("refused", True)
 
 
 def test_a_shift_that_needs_a_plugin_says_so(tmp_path):

@@ -44,6 +44,8 @@ Values rewrite(const Site& at) {
   const std::int64_t scanned = at.integer("num_scan_inputs");
   const std::int64_t states = std::ssize(given) - scanned;
   if (scanned < 1 || states < 0) refuse("its num_scan_inputs does not fit its inputs", "export the model again");
+  if (body_of(at, "body").outputs.size() != at.node().outputs.size())
+    refuse("its body does not fit its outputs", "export the model again");
   Ints input_axes = at.list("scan_input_axes", scanned, 0);
   Ints output_axes = at.list("scan_output_axes", std::ssize(at.node().outputs) - states, 0);
 

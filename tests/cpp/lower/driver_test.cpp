@@ -127,6 +127,10 @@ TEST(Lowering, LeavesNoPluginInALoopOfTensorRt8) {
     EXPECT_TRUE(std::ranges::any_of(lowered_for(model, {"10.3"}).graph.nodes, graph::has_body));
   }
   EXPECT_TRUE(fails_with([&] { lowered_for(scan_over("N"), {"8.5"}); }, "no plugin"));
+  const Model short_of_a_state =
+      parse_graph(20, R"((int32[4] a, int32[3,4] x) => (y, z) { y, z = Scan<num_scan_inputs = 1,
+    body = step (int32[4] r, int32[4] s, int32[4] row) => (int32[4] t) { t = BitwiseXor(s, row) }>(a, a, x) })");
+  EXPECT_TRUE(fails_with([&] { lowered_for(short_of_a_state, {"8.5"}); }, "does not fit its outputs"));
 }
 
 TEST(Lowering, NamesWhatTensorRt8CannotRunInALongLoop) {
