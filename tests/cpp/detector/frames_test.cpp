@@ -8,6 +8,7 @@
 #include "media/image/codecs.hpp"
 #include "media/nvjpeg/nvjpeg.hpp"
 #include "opgraft/error.hpp"
+#include "pictures.hpp"
 #include "support/support.hpp"
 
 namespace opgraft {
@@ -35,6 +36,12 @@ std::vector<Frame> read_all(FrameSource& source) {
   return all;
 }
 
+/// Of 53 by 37 pixels, from another encoder.
+std::vector<std::string> small_photos() {
+  const std::filesystem::path folder = test::source_dir() / "tests/fuzz/seeds/image";
+  return {folder / "plain-420-restarts.jpg", folder / "plain-422.jpg", folder / "plain-grey.jpg"};
+}
+
 /// 0 unless it is plain.
 int width_of(const std::string& file) {
   const auto size = image::plain_jpeg_size({reinterpret_cast<const std::uint8_t*>(file.data()), file.size()});
@@ -52,9 +59,7 @@ TEST(PlainJpeg, IsWholeAndUpright) {
 
 TEST(PlainJpeg, HasNoDamageThatLibjpegWouldReport) {
   std::vector<std::string> files{image::encode_jpeg(waves(53, 37))};
-  for (const char* name : {"plain-420-restarts.jpg", "plain-422.jpg", "plain-grey.jpg"}) {
-    files.push_back(read_file(test::source_dir() / "tests/fuzz/seeds/image" / name));
-  }
+  for (const std::string& path : small_photos()) files.push_back(read_file(path));
   std::minstd_rand random(1);
   for (const std::string& whole : files) {
     EXPECT_EQ(width_of(whole), 53);
@@ -73,13 +78,27 @@ TEST(PlainJpeg, HasNoDamageThatLibjpegWouldReport) {
   }
 }
 
-TEST(FramesGpu, PhotosAreTheCpusAndInOrder) {
-  SKIP_WITHOUT_GPU();
-  try {
-    nvjpeg::library();
-  } catch (const Error& error) {
-    GTEST_SKIP() << error.what();
+class FramesGpu : public testing::Test {
+ protected:
+  void SetUp() override {
+    SKIP_WITHOUT_GPU();
+    try {
+      nvjpeg::library();
+    } catch (const Error& error) {
+      GTEST_SKIP() << error.what();
+    }
   }
+};
+
+TEST_F(FramesGpu, SubsampledAndGreyPhotosAreNearlyTheCpus) {
+  for (const std::string& file : small_photos()) {
+    Frame found = open_frames({&file, 1}, {.decoder = FrameDecoder::gpu})->read(1).at(0);
+    EXPECT_TRUE(found.view().on_gpu) << file;
+    EXPECT_LT(test::mean_distance(found.to_host(), load_image(file)), 1) << file;
+  }
+}
+
+TEST_F(FramesGpu, PhotosAreTheCpusAndInOrder) {
   const test::ScratchDir folder;
   std::vector<std::string> files;
   for (int i = 0; i < 300; ++i) {

@@ -2,16 +2,11 @@
 #include <cstdlib>
 
 #include "media/video/recording.hpp"
+#include "pictures.hpp"
 #include "support/support.hpp"
 
 namespace opgraft {
 namespace {
-
-double mean_distance(const Image& a, const Image& b) {
-  double sum = 0;
-  for (std::size_t i = 0; i < a.pixels().size(); ++i) sum += std::abs(a.pixels()[i] - b.pixels()[i]);
-  return sum / static_cast<double>(a.pixels().size());
-}
 
 TEST(Nvdec, GivesTheCpusFrames) {
   const char* clip = std::getenv("OPGRAFT_TEST_CLIP");
@@ -31,7 +26,7 @@ TEST(Nvdec, GivesTheCpusFrames) {
     ASSERT_EQ(image.width(), expected.image.width());
     ASSERT_EQ(image.height(), expected.image.height());
     // libswscale rounds down, by about one level.
-    EXPECT_LT(mean_distance(image, expected.image), 1.5);
+    EXPECT_LT(test::mean_distance(image, expected.image), 1.5);
   }
   EXPECT_FALSE(on_cpu.next());
   std::printf("%d of %zu frames stayed on the GPU\n", held, frames.size());
