@@ -10,6 +10,10 @@
 
 namespace opgraft::lowering {
 
+void refuse_to_unroll(const std::string& why) {
+  refuse(why, "export the model with a fixed number of iterations, up to " + std::to_string(longest_unrolled));
+}
+
 const Graph& body_of(const Site& at, std::string_view attribute) {
   const Attribute* found = at.node().find(attribute);
   if (found == nullptr || found->graphs.size() != 1)

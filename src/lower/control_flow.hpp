@@ -7,6 +7,9 @@ namespace opgraft::lowering {
 
 inline constexpr std::int64_t longest_unrolled = 256;
 
+/// For a loop that TensorRT cannot run, because of `why`, and whose length is unknown or beyond that.
+[[noreturn]] void refuse_to_unroll(const std::string& why);
+
 const Graph& body_of(const Site& at, std::string_view attribute);
 void set_body(Node& node, std::string_view attribute, Graph body);
 

@@ -69,6 +69,11 @@ const Constant& Value::required_constant() const {
 Ints Value::ints() const { return required_constant().ints(); }
 Floats Value::floats() const { return required_constant().floats(); }
 
+std::optional<float> Value::single_real() const {
+  if (!is_floating() || constant() == nullptr || constant()->size() != 1) return std::nullopt;
+  return floats().front();
+}
+
 bool same_extent(Value left, std::int64_t left_axis, Value right, std::int64_t right_axis) {
   if (!left.has_rank() || !right.has_rank()) return false;
   const Dimension& one = left.fact().info.shape->at(left.axis(left_axis));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -58,6 +59,8 @@ class Value {
   /// The elements of a value that must be a constant.
   Ints ints() const;
   Floats floats() const;
+  /// Nothing unless it is a floating-point constant of one element.
+  std::optional<float> single_real() const;
 
  private:
   const Constant& required_constant() const;

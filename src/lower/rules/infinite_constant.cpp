@@ -8,10 +8,7 @@
 namespace opgraft::lowering::infinite_constant_rule {
 namespace {
 
-bool is_infinity(Value value) {
-  const bool is_number = value.is_floating() && value.constant() != nullptr && value.constant()->size() == 1;
-  return is_number && std::isinf(value.floats().front());
-}
+bool is_infinity(Value value) { return std::isinf(value.single_real().value_or(0)); }
 
 Finding check(const Site& at) { return at.gap("infinite_constant", std::ranges::any_of(at.inputs(), is_infinity)); }
 

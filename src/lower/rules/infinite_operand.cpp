@@ -8,10 +8,8 @@ namespace opgraft::lowering::infinite_operand_rule {
 namespace {
 
 bool is_misread(const Site& at, std::size_t input) {
-  const Value value = at[input];
-  if (!value.is_floating() || value.constant() == nullptr || value.constant()->size() != 1) return false;
-  const double number = value.floats().front();
-  return std::isinf(number) || (number == 0 && input == 1 && at.is("Div"));
+  const std::optional<float> number = at[input].single_real();
+  return number && (std::isinf(*number) || (*number == 0 && input == 1 && at.is("Div")));
 }
 
 Value first_computed(const Site& at) {

@@ -29,7 +29,7 @@ bool never_breaks(const Site& at, const Graph& body) {
 
 Values unrolled(const Site& at, const Graph& body, bool is_first_pass, const std::string& why) {
   const auto require = [&](bool is_fixed) {
-    if (!is_fixed) refuse(why, "export the model with a fixed number of iterations, up to 256");
+    if (!is_fixed) refuse_to_unroll(why);
   };
   const bool runs_to_count = never_breaks(at, body);
   require((!at[0] || at[0].constant() != nullptr) && (!at[1] || is_true(at[1].constant())));

@@ -11,8 +11,7 @@ namespace {
 
 Values unrolled(const Site& at, const Ints& input_axes, const Ints& output_axes, const Dimension& length,
                 const Finding& why) {
-  if (!length.is_fixed() || length.size < 1 || length.size > longest_unrolled)
-    refuse(why.reason, "export the model with a fixed number of iterations, up to 256");
+  if (!length.is_fixed() || length.size < 1 || length.size > longest_unrolled) refuse_to_unroll(why.reason);
   at.driver().explain({why.reason + ", so it is unrolled"});
   const Values given = at.inputs();
   const std::size_t states = given.size() - input_axes.size();
