@@ -108,7 +108,8 @@ def make_files(workshops: list[Workshop], by_hand: bool) -> bool:
     steps: dict[str, Future[tuple[bool, str]]] = {}
     with contextlib.ExitStack() as pools:
         for workshop in workshops:
-            for step in (workshop.lowered, workshop.reference, *[workshop.by_hand] * by_hand):
+            peers = [workshop.by_hand] if by_hand else []
+            for step in (workshop.lowered, workshop.reference, *peers):
                 pool = pools.enter_context(ProcessPoolExecutor(1, FORK))
                 steps[f"{workshop.model.name} {step.__name__}"] = pool.submit(attempt, step)
         succeeded = True

@@ -86,7 +86,7 @@ def main() -> int:
     for section in arguments.only:
         for row in SECTIONS[section](*networks):
             verdict = "" if agrees(row) else " ANSWERS DIFFER"
-            print(f"{row['work']}, {row['setting']}: {medians(row) or row['figures']}{verdict}", file=sys.stderr)
+            print(f"{row['work']}, {row['setting']}: {medians(row)}{verdict}", file=sys.stderr)
             sections.setdefault(section, []).append(row)
         (output / "results.json").write_text(json.dumps({"machine": machine, "sections": sections}, indent=1))
 

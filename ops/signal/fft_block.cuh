@@ -101,6 +101,7 @@ __global__ void __launch_bounds__(block_threads, 4)
       if (pass.has_butterflies()) {
         pass.run_butterfly(task, roots, BlockRow<const T>{x, step == 0, first + row, written_by(step + 1, row)}, to);
       } else {
+        // A copy, so that the loop has its members in registers.
         Pass(pass).sum(task, roots, BlockRow<const T>{x, false, first + row, written_by(step + 1, row)}, to);
       }
     }

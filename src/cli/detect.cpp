@@ -101,7 +101,7 @@ bool report_all(DetectionStream& results, const Reports& reports, Tally& tally) 
   return whole;
 }
 
-/// The decoders take about as long to start as an engine takes to load.
+/// The JPEG decoders are slow to start, so they do that while an engine loads.
 Detector open_detector(const DetectArguments& arguments, const reports::Inputs& inputs) {
   const bool has_photos = std::ranges::count(inputs.listed, frames::Kind::photo, &frames::Input::kind) != 0;
   std::future<void> decoders;

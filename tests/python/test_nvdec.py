@@ -17,11 +17,17 @@ from videos import MATRICES, scenes, write_clip
 
 FFMPEG = Path(os.environ.get("OPGRAFT_FFMPEG", Path(av.__file__).parents[1] / "av.libs"))
 PITCH, ROWS = 512, 160
+
+
+def enlarged(pictures):
+    """NVDEC takes no H.265 below 144 by 144. These are coded as 176 by 160."""
+    return [np.pad(each, [(0, 96), (0, 80), (0, 0)], "symmetric") for each in pictures]
+
+
 SCENES = scenes(7, (90, 60))
+PICTURES = enlarged(SCENES)
 # For more than 8 bits the CPU interpolates colour, so these have their edges in brightness alone.
-TINTED = [0.6 * each.mean(2, keepdims=True) + np.linspace([90, 0, 40], [0, 90, 60], 90) for each in SCENES]
-# NVDEC takes no H.265 below 144 by 144. These are coded as 176 by 160.
-PICTURES, TINTED = ([np.pad(it, [(0, 96), (0, 80), (0, 0)], "symmetric") for it in each] for each in (SCENES, TINTED))
+TINTED = enlarged(0.6 * each.mean(2, keepdims=True) + np.linspace([90, 0, 40], [0, 90, 60], 90) for each in SCENES)
 
 
 def recoded(source, name, pixels="yuv420p", codec="libx264", **options):

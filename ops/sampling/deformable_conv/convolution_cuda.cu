@@ -64,7 +64,7 @@ inline Division divide_work(int all_points, int tiles_per_point, int slices, int
   };
   Division best = with(tile_points);
   for (int points = tile_points - 8; points >= tile_points / 2; points -= 8) {
-    if (cost(with(points)) < cost(best)) best = with(points);
+    if (const Division other = with(points); cost(other) < cost(best)) best = other;
   }
   return best;
 }
