@@ -159,6 +159,18 @@ def test_frames_are_turned_as_the_display_matrix_says(tmp_path, detector, turns,
     assert distance(result.image, np.rot90(stored[:, ::mirror], -turns)) < 4
 
 
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_every_frame_is_turned_as_one_message_in_the_stream_says(tmp_path, detector, turns):
+    stored = scenes(12, (96, 64))
+    file = write_clip(tmp_path / "turned.h264", stored).read_bytes()
+    # H.264's display orientation: no flips, 16 bits of anticlockwise turn, and that it persists.
+    message = b"\0\0\1\6\x2f\3" + (turns << 19 | 0b01001).to_bytes(3, "big") + b"\x80"
+    first_slice = b"\0\0\1\x65"
+    (tmp_path / "turned.h264").write_bytes(file.replace(first_slice, message + first_slice, 1))
+    for result, picture in zip(detector.stream(tmp_path / "turned.h264", images=True), stored, strict=True):
+        assert distance(result.image, np.rot90(picture, turns)) < 4
+
+
 def test_a_varying_rate_is_kept_in_the_times_and_in_the_drawing(tmp_path):
     times = [0, 40, 80, 500, 510, 1700, 1733, 1800]
     path = write_clip(tmp_path / "phone.mkv", scenes(len(times)), times=times)

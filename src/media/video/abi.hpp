@@ -40,6 +40,7 @@ struct Parameters;   // AVCodecParameters
 struct RawPacket;    // AVPacket
 struct RawPicture;   // AVFrame
 struct Reference;    // AVBufferRef
+struct Remark;       // AVFrameSideData
 struct Scaler;       // SwsContext
 struct SideData;     // AVPacketSideData
 struct Stream;       // AVStream
@@ -96,6 +97,9 @@ inline constexpr Member<Parameters, int> parameters_nb_coded_side_data{-1, -1, -
 // AVPacketSideData
 inline constexpr Member<SideData, void*> side_data{0, 0, 0, 0, 0, 0};
 
+// AVFrameSideData
+inline constexpr Member<Remark, void*> remark_data{8, 8, 8, 8, 8, 8};
+
 // AVCodecContext
 inline constexpr Member<Codec, int> codec_width{116, 116, 116, 116, 112, 112};
 inline constexpr Member<Codec, int> codec_height{120, 120, 120, 120, 116, 116};
@@ -138,6 +142,7 @@ inline constexpr Member<Surfaces, int> surfaces_sw_format{72, 72, 72, 64, 64, 64
 
 inline constexpr int media_video = 0;                    // AVMEDIA_TYPE_VIDEO
 inline constexpr int display_matrix = 5;                 // AV_PKT_DATA_DISPLAYMATRIX
+inline constexpr int picture_display_matrix = 6;         // AV_FRAME_DATA_DISPLAYMATRIX
 inline constexpr int key_packet = 1;                     // AV_PKT_FLAG_KEY
 inline constexpr int corrupt_packet = 2;                 // AV_PKT_FLAG_CORRUPT
 inline constexpr int discarded_packet = 4;               // AV_PKT_FLAG_DISCARD

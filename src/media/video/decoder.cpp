@@ -9,6 +9,7 @@ namespace opgraft::video {
 
 Decoder::Decoder(const Demuxer& demuxer, const Nvdec* gpu)
     : codec_(av::allocated(av::ffmpeg().avcodec_alloc_context3(demuxer.decoder()))),
+      orientation_(demuxer.stream()),
       tick_(at(demuxer.stream(), av::stream_time_base).value()),
       period_(1 / demuxer.rate()),
       hides_loss_(std::string_view(at(demuxer.decoder(), av::kind_name)) == "hevc") {
@@ -55,7 +56,8 @@ std::optional<Decoded> Decoder::receive() {
     const double time = time_of(at(picture.get(), av::picture_best_effort_timestamp));
     const bool damaged = (at(picture.get(), av::picture_flags) & av::corrupt_picture) != 0 ||
                          at(picture.get(), av::picture_decode_error_flags) != 0;
-    return Decoded{std::move(picture), time, damaged};
+    const std::uint32_t orientation = orientation_.of(picture.get());
+    return Decoded{std::move(picture), time, orientation, damaged};
   }
   return std::nullopt;
 }

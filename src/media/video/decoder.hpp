@@ -5,6 +5,7 @@
 
 #include "media/video/demuxer.hpp"
 #include "media/video/nvdec.hpp"
+#include "media/video/orientation.hpp"
 
 namespace opgraft::video {
 
@@ -12,6 +13,7 @@ struct Decoded {
   av::Picture picture;
   /// Seconds since the first frame. It never falls.
   double time = 0;
+  std::uint32_t orientation = 1;
   /// Parts of it are missing, and were filled in.
   bool damaged = false;
 };
@@ -35,6 +37,7 @@ class Decoder {
   double time_of(std::int64_t stamp);
 
   av::Owned<av::Codec> codec_;
+  Orientation orientation_;
   double tick_;
   double period_;
   bool hides_loss_;  ///< H.265's drops a frame that lacks its references or, in older releases, invents them.

@@ -5,8 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cmath>
-#include <cstring>
 #include <fstream>
 #include <thread>
 
@@ -26,29 +24,6 @@ constexpr const char* file_formats =
     "obu";
 constexpr const char* network_protocols = "tcp,udp,tls,rtp,srtp,http,https,httpproxy,crypto,rtmp,rtmps,srt";
 constexpr std::string_view schemes = "rtsp rtsps rtmp rtmps http https srt tcp udp rtp";
-
-/// The matrix takes a stored (x, y) to (ax + cy, bx + dy). An angle between quarter turns goes to the nearest.
-std::uint32_t orientation_of(const void* display_matrix) {
-  if (display_matrix == nullptr) return 1;
-  std::array<std::int32_t, 9> matrix{};
-  std::memcpy(matrix.data(), display_matrix, sizeof matrix);
-  const double a = matrix[0];
-  const double b = matrix[1];
-  const double c = matrix[3];
-  const double d = matrix[4];
-  if (std::abs(a) >= std::abs(b)) return a < 0 ? (d < 0 ? 3 : 2) : (d < 0 ? 4 : 1);
-  return b < 0 ? (c < 0 ? 7 : 8) : (c < 0 ? 6 : 5);
-}
-
-const void* display_matrix_of(av::Stream* stream) {
-  const av::Functions& api = av::ffmpeg();
-  if (api.av_stream_get_side_data != nullptr) return api.av_stream_get_side_data(stream, av::display_matrix, nullptr);
-  av::Parameters* parameters = at(stream, av::stream_codecpar);
-  av::SideData* found =
-      api.av_packet_side_data_get(at(parameters, av::parameters_coded_side_data),
-                                  at(parameters, av::parameters_nb_coded_side_data), av::display_matrix);
-  return found != nullptr ? at(found, av::side_data) : nullptr;
-}
 
 /// A playlist has a size even while its stream goes on.
 bool has_size(av::Format* format) {
@@ -81,7 +56,6 @@ Demuxer::Demuxer(const std::string& input, std::stop_token stop)
   live_ = kind_ == Kind::camera || (kind_ == Kind::url && duration_ == 0 && !has_size(format_.get()));
   rate_ = av::ffmpeg().av_guess_frame_rate(format_.get(), stream_, nullptr).value();
   if (rate_ == 0 || rate_ >= 1000) rate_ = 25;  // That is the clock's rate, for want of a better guess.
-  orientation_ = orientation_of(display_matrix_of(stream_));
 }
 
 void Demuxer::open(const std::string& input) {

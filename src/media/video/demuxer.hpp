@@ -34,8 +34,6 @@ class Demuxer {
   double duration() const { return duration_; }
   /// Frames a second, as the stream declares it, or else 25.
   double rate() const { return rate_; }
-  /// How to turn a frame upright, as an EXIF orientation.
-  std::uint32_t orientation() const { return orientation_; }
 
   av::Stream* stream() const { return stream_; }
   const av::CodecKind* decoder() const { return decoder_; }
@@ -65,7 +63,6 @@ class Demuxer {
   bool truncated_ = false;
   double duration_ = 0;
   double rate_ = 0;
-  std::uint32_t orientation_ = 1;
   std::string failure_;
 };
 

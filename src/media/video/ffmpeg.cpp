@@ -69,6 +69,7 @@ Functions load_ffmpeg() {
   OPGRAFT_LOAD(avformat, av_frame_alloc);
   OPGRAFT_LOAD(avformat, av_frame_free);
   OPGRAFT_LOAD(avformat, av_frame_get_buffer);
+  OPGRAFT_LOAD(avformat, av_frame_get_side_data);
   OPGRAFT_LOAD(avformat, av_frame_copy_props);
   OPGRAFT_LOAD(avformat, av_frame_apply_cropping);
   OPGRAFT_LOAD(avformat, av_buffer_ref);

@@ -25,6 +25,7 @@ struct Functions {
   RawPicture* (*av_frame_alloc)();
   void (*av_frame_free)(RawPicture**);
   int (*av_frame_get_buffer)(RawPicture*, int);
+  Remark* (*av_frame_get_side_data)(const RawPicture*, int);
   int (*av_frame_copy_props)(RawPicture*, const RawPicture*);
   int (*av_frame_apply_cropping)(RawPicture*, int);
   Reference* (*av_buffer_ref)(Reference*);

@@ -79,7 +79,7 @@ class Watcher {
         if (number_ != 0) number_ += missed;
         if (!decoded->damaged) {
           if (!offset) offset = time_now() - decoded->time;
-          deliver(std::move(decoded->picture), *offset + decoded->time, demuxer);
+          deliver(std::move(*decoded), *offset, demuxer);
         }
         if (has_delivered_) ++number_;
       }
@@ -91,13 +91,14 @@ class Watcher {
     return has_delivered_ ? last_time_ + std::chrono::duration<double>(Clock::now() - last_delivery_).count() : 0;
   }
 
-  void deliver(av::Picture picture, double time, const Demuxer& demuxer) {
+  void deliver(Decoded decoded, double offset, const Demuxer& demuxer) {
+    const double time = offset + decoded.time;
     if (std::exchange(lost_, false)) handlers_.on_news("is back");
     last_time_ = time;
     last_delivery_ = Clock::now();
     has_delivered_ = true;
-    handlers_.on_frame({std::move(picture),
-                        demuxer.orientation(),
+    handlers_.on_frame({std::move(decoded.picture),
+                        decoded.orientation,
                         {.number = number_, .time = time, .rate = demuxer.rate(), .live = true}});
   }
 

@@ -20,7 +20,7 @@ std::optional<Frame> Recording::next() {
       Frame frame;
       frame.video = {
           .number = number, .time = decoded->time, .rate = demuxer_->rate(), .duration = demuxer_->duration()};
-      to_rgb_.fill(frame, decoded->picture.get(), demuxer_->orientation());
+      to_rgb_.fill(frame, decoded->picture.get(), decoded->orientation);
       return frame;
     }
     if (fed_all_) {
