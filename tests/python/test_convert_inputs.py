@@ -11,6 +11,7 @@ from exported_toys import (
     converted_fixture,  # noqa: F401
 )
 from onnx import helper
+from support import refusal
 from toy_detectors import (
     HEIGHT,
     WIDTH,
@@ -44,6 +45,24 @@ def test_channels_last_and_scaling_in_the_graph(element_type, first, tmp_path):
     assert info(model)["preprocessing"]["deviation"] == [1, 1, 1]
     (boxes,), (scores,) = truth(toy, pixels / 255)
     assert_same_rows(detect(model, pixels)[0], postprocess(boxes, scores))
+
+
+@pytest.mark.parametrize("folded", [False, True])
+def test_scaling_that_is_folded_into_the_first_convolution_is_noticed(folded, tmp_path):
+    toy, pixels = DistanceToy(), (pictures(1) * 255).round()
+    (boxes,), (scores,) = truth(toy, pixels / 255)
+    for index, stem in enumerate(toy.stems):
+        stem.weight.data /= 255 if folded else 1
+        copy = torch.nn.Conv2d(8, 8, 1, bias=False)
+        torch.nn.init.dirac_(copy.weight)
+        toy.stems[index] = torch.nn.Sequential(stem, copy)
+    original = export(toy, tmp_path / "toy.onnx")
+    flags = ["--mean", "0", "--std", "1"] if folded else []
+    if folded:
+        assert " ".join(flags) in refusal("convert", original, "-o", tmp_path / "out.onnx")
+    model = convert(original, tmp_path / "out.onnx", *flags)
+    deviation = info(model)["preprocessing"]["deviation"][0]
+    assert_same_rows(detect(model, pixels / deviation)[0], postprocess(boxes, scores))
 
 
 def scaling_layer(kind):

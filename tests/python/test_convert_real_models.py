@@ -11,7 +11,7 @@ from converted import as_rows, assert_same_rows, attributes, convert, feed, info
 from detections import PHOTOS, assert_reproduces_reference, assert_same_objects, detect_json
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
-from support import DATA, refusal
+from support import DATA, cli, refusal
 
 pytestmark = pytest.mark.data
 
@@ -150,3 +150,14 @@ def test_map_equals_that_of_plain_postprocessing(name):
     plain = mean_average_precision(photos, [numpy_detections(runner, photo) for photo in photos])
     print(f"{name}: mAP {ours:.4f}, NumPy {plain:.4f}")
     assert plain > 0.2 and abs(ours - plain) <= 0.002
+
+
+@pytest.mark.parametrize("name", ["yolov5n_fp16", "v5lite-e_320", "yolov8n_fp32"])
+def test_scaling_that_is_folded_into_the_weights_is_refused_with_advice_that_works(name, tmp_path):
+    model = onnx.load(original := DATA / f"onnx/{name}.onnx")
+    stem = next(node for node in model.graph.node if node.op_type == "Conv")
+    weights = next(each for each in model.graph.initializer if each.name == stem.input[1])
+    weights.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(weights) / 255, weights.name))
+    onnx.save(model, folded := tmp_path / "folded.onnx")
+    assert "--mean 0 --std 1" in cli("detect", folded, IMAGES[0], status=1).stderr
+    assert_same_objects(detect_json(folded, IMAGES, "--mean", 0, "--std", 1)[0], detect_json(original, IMAGES)[0])

@@ -84,6 +84,7 @@ Export::Export(Model model, const ConvertOptions& options) : model_(std::move(mo
   tidy(model_, options.plugins);
   index_.emplace(model_.graph);
   if (!own_range_) own_range_ = range_taken(*index_, input());
+  if (!detector_info(model_)) least_range_ = least_range(model_.graph, *index_, input());
   graph::for_each_graph(model_.graph, [&](const Graph& each) {
     for (const Node& node : each.nodes) op_types_.insert(node.op_type);
   });
@@ -206,6 +207,12 @@ DetectorInfo Export::info(const Family& family) const {
   if (own_range_) {
     info.preprocessing.mean.fill(0);
     info.preprocessing.deviation.fill(255 / *own_range_);
+  } else if (const float deviation = info.preprocessing.deviation.front();
+             options_.deviation.empty() && 255 / deviation < least_range_ && least_range_ < 255) {
+    fail("{}", options::spelled(fmt::format(
+                   "the first convolution's weights are made for pixels of 0 to 255, which {} divides by {:g}: give "
+                   "--mean 0 --std 1 if the exporter folded that scaling into them, or else --std {:g}",
+                   family.name, deviation, fmt::join(info.preprocessing.deviation, ","))));
   }
   return info;
 }

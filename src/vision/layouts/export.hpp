@@ -46,7 +46,7 @@ class Export {
   Head head(Strings tensors, std::int64_t rows, std::int64_t columns) const;
   /// The given family, which must be of the same kind as `usual`, or else the one that the model seems to be.
   const Family& family(const Family& usual) const;
-  /// With the family's pre-processing, less what the graph does itself.
+  /// With the family's pre-processing, less what the graph does itself. Refuses one that the weights contradict.
   DetectorInfo info(const Family& family) const;
   /// Refuses unless the options, with the graph, say how pictures are prepared.
   void require_preprocessing();
@@ -71,6 +71,7 @@ class Export {
   std::set<std::string, std::less<>> op_types_;
   /// The highest value of the input, if the graph normalises it itself.
   std::optional<float> own_range_;
+  float least_range_ = 0;
   Tensors samples_;
 };
 

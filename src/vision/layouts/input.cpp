@@ -13,6 +13,11 @@ namespace {
 
 bool reads_content(const Node* node) { return !is_one_of(*node, {"Shape", "Size"}); }
 
+bool keeps_scale(const Node& node) {
+  return is_one_of(node, {"Cast", "Round", "Identity", "Transpose", "Reshape", "Squeeze", "Unsqueeze", "Gather",
+                          "Slice", "Split", "Concat", "Resize", "Pad", "Clip", "Flatten", "SpaceToDepth"});
+}
+
 /// Whether the bytes become floats before anything depends on their type.
 bool is_only_cast(const GraphIndex& index, const std::string& value) {
   return std::ranges::all_of(index.consumers(value), [&](const Node* node) {
@@ -37,6 +42,17 @@ std::optional<std::pair<float, float>> as_affine(const GraphIndex& index, const 
   const auto row = std::span(all).first(all.size() / 3);
   if (std::ranges::count(row, 0.F) + 1 != std::ssize(row)) return {};
   return std::pair(std::accumulate(row.begin(), row.end(), 0.F), node.input(2).empty() ? 0 : first(2));
+}
+
+float total_magnitude(const Constant& constant) {
+  const Floats all = constant.floats();
+  return std::transform_reduce(all.begin(), all.end(), 0.F, std::plus(), [](float each) { return std::abs(each); });
+}
+
+const Node* first_reader(const GraphIndex& index, const std::string& value) {
+  const auto readers = index.consumers(value);
+  const auto reader = std::ranges::find_if(readers, reads_content);
+  return reader != readers.end() ? *reader : nullptr;
 }
 
 }  // namespace
@@ -68,10 +84,9 @@ std::optional<float> range_taken(const GraphIndex& index, const std::string& inp
   float gain = 1;
   float offset = 0;
   for (std::string value = input;;) {
-    const auto readers = index.consumers(value);
-    const auto reader = std::ranges::find_if(readers, reads_content);
-    if (reader == readers.end()) break;
-    const Node& node = **reader;
+    const Node* reader = first_reader(index, value);
+    if (reader == nullptr) break;
+    const Node& node = *reader;
     if (is_one_of(node, {"Mul", "Div", "Add", "Sub"})) {
       const bool is_first = node.input(0) == value;
       const Constant* constant = index.constant(node.input(is_first ? 1 : 0));
@@ -87,8 +102,7 @@ std::optional<float> range_taken(const GraphIndex& index, const std::string& inp
     } else if (const auto affine = as_affine(index, node)) {
       gain *= affine->first;
       offset = offset * affine->first + affine->second;
-    } else if (!is_one_of(node, {"Cast", "Round", "Identity", "Transpose", "Reshape", "Squeeze", "Unsqueeze", "Gather",
-                                 "Slice", "Split", "Concat", "Resize", "Pad", "Clip", "Flatten", "SpaceToDepth"})) {
+    } else if (!keeps_scale(node)) {
       break;
     }
     value = node.outputs.at(0);
@@ -101,6 +115,19 @@ std::optional<float> range_taken(const GraphIndex& index, const std::string& inp
   if (gain < 1 / far || mean > far) return 255;
   if (gain > far || (mean > 0.2F && mean < 0.8F)) return 1;
   return std::nullopt;
+}
+
+float least_range(const Graph& graph, const GraphIndex& index, const std::string& input) {
+  // No trained detector is shallower, and a made-up one's weights say nothing.
+  constexpr int fewest_convolutions = 12;
+  if (std::ranges::count(graph.nodes, "Conv", &Node::op_type) < fewest_convolutions) return 0;
+  const Node* node = first_reader(index, input);
+  while (node != nullptr && keeps_scale(*node)) node = first_reader(index, node->outputs.at(0));
+  if (node == nullptr || !node->is("Conv")) return 0;
+  const Constant* weights = index.constant(node->input(1));
+  const Constant* biases = index.constant(node->input(2));
+  const float gain = weights != nullptr ? total_magnitude(*weights) : 0;
+  return gain > 0 && biases != nullptr ? total_magnitude(*biases) / gain : 0;
 }
 
 }  // namespace opgraft::conversion

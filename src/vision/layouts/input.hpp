@@ -15,4 +15,8 @@ bool make_planar_float(Model& model, ValueInfo& input);
 /// If the graph normalises its input itself: the value of a white pixel there, which is 255 or 1.
 std::optional<float> range_taken(const GraphIndex& index, const std::string& input);
 
+/// The range of inputs over which the first convolution's weights count as much as its biases, or 0 if that cannot be
+/// told. Trained networks take from 4 to some hundreds of times as much.
+float least_range(const Graph& graph, const GraphIndex& index, const std::string& input);
+
 }  // namespace opgraft::conversion
