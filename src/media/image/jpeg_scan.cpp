@@ -1,3 +1,5 @@
+// Each code must be read before the next can be found, which leaves most of a core idle. So long data is cut into
+// pieces that are walked side by side. Where a piece's first unit starts is a guess, which the piece before it checks.
 #include "media/image/jpeg_scan.hpp"
 
 #include <endian.h>
@@ -10,80 +12,57 @@
 namespace opgraft::image {
 namespace {
 
-constexpr int block_places = 64;
-constexpr int longest_code = 16;
-constexpr int stride_bits = 10;
 constexpr int first_restart_marker = 0xd0;
 constexpr int end_marker = 0xd9;
-/// Above the size of any block, so that one may be read before its end is checked.
-constexpr std::size_t spare_bytes = 512;
+constexpr std::size_t pieces = 4;
+/// A walk that starts anywhere has nearly always fallen into step after this many bits.
+constexpr std::size_t run_up = 6000;
 
-/// What some coefficients take of the data and of their block. No bits means no such code.
-struct alignas(2) Step {
-  static constexpr int ends_block = 128;
-
-  std::uint8_t bits = 0;
-  std::uint8_t places = 0;  ///< Plus `ends_block`, if it does.
+/// The first coefficient of one of a unit's blocks, or the others.
+struct Stage {
+  const JpegCodes* codes;
+  /// Within the block, and after its end.
+  std::array<const Stage*, 2> next;
 };
 
-/// A table's codes, by the bits that come next.
-class Codes {
- public:
-  Codes(const HuffmanTable& table, bool is_ac) : singles_(std::size_t{1} << longest_code) {
-    std::array<int, std::size_t{1} << stride_bits> lengths{};  // Of the codes that are no longer than a stride.
-    std::size_t filled = 0;
-    Bytes symbols = table.symbols;
-    for (int length = 1; length <= std::ssize(table.counts); ++length) {
-      const std::size_t width = singles_.size() >> length;
-      for (int i = 0; i < table.counts[length - 1] && !symbols.empty() && filled + width <= singles_.size(); ++i) {
-        std::fill_n(&singles_[filled], width, step_of(length, symbols.front(), is_ac));
-        std::fill_n(&lengths[filled >> beyond_stride], width >> beyond_stride, length);
-        filled += width;
-        symbols = symbols.subspan(1);
-      }
+struct Walker {
+  std::size_t position;
+  const Stage* stage;
+  unsigned place = 0;
+  std::int64_t blocks = 0;
+  bool has_stumbled = false;
+
+  [[gnu::always_inline]] void step(const std::uint8_t* data) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, data + (position / 8), sizeof word);
+    const std::uint64_t ahead = be64toh(word) << (position % 8);
+    const Step& several = stage->codes->several(ahead);
+    unsigned bits = several.bits;
+    unsigned reached = place + several.places;
+    if ((reached & Step::block_places) != 0) [[unlikely]] {
+      const Step one = stage->codes->one(ahead);
+      bits = std::max<unsigned>(one.bits, 1);
+      reached = place + one.places;
+      if (one.bits == 0 || reached % Step::ends_block > Step::block_places) has_stumbled = true;
+      if (reached >= Step::block_places) reached = Step::ends_block;
     }
-    for (std::size_t index = 0; index < strides_.size(); ++index) {
-      Step& stride = strides_[index];
-      while (stride.bits < stride_bits && stride.places < block_places) {
-        const std::size_t ahead = (index << stride.bits) % strides_.size();
-        const Step next = singles_[ahead << beyond_stride];
-        if (next.bits == 0 || lengths[ahead] == 0 || stride.bits + lengths[ahead] > stride_bits) break;
-        stride.bits += next.bits;
-        stride.places += next.places;
-        if (!is_ac) break;
-      }
-    }
+    // No branch could foresee a block's end.
+    const unsigned ended = reached / Step::ends_block;
+    position += bits;
+    place = reached & (ended - 1);
+    blocks += ended;
+    stage = stage->next[ended];
   }
-
-  /// Over as many coefficients as it can, within the block that has `place` of them already.
-  Step step(std::uint64_t bits, int place) const {
-    const Step stride = strides_[bits >> (64 - stride_bits)];
-    const bool fits = stride.bits != 0 && place + (stride.places % Step::ends_block) < block_places;
-    if (fits) [[likely]] {
-      return stride;
-    }
-    return singles_[bits >> (64 - longest_code)];
-  }
-
- private:
-  static constexpr int beyond_stride = longest_code - stride_bits;
-
-  static Step step_of(int length, int symbol, bool is_ac) {
-    const int zeros = symbol / 16;
-    const int size = symbol % 16;
-    if (!is_ac && zeros != 0) return {};
-    const int places = !is_ac || size != 0 || zeros == 15 ? zeros + 1 : Step::ends_block;
-    return {static_cast<std::uint8_t>(length + size), static_cast<std::uint8_t>(places)};
-  }
-
-  std::vector<Step> singles_;
-  /// All the coefficients whose codes lie within the next few bits.
-  std::array<Step, std::size_t{1} << stride_bits> strides_{};
 };
+
+using Walkers = std::array<Walker, pieces>;
+using Goals = std::array<std::size_t, pieces>;
 
 /// The data up to a marker, without the zero that follows each 0xff.
 class Segment {
  public:
+  explicit Segment(const Stage& first) : first_(&first) {}
+
   /// Takes it off `data`, and returns the marker's code, or 0 if there is none.
   int take_from(Bytes& data) {
     bytes_.clear();
@@ -96,67 +75,109 @@ class Segment {
       bytes_.insert(bytes_.end(), data.data(), code == 0 ? after : after - 1);
       data = data.subspan(after + 1 - data.data());
     }
-    position_ = 0;
     end_ = 8 * bytes_.size();
-    bytes_.resize(bytes_.size() + spare_bytes);
+    bytes_.resize(bytes_.size() + sizeof(std::uint64_t));
     return code;
   }
 
-  bool skip_block(const Codes& dc, const Codes& ac) {
-    std::size_t position = position_;
-    int place = 0;
-    Step step = dc.step(bits_at(position), 0);
-    for (;;) {
-      // Shifting what was read before the step keeps that read out of the chain from one step to the next.
-      const std::uint64_t ahead = bits_at(position) << step.bits;
-      position += step.bits;
-      place += step.places;
-      if (step.bits == 0 || place >= block_places) break;
-      step = ac.step(ahead, place);
-    }
-    position_ = position;
-    return step.bits != 0 && position <= end_ && (place == block_places || place > Step::ends_block);
+  bool has_exactly(std::int64_t blocks) const {
+    Walker walker{0, first_};
+    if (end_ > 2 * pieces * run_up) walker = walked_in_pieces();
+    while (walker.blocks < blocks && walker.position < end_) walker.step(bytes_.data());
+    return !walker.has_stumbled && walker.blocks == blocks && walker.position <= end_ && end_ - walker.position < 8;
   }
-
-  bool is_used_up() const { return end_ - position_ < 8; }
 
  private:
-  std::uint64_t bits_at(std::size_t position) const {
-    std::uint64_t word = 0;
-    std::memcpy(&word, &bytes_[position / 8], sizeof word);
-    return be64toh(word) << (position % 8);
+  /// From the start to a little before the end, where the padding could be taken for codes.
+  Walker walked_in_pieces() const {
+    Walkers walkers{};
+    Goals goals{};
+    const std::size_t length = end_ / pieces;
+    for (std::size_t i = 0; i < pieces; ++i) {
+      goals[i] = i * length;
+      walkers[i] = {i == 0 ? 0 : goals[i] - run_up, first_};
+    }
+    walk_side_by_side(walkers, goals);
+    Goals starts{};
+    for (std::size_t i = 0; i < pieces; ++i) {
+      walk_to_unit(walkers[i], goals[i]);
+      starts[i] = walkers[i].position;
+      walkers[i] = {starts[i], first_};
+      goals[i] += length - (i + 1 == pieces ? 8 : 0);
+    }
+    walk_side_by_side(walkers, goals);
+
+    Walker whole = walkers.front();
+    for (std::size_t i = 1; i < pieces; ++i) {
+      walk_to_unit(whole, goals[i - 1]);
+      if (whole.position != starts[i] || whole.stage != first_) continue;
+      walkers[i].blocks += whole.blocks;
+      walkers[i].has_stumbled |= whole.has_stumbled;
+      whole = walkers[i];
+    }
+    return whole;
   }
 
+  /// To the first that starts at `goal` or later.
+  void walk_to_unit(Walker& walker, std::size_t goal) const {
+    while ((walker.position < goal || walker.stage != first_) && walker.position < end_) walker.step(bytes_.data());
+  }
+
+  /// Each to within a step of its goal.
+  void walk_side_by_side(Walkers& walkers, const Goals& goals) const {
+    const auto steps_left = [&](std::size_t i) {
+      return (goals[i] - std::min(goals[i], walkers[i].position)) / Step::most_bits;
+    };
+    for (;;) {
+      std::size_t last = 0;
+      for (std::size_t i = 1; i < pieces; ++i) last = steps_left(i) > steps_left(last) ? i : last;
+      std::size_t steps = steps_left(last);
+      if (steps == 0) return;
+      // One that has arrived keeps the last company.
+      std::array<std::size_t, pieces> chosen{};
+      for (std::size_t i = 0; i < pieces; ++i) {
+        chosen[i] = steps_left(i) != 0 ? i : last;
+        steps = std::min(steps, steps_left(chosen[i]));
+      }
+      step_together(steps, walkers[chosen[0]], walkers[chosen[1]], walkers[chosen[2]], walkers[chosen[3]]);
+    }
+  }
+
+  /// The copies can stay in registers.
+  void step_together(std::size_t steps, auto&... walkers) const {
+    [&, data = bytes_.data()](auto... copies) {
+      for (; steps != 0; --steps) (copies.step(data), ...);
+      ((walkers = copies), ...);
+    }(walkers...);
+  }
+
+  const Stage* first_;
   std::vector<std::uint8_t> bytes_;
-  std::size_t position_ = 0;
   std::size_t end_ = 0;
 };
 
 }  // namespace
 
 bool is_whole(const JpegScan& scan) {
-  std::map<const std::uint8_t*, Codes> tables;  // Components share them.
-  const auto codes_of = [&](const HuffmanTable& table, bool is_ac) {
-    return &tables.try_emplace(table.counts.data(), table, is_ac).first->second;
+  std::map<const std::uint8_t*, JpegCodes> tables;  // Components share them.
+  const auto stage_of = [&](const HuffmanTable& table, bool is_ac) {
+    return Stage{&tables.try_emplace(table.counts.data(), table, is_ac).first->second, {}};
   };
-  std::vector<std::pair<const Codes*, const Codes*>> blocks;
-  for (const auto& [dc, ac, count] : scan.components) {
-    blocks.insert(blocks.end(), count, {codes_of(dc, false), codes_of(ac, true)});
+  std::vector<Stage> stages;
+  for (const auto& [dc, ac, blocks] : scan.components) {
+    for (int i = 0; i < blocks; ++i) stages.insert(stages.end(), {stage_of(dc, false), stage_of(ac, true)});
+  }
+  for (std::size_t i = 0; i < stages.size(); i += 2) {
+    stages[i].next = stages[i + 1].next = {&stages[i + 1], &stages[(i + 2) % stages.size()]};
   }
 
   const std::int64_t interval = scan.restart_interval != 0 ? scan.restart_interval : scan.units;
   Bytes data = scan.data;
-  Segment segment;
-  for (std::int64_t done = 0; done < scan.units;) {
-    const std::int64_t end = std::min(done + interval, scan.units);
-    const std::int64_t marker = end == scan.units ? end_marker : first_restart_marker + (done / interval % 8);
-    if (segment.take_from(data) != marker) return false;
-    for (; done < end; ++done) {
-      for (const auto& [dc, ac] : blocks) {
-        if (!segment.skip_block(*dc, *ac)) return false;
-      }
-    }
-    if (!segment.is_used_up()) return false;
+  Segment segment(stages.at(0));
+  for (std::int64_t done = 0; done < scan.units; done += interval) {
+    const std::int64_t units = std::min(interval, scan.units - done);
+    const std::int64_t marker = done + units == scan.units ? end_marker : first_restart_marker + (done / interval % 8);
+    if (segment.take_from(data) != marker || !segment.has_exactly(units * std::ssize(stages) / 2)) return false;
   }
   return true;
 }

@@ -4,15 +4,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "media/image/codecs.hpp"
+#include "media/image/jpeg_codes.hpp"
 
 namespace opgraft::image {
-
-/// As a file has it: how many codes there are of 1 to 16 bits, and then their symbols in order.
-struct HuffmanTable {
-  Bytes counts;
-  Bytes symbols;
-};
 
 /// The one scan of a sequential JPEG, which is a row of equal units.
 struct JpegScan {
