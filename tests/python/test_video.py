@@ -160,15 +160,26 @@ def test_frames_are_turned_as_the_display_matrix_says(tmp_path, detector, turns,
 
 
 @pytest.mark.parametrize("turns", [1, 2, 3])
-def test_every_frame_is_turned_as_one_message_in_the_stream_says(tmp_path, detector, turns):
-    stored = scenes(12, (96, 64))
-    file = write_clip(tmp_path / "turned.h264", stored).read_bytes()
-    # H.264's display orientation: no flips, 16 bits of anticlockwise turn, and that it persists.
-    message = b"\0\0\1\6\x2f\3" + (turns << 19 | 0b01001).to_bytes(3, "big") + b"\x80"
-    first_slice = b"\0\0\1\x65"
-    (tmp_path / "turned.h264").write_bytes(file.replace(first_slice, message + first_slice, 1))
-    for result, picture in zip(detector.stream(tmp_path / "turned.h264", images=True), stored, strict=True):
-        assert distance(result.image, np.rot90(picture, turns)) < 4
+@pytest.mark.parametrize(
+    ("suffix", "codec", "header", "persists", "first_slice"),
+    [("h264", "libx264", b"\6", 0b01001, b"\x65"), ("hevc", "libx265", b"\x4e\1", 0b11000, b"\x28\1")],
+    ids=["h264", "hevc"],
+)
+def test_a_message_in_the_stream_turns_frames_until_it_ends(
+    tmp_path, detector, turns, suffix, codec, header, persists, first_slice
+):
+    stored = scenes(6, (96, 64))
+    plain = write_clip(path := tmp_path / f"turned.{suffix}", stored, codec=codec).read_bytes()
+    # Display orientation: no flips, 16 bits of anticlockwise turn, and that it persists.
+    start = b"\0\0\1"
+    message = start + header + b"\x2f\3" + (turns << 19 | persists).to_bytes(3, "big") + b"\x80"
+    ending = start + header + b"\x2f\1\xc0\x80" if suffix == "hevc" else b""  # H.265's must be cancelled.
+    path.write_bytes(
+        b"".join(plain.replace(start + first_slice, it + start + first_slice, 1) for it in (message, ending))
+    )
+    expected = [np.rot90(picture, turns) for picture in stored] + stored
+    for result, picture in zip(detector.stream(path, images=True), expected, strict=True):
+        assert distance(result.image, picture) < 4
 
 
 def test_a_varying_rate_is_kept_in_the_times_and_in_the_drawing(tmp_path):

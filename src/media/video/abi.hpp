@@ -121,6 +121,7 @@ inline constexpr Member<RawPicture, Pitches> picture_linesize{64, 64, 64, 64, 64
 inline constexpr Member<RawPicture, int> picture_width{104, 104, 104, 104, 104, 104};
 inline constexpr Member<RawPicture, int> picture_height{108, 108, 108, 108, 108, 108};
 inline constexpr Member<RawPicture, int> picture_format{116, 116, 116, 116, 116, 116};
+inline constexpr Member<RawPicture, int> picture_pict_type{124, 124, 124, 124, 120, 120};
 inline constexpr Member<RawPicture, std::int64_t> picture_pts{136, 136, 136, 136, 136, 136};
 inline constexpr Member<RawPicture, std::int64_t> picture_best_effort_timestamp{408, 344, 344, 320, 304, 304};
 inline constexpr Member<RawPicture, int> picture_colorspace{396, 332, 332, 308, 292, 292};
@@ -143,6 +144,7 @@ inline constexpr Member<Surfaces, int> surfaces_sw_format{72, 72, 72, 64, 64, 64
 inline constexpr int media_video = 0;                    // AVMEDIA_TYPE_VIDEO
 inline constexpr int display_matrix = 5;                 // AV_PKT_DATA_DISPLAYMATRIX
 inline constexpr int picture_display_matrix = 6;         // AV_FRAME_DATA_DISPLAYMATRIX
+inline constexpr int intra_picture = 1;                  // AV_PICTURE_TYPE_I
 inline constexpr int key_packet = 1;                     // AV_PKT_FLAG_KEY
 inline constexpr int corrupt_packet = 2;                 // AV_PKT_FLAG_CORRUPT
 inline constexpr int discarded_packet = 4;               // AV_PKT_FLAG_DISCARD

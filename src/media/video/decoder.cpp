@@ -9,7 +9,7 @@ namespace opgraft::video {
 
 Decoder::Decoder(const Demuxer& demuxer, const Nvdec* gpu)
     : codec_(av::allocated(av::ffmpeg().avcodec_alloc_context3(demuxer.decoder()))),
-      orientation_(demuxer.stream()),
+      orientation_(demuxer),
       tick_(at(demuxer.stream(), av::stream_time_base).value()),
       period_(1 / demuxer.rate()),
       hides_loss_(std::string_view(at(demuxer.decoder(), av::kind_name)) == "hevc") {

@@ -32,12 +32,16 @@ const void* display_matrix_of(av::Stream* stream) {
 
 }  // namespace
 
-Orientation::Orientation(av::Stream* stream) : containers_(orientation_of(display_matrix_of(stream))) {}
+Orientation::Orientation(const Demuxer& demuxer)
+    : containers_(orientation_of(display_matrix_of(demuxer.stream()))),
+      is_said_once_(std::string_view(at(demuxer.decoder(), av::kind_name)) == "h264") {}
 
 std::uint32_t Orientation::of(av::RawPicture* picture) {
   if (containers_ != 1) return containers_;
   if (av::Remark* remark = av::ffmpeg().av_frame_get_side_data(picture, av::picture_display_matrix)) {
     codecs_ = orientation_of(at(remark, av::remark_data));
+  } else if (!is_said_once_ || at(picture, av::picture_pict_type) == av::intra_picture) {
+    codecs_ = 1;
   }
   return codecs_;
 }
