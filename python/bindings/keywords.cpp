@@ -75,6 +75,9 @@ options::Value cast_value(const Option& option, nb::handle value) {
         scores[as_name(id)] = score;
       }
       return scores;
+    case Kind::reals:
+      if (!nb::hasattr(value, "__len__")) return Floats{cast_keyword<float>(option, value)};
+      [[fallthrough]];
     default:
       return std::visit([&]<class T>(const T&) -> options::Value { return cast_keyword<T>(option, value); },
                         option.blank());
@@ -91,7 +94,7 @@ std::string annotation_of(const Option& option) {
     case Kind::text: return "str";
     case Kind::path: return "str | os.PathLike[str] | None";
     case Kind::size: return "tuple[int, int]";
-    case Kind::reals: return "Sequence[float]";
+    case Kind::reals: return "float | Sequence[float]";
     case Kind::texts: return "Sequence[str]";
     case Kind::paths: return "Sequence[str | os.PathLike[str]]";
     case Kind::classes: return "Sequence[str | int]";

@@ -1,7 +1,9 @@
 """An export's input is read by what the graph does with it."""
 
+import numpy as np
 import onnx
 import onnx.parser
+import opgraft
 import pytest
 import torch
 from converted import assert_same_rows, convert, detect, info, postprocess
@@ -10,7 +12,7 @@ from exported_toys import (
     best_class,
     converted_fixture,  # noqa: F401
 )
-from onnx import helper
+from onnx import helper, numpy_helper
 from support import refusal
 from toy_detectors import (
     HEIGHT,
@@ -47,8 +49,23 @@ def test_channels_last_and_scaling_in_the_graph(element_type, first, tmp_path):
     assert_same_rows(detect(model, pixels)[0], postprocess(boxes, scores))
 
 
+def undone_by_a_batch_norm(path, shift):
+    """Adds to the first convolution's biases what a BatchNormalization after it takes off again."""
+    model = onnx.load(path)
+    index, stem = next((i, node) for i, node in enumerate(model.graph.node) if node.op_type == "Conv")
+    bias = next(each for each in model.graph.initializer if each.name == stem.input[2])
+    bias.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(bias) + np.float32(shift), bias.name))
+    values = {"scale": 1, "shift": 0, "mean": shift, "variance": 1}
+    model.graph.initializer.extend(numpy_helper.from_array(np.full(8, v, np.float32), k) for k, v in values.items())
+    norm = helper.make_node("BatchNormalization", ["raw", *values], [stem.output[0]], epsilon=0.0)
+    stem.output[0] = "raw"
+    model.graph.node.insert(index + 1, norm)
+    onnx.save(model, path)
+
+
+@pytest.mark.parametrize("shift", [0, 16])
 @pytest.mark.parametrize("folded", [False, True])
-def test_scaling_that_is_folded_into_the_first_convolution_is_noticed(folded, tmp_path):
+def test_scaling_that_is_folded_into_the_first_convolution_is_noticed(folded, shift, tmp_path):
     toy, pixels = DistanceToy(), (pictures(1) * 255).round()
     (boxes,), (scores,) = truth(toy, pixels / 255)
     for index, stem in enumerate(toy.stems):
@@ -57,12 +74,16 @@ def test_scaling_that_is_folded_into_the_first_convolution_is_noticed(folded, tm
         torch.nn.init.dirac_(copy.weight)
         toy.stems[index] = torch.nn.Sequential(stem, copy)
     original = export(toy, tmp_path / "toy.onnx")
+    if shift:
+        undone_by_a_batch_norm(original, shift)
     flags = ["--mean", "0", "--std", "1"] if folded else []
     if folded:
         assert " ".join(flags) in refusal("convert", original, "-o", tmp_path / "out.onnx")
+        opgraft.convert(original, mean=0, deviation=1).save(tmp_path / "python.onnx")
+        assert info(tmp_path / "python.onnx")["preprocessing"]["deviation"] == [1, 1, 1]
     model = convert(original, tmp_path / "out.onnx", *flags)
     deviation = info(model)["preprocessing"]["deviation"][0]
-    assert_same_rows(detect(model, pixels / deviation)[0], postprocess(boxes, scores))
+    assert_same_rows(detect(model, pixels / deviation)[0], postprocess(boxes, scores), score=1e-4)
 
 
 def scaling_layer(kind):

@@ -1,6 +1,7 @@
 #include "vision/layouts/input.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -44,9 +45,27 @@ std::optional<std::pair<float, float>> as_affine(const GraphIndex& index, const 
   return std::pair(std::accumulate(row.begin(), row.end(), 0.F), node.input(2).empty() ? 0 : first(2));
 }
 
-float total_magnitude(const Constant& constant) {
-  const Floats all = constant.floats();
+/// Empty unless that input is a constant.
+Floats numbers_of(const GraphIndex& index, const Node& node, std::size_t input) {
+  const Constant* constant = index.constant(node.input(input));
+  return constant != nullptr ? constant->floats() : Floats();
+}
+
+float total_magnitude(std::span<const float> all) {
   return std::transform_reduce(all.begin(), all.end(), 0.F, std::plus(), [](float each) { return std::abs(each); });
+}
+
+/// False if its statistics are not constants for each channel.
+bool fold_batch_norm(const GraphIndex& index, const Node& norm, Floats& gains, Floats& biases) {
+  const auto [scales, shifts, means, variances] = std::array{numbers_of(index, norm, 1), numbers_of(index, norm, 2),
+                                                             numbers_of(index, norm, 3), numbers_of(index, norm, 4)};
+  if (std::min({scales.size(), shifts.size(), means.size(), variances.size()}) < gains.size()) return false;
+  for (std::size_t i = 0; i < gains.size(); ++i) {
+    const float factor = scales[i] / std::sqrt(variances[i] + norm.get<float>("epsilon").value_or(1e-5F));
+    gains[i] *= factor;
+    biases[i] = ((biases[i] - means[i]) * factor) + shifts[i];
+  }
+  return true;
 }
 
 const Node* first_reader(const GraphIndex& index, const std::string& value) {
@@ -125,9 +144,17 @@ float least_range(const Graph& graph, const GraphIndex& index, const std::string
   while (node != nullptr && keeps_scale(*node)) node = first_reader(index, node->outputs.at(0));
   if (node == nullptr || !node->is("Conv")) return 0;
   const Constant* weights = index.constant(node->input(1));
-  const Constant* biases = index.constant(node->input(2));
-  const float gain = weights != nullptr ? total_magnitude(*weights) : 0;
-  return gain > 0 && biases != nullptr ? total_magnitude(*biases) / gain : 0;
+  if (weights == nullptr || weights->size() == 0 || weights->dims().size() != 4) return 0;
+  const Floats all = weights->floats();
+  Floats gains(weights->dims().front());
+  const std::size_t taps = all.size() / gains.size();
+  for (std::size_t i = 0; i < gains.size(); ++i) gains[i] = total_magnitude(std::span(all).subspan(i * taps, taps));
+  Floats biases = numbers_of(index, *node, 2);
+  biases.resize(gains.size());
+  const Node* next = first_reader(index, node->outputs.at(0));
+  if (next != nullptr && next->is("BatchNormalization") && !fold_batch_norm(index, *next, gains, biases)) return 0;
+  const float gain = total_magnitude(gains);
+  return gain > 0 ? total_magnitude(biases) / gain : 0;
 }
 
 }  // namespace opgraft::conversion
