@@ -1,7 +1,6 @@
 #include "vision/layouts/input.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -27,45 +26,34 @@ bool is_only_cast(const GraphIndex& index, const std::string& value) {
   });
 }
 
+/// One channel's number in an input of the node. NaN unless that is a constant which has it.
+float number_for(const GraphIndex& index, const Node& node, std::size_t input, std::size_t channel) {
+  const Constant* constant = index.constant(node.input(input));
+  const Floats all = constant != nullptr ? constant->floats() : Floats();
+  return channel < all.size() ? all[channel] : NAN;
+}
+
+/// The factor and the shift that a BatchNormalization gives one channel.
+std::pair<float, float> normalisation_of(const GraphIndex& index, const Node& norm, std::size_t channel) {
+  const auto own = [&](std::size_t input) { return number_for(index, norm, input, channel); };
+  const float factor = own(1) / std::sqrt(own(4) + norm.get<float>("epsilon").value_or(1e-5F));
+  return {factor, own(2) - (own(3) * factor)};
+}
+
 /// The factor and the shift that a BatchNormalization, or a 1x1 convolution that mixes no colours, gives the first one.
 std::optional<std::pair<float, float>> as_affine(const GraphIndex& index, const Node& node) {
-  const auto first = [&](std::size_t input) {
-    const Constant* constant = index.constant(node.input(input));
-    return constant != nullptr && constant->size() != 0 ? constant->floats().front() : NAN;
-  };
-  if (node.is("BatchNormalization")) {
-    const float factor = first(1) / std::sqrt(first(4) + node.get<float>("epsilon").value_or(1e-5F));
-    return std::pair(factor, first(2) - first(3) * factor);
-  }
+  if (node.is("BatchNormalization")) return normalisation_of(index, node, 0);
   const Constant* weights = node.is("Conv") ? index.constant(node.input(1)) : nullptr;
   if (weights == nullptr || (weights->dims() != Dims{3, 3, 1, 1} && weights->dims() != Dims{3, 1, 1, 1})) return {};
   const Floats all = weights->floats();
   const auto row = std::span(all).first(all.size() / 3);
   if (std::ranges::count(row, 0.F) + 1 != std::ssize(row)) return {};
-  return std::pair(std::accumulate(row.begin(), row.end(), 0.F), node.input(2).empty() ? 0 : first(2));
-}
-
-/// Empty unless that input is a constant.
-Floats numbers_of(const GraphIndex& index, const Node& node, std::size_t input) {
-  const Constant* constant = index.constant(node.input(input));
-  return constant != nullptr ? constant->floats() : Floats();
+  return std::pair(std::accumulate(row.begin(), row.end(), 0.F),
+                   node.input(2).empty() ? 0 : number_for(index, node, 2, 0));
 }
 
 float total_magnitude(std::span<const float> all) {
   return std::transform_reduce(all.begin(), all.end(), 0.F, std::plus(), [](float each) { return std::abs(each); });
-}
-
-/// False if its statistics are not constants for each channel.
-bool fold_batch_norm(const GraphIndex& index, const Node& norm, Floats& gains, Floats& biases) {
-  const auto [scales, shifts, means, variances] = std::array{numbers_of(index, norm, 1), numbers_of(index, norm, 2),
-                                                             numbers_of(index, norm, 3), numbers_of(index, norm, 4)};
-  if (std::min({scales.size(), shifts.size(), means.size(), variances.size()}) < gains.size()) return false;
-  for (std::size_t i = 0; i < gains.size(); ++i) {
-    const float factor = scales[i] / std::sqrt(variances[i] + norm.get<float>("epsilon").value_or(1e-5F));
-    gains[i] *= factor;
-    biases[i] = ((biases[i] - means[i]) * factor) + shifts[i];
-  }
-  return true;
 }
 
 const Node* first_reader(const GraphIndex& index, const std::string& value) {
@@ -146,15 +134,21 @@ float least_range(const Graph& graph, const GraphIndex& index, const std::string
   const Constant* weights = index.constant(node->input(1));
   if (weights == nullptr || weights->size() == 0 || weights->dims().size() != 4) return 0;
   const Floats all = weights->floats();
-  Floats gains(weights->dims().front());
-  const std::size_t taps = all.size() / gains.size();
-  for (std::size_t i = 0; i < gains.size(); ++i) gains[i] = total_magnitude(std::span(all).subspan(i * taps, taps));
-  Floats biases = numbers_of(index, *node, 2);
-  biases.resize(gains.size());
+  const auto channels = static_cast<std::size_t>(weights->dims().front());
+  const std::size_t taps = all.size() / channels;
+  const Constant* given_biases = index.constant(node->input(2));
+  Floats biases = given_biases != nullptr ? given_biases->floats() : Floats();
+  biases.resize(channels);
   const Node* next = first_reader(index, node->outputs.at(0));
-  if (next != nullptr && next->is("BatchNormalization") && !fold_batch_norm(index, *next, gains, biases)) return 0;
-  const float gain = total_magnitude(gains);
-  return gain > 0 ? total_magnitude(biases) / gain : 0;
+  const bool is_normalised = next != nullptr && next->is("BatchNormalization");
+  float gain = 0;
+  float bias = 0;
+  for (std::size_t i = 0; i < channels; ++i) {
+    const auto [factor, shift] = is_normalised ? normalisation_of(index, *next, i) : std::pair(1.F, 0.F);
+    gain += std::abs(factor) * total_magnitude(std::span(all).subspan(i * taps, taps));
+    bias += std::abs((biases[i] * factor) + shift);
+  }
+  return gain > 0 && std::isfinite(bias) ? bias / gain : 0;
 }
 
 }  // namespace opgraft::conversion
