@@ -78,8 +78,9 @@ struct BlockRow {
   }
 };
 
-template <class T>
-__global__ void __launch_bounds__(block_threads, 4)
+/// The code for a large radix takes half as many registers again, so other lengths go without it.
+template <class T, bool HasLargeRadix>
+__global__ void __launch_bounds__(block_threads, HasLargeRadix ? 4 : 0)
     transform_rows(const __grid_constant__ BlockPlan plan, const Signals<const T> x, const Signals<T> y) {
   extern __shared__ Complex shared_numbers[];
   Complex* roots = shared_numbers;
@@ -98,7 +99,7 @@ __global__ void __launch_bounds__(block_threads, 4)
       const auto [row, task] = plan.sweeps[step][i];
       if (row >= rows) continue;
       const BlockRow<T> to{y, is_last, first + row, written_by(step, row)};
-      if (pass.has_butterflies()) {
+      if (!HasLargeRadix || pass.has_butterflies()) {
         pass.run_butterfly(task, roots, BlockRow<const T>{x, step == 0, first + row, written_by(step + 1, row)}, to);
       } else {
         // A copy, so that the loop has its members in registers.
@@ -127,7 +128,9 @@ template <class T>
 void transform_in_blocks(const kit::Cuda& on, const Signals<const T>& x, const Signals<T>& y) {
   if (eights::suits(x.lines.length)) return eights::launch(on, x, y);
   const BlockPlan plan(x.lines, is_folded(x, y));
-  transform_rows<<<divide_up(x.lines.count, plan.rows), plan.threads, plan.shared_bytes(), on.stream>>>(plan, x, y);
+  const auto kernel =
+      plan.passes[plan.pass_count - 1].has_butterflies() ? transform_rows<T, false> : transform_rows<T, true>;
+  kernel<<<divide_up(x.lines.count, plan.rows), plan.threads, plan.shared_bytes(), on.stream>>>(plan, x, y);
 }
 
 }  // namespace opgraft::ops::fourier
