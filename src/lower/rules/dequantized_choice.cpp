@@ -1,5 +1,5 @@
-// A quantised pair that is chosen or compared gains nothing from int8. As uint8 it is the same pair, which the
-// quantize rule computes in float.
+// A quantised pair that is chosen, compared or made whole gains nothing from int8. As uint8 it is the same pair,
+// which the quantize rule computes in float.
 #include <algorithm>
 #include <array>
 #include <ranges>
@@ -40,8 +40,9 @@ void make_unsigned(const Site& at, Node& node) {
 }
 
 Finding check(const Site& at) {
-  return at.gap("dequantized_choice",
-                std::ranges::any_of(at.inputs(), [](Value input) { return !pair_behind(input).empty(); }));
+  const bool reads_pair = std::ranges::any_of(at.inputs(), [](Value input) { return !pair_behind(input).empty(); });
+  if (at.is("Cast")) return at.gap("dequantized_cast", reads_pair && !at.output().is_floating());
+  return at.gap("dequantized_choice", reads_pair);
 }
 
 Values rewrite(const Site& at) {
@@ -59,7 +60,7 @@ Values rewrite(const Site& at) {
 
 const Registered rule({
     .name = "dequantized_choice",
-    .operators = "Equal Greater GreaterOrEqual Less LessOrEqual Where",
+    .operators = "Cast Equal Greater GreaterOrEqual Less LessOrEqual Where",
     .check = check,
     .rewrite = rewrite,
     .examples = {{17, R"((float[N,2] x, bool[N,2] c) => (y) <float`k:|[2]` s = {`k:0.0078125|0.5,0.0078125`},
@@ -68,6 +69,8 @@ const Registered rule({
                  {17, R"((float[N,4] x, bool[4,N] c) => (y) <float s = {0.5}, int8 z = {0}> {
                     q = QuantizeLinear(x, s, z)  d = DequantizeLinear(q, s, z)  e = `Identity|Cast<to = 1>|Flatten`(d)
                     t = Transpose(e)  y = Where(c, t, s) })"},
+                 {17, R"((float[N,4] x) => (y) <float s = {0.5}, int8 z = {0}> {
+                    q = QuantizeLinear(x, s, z)  d = DequantizeLinear(q, s, z)  y = Cast<to = `6|7|9`>(d) })"},
                  {17, R"((float[N,4] x, bool given) => (y) <float s = {0.5}, int8 z = {0}> { y = If<
                     then_branch = yes () => (float[N,4] a) { q = QuantizeLinear(x, s, z)  a = DequantizeLinear(q, s, z) },
                     else_branch = no () => (float[N,4] b) { b = Neg(x) }>(given) })"}},

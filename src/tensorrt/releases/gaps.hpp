@@ -34,6 +34,7 @@ inline constexpr auto gaps = std::to_array<Gap>({
     {"conv_weights", "Conv, ConvTranspose", "needs weights of a fixed shape", every_release, Effect::refused},
     {"cumsum_loop", "CumSum", "sums in a loop of one step for each element", before(10, 8), Effect::costly},
     {"deform_conv", "DeformConv", "swaps height and width, in a plugin that needs cuBLAS", since(10, 1), Effect::wrong},
+    {"dequantized_cast", "Cast", "has no kernel from a DequantizeLinear to integers", before(10, 0), Effect::refused, Evidence::run},
     {"dequantized_choice", "Where, Equal, Less and their kin", "misapplies the scale of a DequantizeLinear that it fuses with them", before(10, 0), Effect::wrong, Evidence::run},
     {"dropout_mask", "Dropout", "gives a false mask for NaN, and for all before opset 12", every_release, Effect::wrong},
     {"einsum", "Einsum", "takes two operands at most, without ellipsis, diagonal, broadcast or capitals", every_release, Effect::refused, Evidence::run},
