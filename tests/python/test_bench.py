@@ -29,4 +29,6 @@ def test_a_graft_is_timed_against_its_subgraph(tmp_path):
     assert graft["name"].startswith("DeformableAttention")
     assert graft["inputs"] == subgraph["inputs"]
     assert graft["cuda_graph"]
-    assert 0 < len(graft["layers"]) < len(subgraph["layers"])
+    for subject in subgraph, graft:
+        fused = [layer for layer in subject["layers"] if "DeformableAttention" in layer["name"]]
+        assert subject["layers"] and bool(fused) == (subject is graft)

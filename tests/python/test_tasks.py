@@ -14,7 +14,7 @@ from converted import convert, info, op_types, run
 from pycocotools import mask as coco
 from serving import get, needs_triton, serve
 from support import DATA, cli, refusal
-from task_reference import assert_same, expected, from_json, from_python, picture
+from task_reference import assert_same, expected, from_json, from_python, picture, probiou
 from toy_detectors import HEIGHT, WIDTH, export, pictures
 from toy_tasks import CLASSES, POINTS, AnchorMaskToy, TaskToy
 
@@ -236,7 +236,8 @@ def test_a_server_gives_it_with_each_images_thresholds(name, exported, photo):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", EACH_TASK)
-def test_an_engine_gives_it_with_each_images_thresholds(name, exported):
+def test_an_engine_gives_it_with_each_images_thresholds(name, exported, monkeypatch):
+    monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", "0")  # The reference multiplies in float32.
     detector = opgraft.Detector(exported(name), runtime="tensorrt", batch="dynamic", fp16=False)
     for scores, ious in [([0.25] * 2, [0.45] * 2), ([0.6, 0.3], [1, 0.2]), ([0.25] * 2, [0.45] * 2)]:
         for _ in range(3):  # The second run is recorded, and the third replays it.
@@ -277,10 +278,12 @@ def rotated_iou(a, b):
     return shared / (a[2] * a[3] + b[2] * b[3] - shared)
 
 
+def ultralytics_answers(name):
+    return json.loads((DATA / "tasks/reference.json").read_text())["models"][f"tasks/{name}.onnx"]["images"].items()
+
+
 def assert_agrees_with_ultralytics(model, name, tmp_path):
-    for image, answer in json.loads((DATA / "tasks/reference.json").read_text())["models"][f"tasks/{name}.onnx"][
-        "images"
-    ].items():
+    for image, answer in ultralytics_answers(name):
         found = detected(model, DATA / image, tmp_path)
         for one in answer["detections"]:
             twins = [it for it in found if it["class"] == one["cls"] and box_iou(it["box"], one["xyxy"]) >= 0.95]
@@ -307,10 +310,36 @@ def test_a_real_model_agrees_with_ultralytics(name, tmp_path):
     assert_agrees_with_ultralytics(model, name, tmp_path)
 
 
+def half_precision_engine(name, folder):
+    model = convert(DATA / f"tasks/{name}.onnx", folder / "model.onnx", "--iou", 0.7)
+    cli("build", model, "-o", folder / "model.engine", "--fp16", "--timing-cache", folder.parent / "timings")
+    return folder / "model.engine"
+
+
 @pytest.mark.gpu
 @pytest.mark.data
-@pytest.mark.parametrize("name", REAL_MODELS)
+@pytest.mark.parametrize("name", [name for name in REAL_MODELS if "obb" not in name])
 def test_a_real_engine_agrees_with_ultralytics(name, tmp_path):
-    model = convert(DATA / f"tasks/{name}.onnx", tmp_path / "model.onnx", "--iou", 0.7)
-    cli("build", model, "-o", tmp_path / "model.engine", "--fp16", "--timing-cache", tmp_path.parent / "timings")
-    assert_agrees_with_ultralytics(tmp_path / "model.engine", name, tmp_path)
+    assert_agrees_with_ultralytics(half_precision_engine(name, tmp_path), name, tmp_path)
+
+
+def is_among(detections, label, score, rotated):
+    alike = (it for it in detections if it["class"] == label and abs(it["score"] - score) <= 0.02)
+    return any(rotated_iou(it["rotated"], rotated) >= 0.95 for it in alike)
+
+
+@pytest.mark.gpu
+@pytest.mark.data
+def test_a_real_engines_oriented_boxes_depart_from_ultralytics_only_at_near_ties(tmp_path):
+    """Of hundreds of objects, a few have two candidates whose order half precision cannot keep."""
+    engine = half_precision_engine("yolov8n-obb", tmp_path)
+    for image, answer in ultralytics_answers("yolov8n-obb"):
+        found = detected(engine, DATA / image, tmp_path)
+        candidates = detected(DATA / "tasks/yolov8n-obb.onnx", DATA / image, tmp_path, "--iou", 1, "--max-det", 4000)
+        for one in found:
+            assert one["score"] < 0.27 or is_among(candidates, one["class"], one["score"], one["rotated"])
+        for one in answer["detections"]:
+            if one["score"] >= 0.27 and not is_among(found, one["cls"], one["score"], one["xywhr"]):
+                ties = [it["rotated"] for it in candidates if abs(it["score"] - one["score"]) < 0.002]
+                assert (probiou(np.array(one["xywhr"]), np.array(ties)) > 0.7).sum() > 1
+        assert len(found) == pytest.approx(len(answer["detections"]), rel=0.02)
