@@ -11,6 +11,7 @@
 
 #include "base/fail.hpp"
 #include "base/locate.hpp"
+#include "runtime/cuda/wait.hpp"
 
 namespace opgraft::nvjpeg {
 
@@ -41,6 +42,7 @@ constexpr int hardware_backend = 3;
 constexpr int interleaved_rgb = 5;
 constexpr unsigned strict_bitstream = 1U << 2U;
 constexpr unsigned interpolate_colour = 1U << 5U;  // As libjpeg does. Older releases lack it.
+constexpr std::size_t staging_bytes = std::size_t{16} << 20;
 
 std::optional<Functions> load_nvjpeg(int cuda_major) {
   const std::string name = fmt::format("libnvjpeg.so.{}", cuda_major);
@@ -100,7 +102,8 @@ const Library& library() {
   fail("the installed nvJPEG does not start on the {} (status {})", device.name, status);
 }
 
-Decoder::Decoder(const Library& library) : library_(library) {
+Decoder::Decoder(const Library& library)
+    : library_(library), staging_(library.in_hardware ? staging_bytes : 0, cuda::Memory::pinned) {
   if (library.api->create_header(library.handle, &header_) != 0) fail("cannot start an nvJPEG decoder");
 }
 
@@ -115,13 +118,24 @@ bool Decoder::supports(std::string_view file) {
          library_.api->batch_refuses(library_.handle, header_, &refuses) == 0 && refuses == 0;
 }
 
+/// nvJPEG uploads each file by itself, and from ordinary memory that makes every other thread's CUDA calls wait.
+std::vector<const char*> Decoder::stage(std::span<const Job> jobs) {
+  std::vector<const char*> files;
+  std::span free(reinterpret_cast<char*>(staging_.data()), staging_.size());
+  for (const Job& job : jobs) {
+    const bool fits = job.file.size() <= free.size();
+    files.push_back(fits ? free.data() : job.file.data());
+    if (fits) free = free.subspan(job.file.copy(free.data(), free.size()));
+  }
+  return files;
+}
+
 bool Decoder::decode(std::span<const Job> jobs) {
   if (jobs.empty()) return true;
-  std::vector<const char*> files;
+  const std::vector<const char*> files = stage(jobs);
   std::vector<std::size_t> sizes;
   std::vector<Planes> outputs;
   for (const Job& job : jobs) {
-    files.push_back(job.file.data());
     sizes.push_back(job.file.size());
     outputs.push_back({.data = {job.pixels}, .pitch = {std::size_t{3} * job.width}});
   }
@@ -131,7 +145,7 @@ bool Decoder::decode(std::span<const Job> jobs) {
       (std::exchange(batch_, jobs.size()) == jobs.size() ||
        api.start_batches(library_.handle, state_, static_cast<int>(jobs.size()), 1, interleaved_rgb) == 0) &&
       api.decode_batch(library_.handle, state_, files.data(), sizes.data(), outputs.data(), stream_.get()) == 0;
-  stream_.synchronize();
+  cuda::sleep_until_done(stream_.get());
   if (!decoded) {
     // A state that has failed may hold half a batch.
     api.destroy_state(std::exchange(state_, nullptr));

@@ -1,11 +1,13 @@
 #include "base/fail.hpp"
 #include "runtime/cuda/device_scope.hpp"
 #include "runtime/cuda/driver.hpp"
+#include "runtime/cuda/wait.hpp"
 
 namespace opgraft::cuda {
 namespace {
 
 constexpr unsigned non_blocking_stream = 1;
+constexpr unsigned blocking_untimed_event = 1 | 2;
 constexpr unsigned portable_and_mapped = 1 | 2;
 constexpr int capture_this_thread_only = 1;
 constexpr int memory_type_attribute = 2;
@@ -113,6 +115,14 @@ void fill(void* to, std::byte value, std::size_t size, StreamHandle stream) {
 }
 
 void synchronize(StreamHandle stream) { check(driver().synchronize_stream(stream), "finish the GPU's work"); }
+
+void sleep_until_done(StreamHandle stream) {
+  CUevent_st* event = nullptr;
+  check(driver().create_event(&event, blocking_untimed_event), "create a CUDA event");
+  const std::unique_ptr<CUevent_st, Release> owned(event);
+  check(driver().record_event(event, stream), "record a CUDA event");
+  check(driver().synchronize_event(event), "finish the GPU's work");
+}
 
 bool is_pinned(const void* data) {
   unsigned type = 0;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "opgraft/error.hpp"
+#include "runtime/cuda/wait.hpp"
 #include "vision/detector/lane.hpp"
 #include "vision/detector/preprocessor.hpp"
 #include "vision/detector/uploader.hpp"
@@ -17,6 +18,8 @@ constexpr std::size_t binding_alignment = 256;
 constexpr std::size_t most_direct_bytes = std::size_t{8} << 10;
 // A task's output with more for each image stays on the GPU, until parts of it are asked for.
 constexpr std::size_t most_copied_bytes = std::size_t{256} << 10;
+// For a batch this large, a core that is free to decode the next is worth more than a prompt return.
+constexpr std::size_t least_sleeping_batch = 8;
 
 class GpuLane : public Lane {
  public:
@@ -55,7 +58,7 @@ class GpuLane : public Lane {
       cuda::fill(slot, std::byte{0}, (min_batch_ - pictures.size()) * preprocessor_.slot_bytes(), stream);
     }
     infer(std::max<int>(min_batch_, pictures.size()), stream);
-    cuda::synchronize(stream);
+    (pictures.size() < least_sleeping_batch ? cuda::synchronize : cuda::sleep_until_done)(stream);
     uploader_.rewind();
     return outputs_;
   }
