@@ -113,6 +113,15 @@ def test_all_but_the_heads_and_the_noisiest_layer_are_int8(quantized):
     assert attributes(quantized)["layout"] == "split_heads"
 
 
+@pytest.mark.parametrize(("kernel", "spared"), [(3, False), (6, True)])
+def test_a_large_first_kernel_is_spared_where_no_layer_is_noisy(photos, tmp_path, kernel, spared):
+    toy = Layers()
+    toy.body["loud"].bias.data[0] = 0
+    toy.body["stem"] = nn.Conv2d(3, 8, kernel, 4, 1)
+    cli("quantize", export(toy, tmp_path / "toy.onnx"), photos, "-o", tmp_path / "int8.onnx")
+    assert ("/stem/Conv" in float_layers(tmp_path / "int8.onnx")) == spared
+
+
 def test_the_bias_of_a_nearly_dead_channel_fits_32_bits(photos, tmp_path):
     toy = Layers()
     toy.body["down"].weight.data[0] *= 1e-7

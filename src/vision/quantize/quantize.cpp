@@ -25,6 +25,8 @@ constexpr std::int64_t per_channel_opset = 13;
 constexpr std::size_t convolutions_per_spared = 10;
 /// Less noise than this is not worth the time of a float layer.
 constexpr double harmless_noise = 0.001;
+/// A layer that INT8 slows is spared as if it had this much noise.
+constexpr double slow_layer_noise = 0.01;
 
 Model in_float32(const Model& converted, const PluginPaths& plugins) {
   Model model = float_form(converted);
@@ -41,12 +43,21 @@ Model in_float32(const Model& converted, const PluginPaths& plugins) {
   return model;
 }
 
-/// All but the noisiest.
-Nodes choose_int8(const Convolutions& convolutions, const Damages& damages) {
+/// A large kernel over a picture's few channels, which TensorRT pads to many.
+bool is_slow_in_int8(const Node& convolution, const GraphIndex& index) {
+  const Dims dims = index.constant(convolution.input(1))->dims();
+  return dims.size() == 4 && dims[1] * convolution.get<std::int64_t>("group").value_or(1) <= 4 && dims[3] > 3;
+}
+
+/// All but those that lose most by it.
+Nodes choose_int8(const Convolutions& convolutions, const Damages& damages, const GraphIndex& index) {
+  const auto loss = [&](const Node* node) {
+    return std::max(damages.at(node).noise, is_slow_in_int8(*node, index) ? slow_layer_noise : 0);
+  };
   Nodes chosen = convolutions.quantizable;
-  std::ranges::stable_sort(chosen, {}, [&](const Node* node) { return damages.at(node).noise; });
+  std::ranges::stable_sort(chosen, {}, loss);
   const std::size_t inner = chosen.size() + convolutions.unsuited.size();
-  while (inner - chosen.size() < inner / convolutions_per_spared && damages.at(chosen.back()).noise > harmless_noise) {
+  while (inner - chosen.size() < inner / convolutions_per_spared && loss(chosen.back()) > harmless_noise) {
     chosen.pop_back();
   }
   return chosen;
@@ -95,7 +106,7 @@ Model quantize_converted(const Model& converted, std::span<const std::filesystem
   PhotoRuns runs(choose_photos(photos, options.convert), 2, options);
   const Scales scales = calibrate(model, place_pairs(model.graph, index, convolutions.quantizable), runs);
   const Damages damages = measure_damage(model, convolutions.quantizable, scales, runs);
-  const Nodes in_int8 = choose_int8(convolutions, damages);
+  const Nodes in_int8 = choose_int8(convolutions, damages, index);
   Model result = with_pairs(model, in_int8, scales, damages);
   tidy(result, plugins);
   if (options.convert.on_note) options.convert.on_note(summary_of(convolutions, in_int8));
