@@ -42,7 +42,6 @@ constexpr int hardware_backend = 3;
 constexpr int interleaved_rgb = 5;
 constexpr unsigned strict_bitstream = 1U << 2U;
 constexpr unsigned interpolate_colour = 1U << 5U;  // As libjpeg does. Older releases lack it.
-constexpr std::size_t staging_bytes = std::size_t{16} << 20;
 
 std::optional<Functions> load_nvjpeg(int cuda_major) {
   const std::string name = fmt::format("libnvjpeg.so.{}", cuda_major);
@@ -102,8 +101,7 @@ const Library& library() {
   fail("the installed nvJPEG does not start on the {} (status {})", device.name, status);
 }
 
-Decoder::Decoder(const Library& library)
-    : library_(library), staging_(library.in_hardware ? staging_bytes : 0, cuda::Memory::pinned) {
+Decoder::Decoder(const Library& library) : library_(library) {
   if (library.api->create_header(library.handle, &header_) != 0) fail("cannot start an nvJPEG decoder");
 }
 
@@ -118,24 +116,13 @@ bool Decoder::supports(std::string_view file) {
          library_.api->batch_refuses(library_.handle, header_, &refuses) == 0 && refuses == 0;
 }
 
-/// nvJPEG uploads each file by itself, and from ordinary memory that makes every other thread's CUDA calls wait.
-std::vector<const char*> Decoder::stage(std::span<const Job> jobs) {
-  std::vector<const char*> files;
-  std::span free(reinterpret_cast<char*>(staging_.data()), staging_.size());
-  for (const Job& job : jobs) {
-    const bool fits = job.file.size() <= free.size();
-    files.push_back(fits ? free.data() : job.file.data());
-    if (fits) free = free.subspan(job.file.copy(free.data(), free.size()));
-  }
-  return files;
-}
-
 bool Decoder::decode(std::span<const Job> jobs) {
   if (jobs.empty()) return true;
-  const std::vector<const char*> files = stage(jobs);
+  std::vector<const char*> files;
   std::vector<std::size_t> sizes;
   std::vector<Planes> outputs;
   for (const Job& job : jobs) {
+    files.push_back(job.file.data());
     sizes.push_back(job.file.size());
     outputs.push_back({.data = {job.pixels}, .pitch = {std::size_t{3} * job.width}});
   }

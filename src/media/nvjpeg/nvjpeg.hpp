@@ -5,7 +5,6 @@
 #include <memory>
 #include <span>
 #include <string_view>
-#include <vector>
 
 #include "opgraft/cuda.hpp"
 
@@ -49,17 +48,14 @@ class Decoder {
   bool decode(std::span<const Job> jobs);
 
  private:
-  std::vector<const char*> stage(std::span<const Job> jobs);
-
   const Library& library_;
   cuda::Stream stream_;
-  cuda::Buffer staging_;
   nvjpegJpegState* state_ = nullptr;
   nvjpegJpegStream* header_ = nullptr;
   std::size_t batch_ = 0;
 };
 
-/// These keep the hardware busy. Each takes as long to start as thousands of photos take to decode.
+/// More only wait for each other in the driver. Each takes as long to start as thousands of photos take to decode.
 inline constexpr std::size_t hardware_decoders = 3;
 
 /// It goes back when the last pointer to it goes, and up to `hardware_decoders` are kept for the next caller.
