@@ -4,6 +4,7 @@
 #include "base/folder.hpp"
 #include "graph/plugin_nodes.hpp"
 #include "graph/quantization.hpp"
+#include "graph/unsigned_products.hpp"
 #include "opgraft/graph.hpp"
 #include "opgraft/operator_library.hpp"
 #include "runtime/onnxruntime/api.hpp"
@@ -23,7 +24,7 @@ Owned<OrtSessionOptions> session_options(const Model& model, const SessionOption
   if (!wanted.optimize) check(api().SetSessionGraphOptimizationLevel(options.get(), ORT_DISABLE_ALL));
   // Idle workers would otherwise spin on the cores that decode the next images.
   check(api().AddSessionConfigEntry(options.get(), "session.force_spinning_stop", "1"));
-  // On processors without VNNI, the fastest int8 products saturate.
+  // On processors without VNNI, the int8 products that it makes of Q/DQ pairs saturate.
   check(api().AddSessionConfigEntry(options.get(), "session.x64quantprecision", "1"));
   // To avoid that it adds a zero point where there is none: a scalar, which it then refuses beside per-axis scales.
   if (graph::omits_zero_points(model))
@@ -139,7 +140,8 @@ Owned<OrtSession> create_session(const Model& model, const OrtSessionOptions* op
 
 std::unique_ptr<Executor> onnxruntime_executor(const Model& model, const SessionOptions& options) {
   graph::require_plugin_nodes_as_declared(model, options.plugins);
-  return std::make_unique<OnnxRuntimeExecutor>(create_session(model, session_options(model, options).get()));
+  const Model exact = graph::with_unsigned_products(model, options.plugins);
+  return std::make_unique<OnnxRuntimeExecutor>(create_session(exact, session_options(exact, options).get()));
 }
 
 }  // namespace opgraft::runtime
