@@ -174,3 +174,12 @@ def test_a_standard_nodes_case_has_the_models_own_inputs_and_its_answer(tmp_path
     assert "retarget" in (tmp_path / "MyLeakyRelu/README.md").read_text()
     assert "no node or operator 'Nope'" in refusal("new", "--from", f"{model}:Nope", cwd=tmp_path)
     assert "MODEL:NODE" in cli("new", "--from", model, status=2).stderr
+
+
+def test_a_case_is_recorded_among_nodes_that_only_onnx_runtime_knows(tmp_path):
+    text = """<ir_version: 8, opset_import: ["": 17, "com.microsoft": 1]> g (float[3,4] x) => (float[3,4] y) {
+        a = com.microsoft.Gelu(x)  b = com.microsoft.QuickGelu<alpha = 2.0>(a)  y = Neg(b) }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "m.onnx")
+    cli("new", "--from", "m.onnx:QuickGelu", cwd=tmp_path)
+    given, expected = (np.load(tmp_path / f"QuickGelu/case/{name}_0.npy") for name in ("input", "output"))
+    np.testing.assert_allclose(expected, given / (1 + np.exp(-2 * given)), atol=1e-5)

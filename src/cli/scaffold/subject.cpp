@@ -27,7 +27,14 @@ Strings distinct(const Strings& names) {
 
 /// The values of `wanted` on seeded inputs, which are the model's own unless `cut` names others.
 Tensors sample_of(Model model, const Strings& cut, const Strings& wanted, const PluginPaths& plugins) {
-  extract(model, {.inputs = distinct(cut), .outputs = distinct(wanted)}, plugins);
+  if (cut.empty()) {
+    // ONNX Runtime knows the types after its own operators, which an edit would have to be told.
+    model.graph.outputs.clear();
+    for (const std::string& name : distinct(wanted)) model.graph.outputs.emplace_back(name);
+    clean_up(model);
+  } else {
+    extract(model, {.inputs = distinct(cut), .outputs = distinct(wanted)}, plugins);
+  }
   verify::Trial trial;
   std::map<std::string, std::int64_t> named;
   for (const ValueInfo& input : model.graph.required_inputs()) {
