@@ -236,6 +236,7 @@ Values Driver::emit(Node node) {
   }
   if (target_.release.major == 8 && !kept_constants_.contains(node.outputs.front())) int32_audit_.visit(at);
   shape_audit_.visit(at);
+  int8_pairs_.visit(at);
   Values outputs;
   for (const std::string& name : node.outputs) outputs.push_back(value(name));
   if (in_float32_) float32_nodes_.push_back(node.outputs.front());

@@ -10,6 +10,7 @@
 #include "graph/inference.hpp"
 #include "graph/names.hpp"
 #include "lower/int32_audit.hpp"
+#include "lower/int8_pairs.hpp"
 #include "lower/rule.hpp"
 #include "lower/shape_audit.hpp"
 #include "lower/target.hpp"
@@ -49,6 +50,7 @@ class Driver {
   const Node* producer(Value value, std::string_view op_type) const;
   bool is_computed(Value value) const { return producers_.contains(&value.fact()); }
   bool is_data(Value value) const { return shape_audit_.is_data(value); }
+  Int8Pairs& int8_pairs() { return int8_pairs_; }
   /// Names the node and its outputs, and lowers it.
   Values add(Node node, std::size_t outputs);
   /// The same for a copy of a node of `opset`, which has that node's omitted outputs.
@@ -132,6 +134,7 @@ class Driver {
   graph::NamePool node_names_;
   Int32Audit int32_audit_;
   ShapeAudit shape_audit_;
+  Int8Pairs int8_pairs_;
 
   Scope* scope_ = nullptr;
   Source* source_ = nullptr;

@@ -217,6 +217,7 @@ void Driver::audit_boundary(const char* role, const ValueInfo& info, Value value
         std::ranges::count(scope_->graph->inputs, info.name, &ValueInfo::name) != 0) {
       refuse("an engine's input and output cannot have one name", "leave that output out with `opgraft graph extract`");
     }
+    shape_audit_.require_usable(value);
     if (twin_of(value)) require_int8_numbers(value);
     if (target_.release.major == 8) int32_audit_.require_exact(value);
   } catch (const Refusal& refusal) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/nodes.hpp"
+#include "lower/driver.hpp"
 #include "lower/plugin_nodes.hpp"
 
 namespace opgraft::lowering {
@@ -11,6 +12,11 @@ namespace {
 bool is_few(Value value) {
   constexpr std::size_t most_in_a_shape = 64;
   return value.is_static() && element_count(value.dims()) <= most_in_a_shape;
+}
+
+[[noreturn]] void refuse_shape_of_floats() {
+  refuse("its shape follows from the values of a floating-point input, and TensorRT takes only integers for that",
+         "give the model that size as an integer input, or as a constant");
 }
 
 }  // namespace
@@ -32,15 +38,19 @@ void ShapeAudit::add_input(Value input) {
   traits_[&input.fact()].origin = is_few(input) ? few : Origin::device;
 }
 
+void ShapeAudit::require_usable(Value value) const {
+  if (traits_of(value).has_shape_of_floats) refuse_shape_of_floats();
+}
+
 void ShapeAudit::visit(const Site& at) {
   const bool finds = at.is("NonZero") || at.is("NonMaxSuppression");
   Traits given{finds ? Origin::device : Origin::shapes, finds};
   bool has_late_truths = false;
   for (std::size_t i = 0; i < at.node().inputs.size(); ++i) {
     const Traits input = traits_of(at[i]);
-    if (decides_shape(at.node(), i) && input.origin == Origin::few_floats) {
-      refuse("its shape follows from the values of a floating-point input, and TensorRT takes only integers for that",
-             "give the model that size as an integer input, or as a constant");
+    if (input.has_shape_of_floats || (decides_shape(at.node(), i) && input.origin == Origin::few_floats)) {
+      if (at.driver().is_in_body() || !(at.is("Expand") || (at.is("Reshape") && i == 0))) refuse_shape_of_floats();
+      given.has_shape_of_floats = true;
     }
     given.origin = std::max(given.origin, input.origin);
     given.has_late_shape |= input.has_late_shape || (decides_shape(at.node(), i) && input.origin == Origin::device);
@@ -53,7 +63,7 @@ void ShapeAudit::visit(const Site& at) {
     if (!output) continue;
     const bool stays = given.origin == Origin::shapes || (is_few(output) && is_standard(at.node()));
     const bool is_late = given.has_late_shape && !output.is_static();
-    traits_[&output.fact()] = {stays ? given.origin : Origin::device, is_late};
+    traits_[&output.fact()] = {stays ? given.origin : Origin::device, is_late, given.has_shape_of_floats};
     has_late_truths |= is_late && output.type() == DataType::boolean;
   }
   if (const Finding found = at.gap("late_truths", has_late_truths)) {

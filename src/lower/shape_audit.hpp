@@ -17,6 +17,8 @@ class ShapeAudit {
   void add_input(Value input);
   /// Refuses a node that passes a limit.
   void visit(const Site& at);
+  /// Refuses a value whose shape follows from floating-point inputs.
+  void require_usable(Value value) const;
   /// Whether its elements depend on those of the model's inputs, and so not on shapes and constants alone.
   bool is_data(Value value) const { return traits_of(value).origin != Origin::shapes; }
 
@@ -28,6 +30,8 @@ class ShapeAudit {
     Origin origin = Origin::shapes;
     /// Its shape is known only once the GPU has computed something.
     bool has_late_shape = false;
+    /// It is refused only once it is used, since a masked assignment spreads values that its rewrite does without.
+    bool has_shape_of_floats = false;
   };
 
   Traits traits_of(Value value) const;

@@ -1,7 +1,6 @@
 // TensorRT 8 keeps a quantised pair in int8 up to the node that reads it, and only some nodes take that. For any other
 // the pair is written again in uint8, which the quantize rule computes in float.
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include "lower/driver.hpp"
@@ -10,89 +9,85 @@
 namespace opgraft::lowering::dequantized_reader_rule {
 namespace {
 
-constexpr int most_movers = 16;
-/// TensorRT carries a pair through these.
-constexpr std::array movers{"Cast",  "Concat",  "Flatten",   "Identity", "Reshape",
-                            "Slice", "Squeeze", "Transpose", "Unsqueeze"};
-
 bool takes_int8(const Site& at) {
   if (at.driver().is_in_body()) return false;
-  if (at.is("Cast")) return at.output().is_floating();
   if (at.is("Resize")) return at.node().get<std::string>("mode").value_or("nearest") == "nearest";
-  return std::ranges::count(movers, at.node().op_type) != 0 ||
-         at.is_one_of({"Conv", "ConvTranspose", "Einsum", "Gemm", "MatMul", "QuantizeLinear", "Shape", "Size"}) ||
+  return moves_pair(at) || at.is_one_of({"Dropout", "QuantizeLinear", "Shape", "Size"}) ||
+         at.is_one_of({"Conv", "ConvTranspose", "Einsum", "Gemm", "MatMul"}) ||
          at.is_one_of({"Add", "Clip", "Max", "Mul", "Pow", "PRelu", "Relu", "Sigmoid", "Softmax", "Sub", "Tanh"}) ||
          at.is_one_of({"AveragePool", "GlobalAveragePool", "MaxPool", "Pad", "ReduceMean", "ReduceSum", "Split"});
 }
 
-/// The pairs whose results reach a node, and the nodes that move them there.
-class Paths {
+/// Writes pairs again, with the nodes that move their results.
+class Copier {
  public:
-  explicit Paths(const Site& at) : driver_(&at.driver()) {
-    for (const Value input : at.inputs()) follow(input, 0);
-  }
+  explicit Copier(Driver& driver) : driver_(&driver) {}
 
-  /// Each comes after those that it reads.
-  const std::vector<Node>& nodes() const { return nodes_; }
+  Value in_float(Value value) {
+    // Not by recursion, since a path may be as long as the graph.
+    for (Values pending{value}; !pending.empty();) {
+      const Value next = pending.back();
+      if (copy_of(next) || !next) {
+        pending.pop_back();
+        continue;
+      }
+      const Node writer = *driver_->producer(next, driver_->int8_pairs().find(next)->writer);
+      const std::size_t waiting = pending.size();
+      for (const std::string& input : writer.inputs) {
+        if (!input.empty() && !copy_of(driver_->value(input))) pending.push_back(driver_->value(input));
+      }
+      if (pending.size() == waiting) remember(next, writer.is("DequantizeLinear") ? copy_pair(writer) : copy(writer));
+    }
+    return copy_of(value);
+  }
 
  private:
-  bool follow(Value value, int depth) {
-    if (!value || depth > most_movers) return false;
-    const auto [entry, is_new] = leads_to_pair_.try_emplace(value.name(), false);
-    if (is_new) entry->second = follow_pair(value) || follow_mover(value, depth);
-    return entry->second;
+  /// Itself, unless it comes from a pair. False if it has none yet.
+  Value copy_of(Value value) {
+    const Int8Pairs::Held* held = driver_->int8_pairs().find(value);
+    if (held == nullptr) return value;
+    return held->float_copy ? held->float_copy : in_body_[held];
   }
 
-  bool follow_pair(Value value) {
-    const Node* second = driver_->producer(value, "DequantizeLinear");
-    const Node* first =
-        second != nullptr ? driver_->producer(driver_->value(second->input(0)), "QuantizeLinear") : nullptr;
-    if (first != nullptr) nodes_.insert(nodes_.end(), {*first, *second});
-    return first != nullptr;
+  void remember(Value value, Value copied) {
+    Int8Pairs::Held* held = driver_->int8_pairs().find(value);
+    (driver_->is_in_body() ? in_body_[held] : held->float_copy) = copied;
   }
 
-  bool follow_mover(Value value, int depth) {
-    for (const char* op_type : movers) {
-      const Node* mover = driver_->producer(value, op_type);
-      if (mover == nullptr) continue;
-      bool found = false;
-      for (const std::string& input : mover->inputs) found |= follow(driver_->value(input), depth + 1);
-      if (found) nodes_.push_back(*mover);
-      return found;
+  Value copy(const Node& original) {
+    Node node(original.op_type, original.inputs, Strings(), original.attributes);
+    for (std::string& input : node.inputs) {
+      if (const Value copied = copy_of(driver_->value(input))) input = copied.name();
     }
-    return false;
+    return driver_->add(std::move(node), 1).front();
+  }
+
+  Value copy_pair(const Node& dequantize) {
+    const auto copy_unsigned = [&](Node node, Value data) {
+      constexpr float middle = 128;
+      const Dims dims = driver_->value(node.input(1)).dims();
+      const Tensor zero = Tensor(dims, Floats(element_count(dims), middle)).cast(DataType::uint8);
+      node.inputs = {data.name(), node.inputs[1], driver_->constant(zero).name()};
+      return copy(node);
+    };
+    const Node quantize = *driver_->producer(driver_->value(dequantize.input(0)), "QuantizeLinear");
+    return copy_unsigned(dequantize, copy_unsigned(quantize, driver_->value(quantize.input(0))));
   }
 
   Driver* driver_;
-  std::map<std::string, bool> leads_to_pair_;
-  std::vector<Node> nodes_;
+  /// Nothing outside that body may read these.
+  std::map<const Int8Pairs::Held*, Value> in_body_;
 };
 
-void make_unsigned(const Site& at, Node& node) {
-  constexpr float middle = 128;
-  const Dims dims = at.driver().value(node.input(1)).dims();
-  node.inputs.resize(3);
-  node.inputs[2] = at.constant(Tensor(dims, Floats(element_count(dims), middle)).cast(DataType::uint8)).name();
+Finding check(const Site& at) {
+  const auto is_held = [&](Value input) { return at.driver().int8_pairs().find(input) != nullptr; };
+  return at.gap("dequantized_reader", std::ranges::any_of(at.inputs(), is_held) && !takes_int8(at));
 }
 
-Finding check(const Site& at) { return at.gap("dequantized_reader", !takes_int8(at) && !Paths(at).nodes().empty()); }
-
 Values rewrite(const Site& at) {
-  std::map<std::string, Value> copies;
-  const auto copied = [&](Value value) {
-    return value && copies.contains(value.name()) ? copies.at(value.name()) : value;
-  };
-  const Paths paths(at);
-  for (const Node& original : paths.nodes()) {
-    Node copy(original.op_type, original.inputs, Strings(), original.attributes);
-    for (std::string& input : copy.inputs) {
-      if (copies.contains(input)) input = copies.at(input).name();
-    }
-    if (copy.op_type.ends_with("uantizeLinear")) make_unsigned(at, copy);
-    copies.insert_or_assign(original.outputs.front(), at.driver().add(std::move(copy), 1).front());
-  }
+  Copier copier(at.driver());
   Values inputs = at.inputs();
-  std::ranges::transform(inputs, inputs.begin(), copied);
+  for (Value& input : inputs) input = copier.in_float(input);
   return at.again(inputs);
 }
 

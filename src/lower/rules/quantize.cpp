@@ -18,9 +18,9 @@ bool is_native(const Site& at) {
   if (is_unnamed) return at.release().major >= 10;
   const auto is_zero = [](std::int64_t value) { return value == 0; };
   const auto is_positive = [](float value) { return value > 0; };
-  return stored_type(at) == DataType::int8 && at.integer("block_size") == 0 && at.integer("output_dtype") == 0 &&
-         at.integer("precision") == 0 && at[1].constant() != nullptr &&
-         std::ranges::all_of(at[1].floats(), is_positive) &&
+  return stored_type(at) == DataType::int8 && at.integer("block_size") == 0 &&
+         (quantizes(at) || at.integer("output_dtype") == 0) && at.integer("precision") == 0 &&
+         at[1].constant() != nullptr && std::ranges::all_of(at[1].floats(), is_positive) &&
          (at[1].type() == DataType::float32 || at.driver().target().opset >= 19) &&
          (!at[2] || (at[2].constant() != nullptr && std::ranges::all_of(at[2].ints(), is_zero))) &&
          (quantizes(at) ? at[0].type() == at[1].type() : !at.driver().twin_of(at[0]));
@@ -46,6 +46,8 @@ Value parameter(const Site& at, Value given) {
 Values keep(const Site& at) {
   Node node = at.node();
   node.inputs.resize(3);
+  if (quantizes(at) && stored_type(at) == DataType::int8)
+    std::erase_if(node.attributes, [](const Attribute& each) { return each.name == "output_dtype"; });
   if (!at[2] && stored_type(at) == DataType::int8)
     node.inputs[2] = at.constant(Tensor(DataType::int8, at[1].dims())).name();
   if (node.inputs[2].empty()) node.inputs.pop_back();

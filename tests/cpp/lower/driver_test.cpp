@@ -176,6 +176,11 @@ TEST(Lowering, RefusesInt64DataThatTensorRt8CannotHold) {
 TEST(Lowering, RefusesShapesThatTensorRtCannotFollow) {
   const Model scaled = parse_graph(17, R"((float[1,1,4,4] x, float[4] scales) => (y) { y = Resize(x, "", scales) })");
   EXPECT_TRUE(fails_with([&] { lowered_for(scaled, {"11.0"}); }, "floating-point input"));
+  for (const std::string reader : {"Reshape(e, all)", "Add(e, e)"}) {
+    const Model spread = parse_graph(
+        17, "(float[1] x) => (y) <int64[1] all = {-1}> { n = Cast<to = 7>(x)  e = Expand(x, n)  y = " + reader + " }");
+    EXPECT_TRUE(fails_with([&] { lowered_for(spread, {"11.0"}); }, "floating-point input"));
+  }
   const Model reshaped = parse_graph(
       17, "(float[4,6] x, int64[2] shape) => (y) <float k = {0}> { r = Reshape(x, shape)  y = Less(r, k) }");
   EXPECT_EQ(judge(reshaped, {"8.5"}).count(Verdict::refused), 0);
@@ -183,6 +188,18 @@ TEST(Lowering, RefusesShapesThatTensorRtCannotFollow) {
       parse_graph(17, "(float[N] x, bool[N] c) => (y) <float k = {0}> { s = Compress(x, c)  y = Less(s, k) }");
   EXPECT_EQ(verdict_of(judge(selected, {"8.5"}), "y").verdict, Verdict::refused);
   EXPECT_EQ(judge(selected, {"10.3"}).count(Verdict::refused), 0);
+}
+
+TEST(Lowering, ComputesAPairInFloatOnceForAllWhoCannotReadInt8) {
+  const Model model = parse_graph(21, R"((float[4,4] x, int64[2] i) => (a, b, c) <float s = {0.5}, int8 z = {0}> {
+    q = QuantizeLinear<output_dtype = 3>(x, s, z)  d = DequantizeLinear(q, s, z)  t = Transpose(d)  k = Dropout(t)
+    a = Gather(t, i)  b = Gather<axis = 1>(t, i)  c = MatMul(k, d) })");
+  const Model lowered = lowered_for(model, {"8.5"});
+  const GraphIndex index(lowered.graph);
+  EXPECT_EQ(index.producer("a")->input(0), index.producer("b")->input(0));
+  EXPECT_EQ(std::ranges::count(lowered.graph.nodes, "Round", &Node::op_type), 1);
+  EXPECT_EQ(index.producer(index.producer("c")->input(1))->op_type, "DequantizeLinear");
+  EXPECT_EQ(index.producer(index.producer(index.producer("c")->input(0))->input(0))->op_type, "DequantizeLinear");
 }
 
 TEST(Lowering, BuildsDynamicQuantisationAsFloat) {
