@@ -1,5 +1,7 @@
 """An export's input is read by what the graph does with it."""
 
+import re
+
 import numpy as np
 import onnx
 import onnx.parser
@@ -11,9 +13,10 @@ from exported_toys import (
     Exported,
     best_class,
     converted_fixture,  # noqa: F401
+    refused_fixture,  # noqa: F401
 )
 from onnx import helper, numpy_helper
-from support import refusal
+from support import cli, refusal
 from toy_detectors import (
     HEIGHT,
     WIDTH,
@@ -114,3 +117,38 @@ def test_a_graph_that_subtracts_its_mean_gets_none_from_the_family(converted):
         YoloxToy(decoded=True), lambda *both: torch.cat(best_class(*both), -1), lambda x: (x - 0.45) / 0.2
     )
     assert info(converted(module))["preprocessing"]["deviation"] == [255] * 3
+
+
+@pytest.mark.parametrize(
+    "reverse",
+    [lambda x: x[:, [2, 1, 0]], lambda x: x.flip(1), lambda x: torch.cat(x.split(1, 1)[::-1], 1)],
+    ids=["gather", "slice", "split"],
+)
+def test_a_graph_that_reverses_the_colours_gets_them_the_other_way(reverse, converted):
+    module = Exported(DistanceToy(), lambda *both: both, reverse)
+    assert info(converted(module))["preprocessing"]["bgr"]
+    assert info(converted(module, "--bgr"))["preprocessing"]["bgr"]
+    assert not info(converted(Exported(DistanceToy(), lambda *both: both, lambda x: reverse(x.flip(1)))))[
+        "preprocessing"
+    ]["bgr"]
+
+
+def halved(x):
+    return torch.nn.functional.interpolate(x, scale_factor=0.5, mode="bilinear")
+
+
+@pytest.mark.parametrize("before", [halved, lambda x: torch.nn.functional.pad(x, (0, 0, 16, 16))])
+def test_boxes_in_a_picture_of_the_graphs_own_are_refused_with_where_to_cut(before, refused, tmp_path):
+    module = Exported(DistanceToy(), lambda *both: both, before)
+    ((tensor, size),) = re.findall(r"graph extract --input (\S+)` and give --size (\w+)", refused(module))
+    cli("graph", "extract", tmp_path / "toy.onnx", "--input", tensor, "-o", tmp_path / "cut.onnx")
+    inner = before(torch.from_numpy(pictures(1))).numpy()
+    (boxes,), (scores,) = truth(module.toy, inner)
+    (found,) = detect(convert(tmp_path / "cut.onnx", tmp_path / "out.onnx", "--size", size), inner)
+    assert_same_rows(found, postprocess(boxes, scores), score=1e-4)
+
+
+def test_boxes_that_the_graph_scales_back_are_read(converted):
+    module = Exported(DistanceToy(), lambda boxes, scores: (2 * boxes, scores), halved)
+    (boxes,), (scores,) = truth(module.toy, halved(torch.from_numpy(pictures(1))).numpy())
+    assert_same_rows(detect(converted(module), pictures(1))[0], postprocess(2 * boxes, scores), score=1e-4)

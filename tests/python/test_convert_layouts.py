@@ -92,6 +92,7 @@ OWN_NMS = {
     "yolo_nas": flat("ibsc"),
     "pinto": flat("icsb"),
     "paddle": flat("csb"),
+    "plain": flat("bsc"),
     **{f"flat_{name}": flat("ibsc", form) for name, form in FORMS.items() if name != "corners"},
     "torchvision": apart,
     "mmdeploy": like_mmdeploy,
@@ -334,6 +335,38 @@ def test_an_objectness_that_repeats_the_best_score_is_not_a_factor(converted):
 
     toy = DistanceToy()
     assert_finds_its_objects(converted(Exported(toy, like_yolov5)), toy)
+
+
+def test_a_best_score_after_the_classes_does_not_shift_them(refused):
+    def score_last(boxes, scores):
+        return torch.cat([FORMS["centres"](boxes), scores, scores.amax(-1, keepdim=True)], -1)
+
+    assert "no objectness" in refused(Exported(DistanceToy(), score_last))
+
+
+def test_a_class_is_not_taken_for_the_image(refused):
+    assert "--layout says" in refused(Exported(DistanceToy(), flat("cisb")), *PREPARED)
+
+
+def test_boxes_with_an_axis_for_their_classes_are_read(converted):
+    toy = DistanceToy()
+    assert_finds_its_objects(converted(Exported(toy, lambda boxes, scores: (boxes[:, :, None], scores))), toy)
+
+
+@pytest.mark.parametrize("unit", [1, SIZE], ids=["fractions", "pixels"])
+def test_a_detr_that_gives_corners_in_one_output_is_still_a_detr(unit, converted):
+    class Cornered(DetrToy):
+        def queries(self, x):
+            boxes, logits = super().queries(x)
+            return boxes * 0.2 + torch.tensor([0.7, 0.1, 0, 0]), logits
+
+        def forward(self, x):
+            rows = super().forward(x)
+            return torch.cat([corners(rows) * unit, rows[..., 4:]], -1)
+
+    model = converted(toy := Cornered("ranked"))
+    assert (info(model)["family"], info(model)["preprocessing"]["fit"]) == ("rtdetr", "stretch")
+    assert_finds_its_objects(model, toy, iou=1, multi_label=True, keep=60)
 
 
 def test_heads_are_found_behind_a_reshape_whose_rank_onnx_forgets(converted):

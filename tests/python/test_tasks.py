@@ -83,6 +83,35 @@ def test_keypoints_need_not_be_in_the_boxes_space(points, exported, tmp_path):
     assert_same(from_python(opgraft.Detector(model)(PICTURE)), expected(TOYS["pose-v8"], exported("pose-v8"), PICTURE))
 
 
+def with_output_changed(original, folder, position, op_type, *constants, **attributes):
+    model = onnx.load(original)
+    output, names = model.graph.output[position], [f"constant{i}" for i in range(len(constants))]
+    model.graph.initializer.extend(map(onnx.numpy_helper.from_array, map(np.array, constants), names))
+    model.graph.node.append(onnx.helper.make_node(op_type, [output.name, *names], ["changed"], **attributes))
+    output.CopyFrom(onnx.helper.make_tensor_value_info("changed", onnx.TensorProto.FLOAT, None))
+    onnx.save(model, folder / "changed.onnx")
+    return folder / "changed.onnx"
+
+
+@pytest.mark.parametrize("box", [[0, 1, 2, 3], [1, 0, 3, 2]], ids=["x_first", "y_first"])
+def test_keypoints_with_y_first_are_turned_back(box, exported, tmp_path):
+    points = 4 + CLASSES + np.arange(3 * POINTS).reshape(-1, 3)[:, [1, 0, 2]].ravel()
+    model = with_output_changed(
+        exported("pose-v8"), tmp_path, 0, "Gather", [*box, *range(4, 4 + CLASSES), *points], axis=1
+    )
+    assert_same(from_python(opgraft.Detector(model)(PICTURE)), expected(TOYS["pose-v8"], exported("pose-v8"), PICTURE))
+
+
+def test_a_layout_describes_prototypes_with_their_channels_last(exported, tmp_path):
+    model = with_output_changed(exported("segment-v8"), tmp_path, 1, "Transpose", perm=[0, 2, 3, 1])
+    outputs = ["[B, cx cy w h classes coefficients, N]", "[B, H, W, prototypes]"]
+    (layout := tmp_path / "layout.json").write_text(
+        json.dumps({"stage": "candidates", "outputs": outputs, "family": "yolov8"})
+    )
+    found = opgraft.Detector(model, layout=layout)(PICTURE)
+    assert_same(from_python(found), expected(TOYS["segment-v8"], exported("segment-v8"), PICTURE))
+
+
 def test_angles_in_degrees_are_refused(exported, tmp_path):
     model = rescaled(exported("obb-v8"), tmp_path, [1] * (4 + CLASSES) + [180 / np.pi])
     assert "not in radians" in refusal("convert", model, "-o", tmp_path / "no.onnx")

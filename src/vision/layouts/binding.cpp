@@ -40,7 +40,10 @@ class Binder {
   }
 
   bool bind(const OutputForm& form, const TensorInfo& output, bool transposed, Binding& binding) const {
-    const Dims& dims = output.dims;
+    Dims dims = output.dims;
+    // BatchedNMS takes boxes with an axis for their classes, which all share them.
+    if (form.axes == "BNC" && dims.size() == 4 && dims[2] == 1 && dims[3] == 4 && !transposed)
+      dims.erase(dims.begin() + 2);
     const bool lacks_columns = dims.size() + 1 == form.axes.size() && form.axes.back() == 'C';
     if (dims.size() != form.axes.size() && !lacks_columns) return false;
     if (transposed && (layout_.stage != Stage::candidates || dims.size() != 3 || dims[2] == 1)) return false;
@@ -152,7 +155,7 @@ RowValues::RowValues(const Binding& binding, const Tensors& tensors) : binding_(
     values_.push_back(tensors.at(output.tensor.name).to_vector<float>());
     // After an NMS the outputs may agree on the rows in one run and not in another.
     const std::int64_t rows = std::ssize(values_.back()) / output.columns;
-    if (output.tensor.dims.size() < 4) rows_ = values_.size() == 1 ? rows : std::min(rows_, rows);
+    rows_ = values_.size() == 1 ? rows : std::min(rows_, rows);
   }
 }
 

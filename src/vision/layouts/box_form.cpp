@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <random>
 
 #include "opgraft/error.hpp"
@@ -42,6 +43,12 @@ std::optional<BoxForm> form_in(const Trend& trend, const Pair& unit, BoxForm for
   // A corner and a size move as a centre and a size do, but lie half a size away. No layout has them.
   if (moving_ends == 1 || (moving_ends == 0 && corner_starts == 2)) return {};
   form.corners = moving_ends == 2;
+  const auto centre = [&](int axis) {
+    const int start = form.swapped ? 1 - axis : axis;
+    return std::midpoint(trend.typical.at(start), trend.typical.at(form.corners ? start + 2 : start)) * unit.at(axis);
+  };
+  form.centre = {centre(0), centre(1)};
+  form.place = trend.place;
   return form;
 }
 

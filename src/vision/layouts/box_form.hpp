@@ -14,6 +14,13 @@ struct BoxForm {
   bool corners = false;
   bool swapped = false;  ///< The columns that were taken for x hold y.
   Space space = Space::pixels;
+  /// Where the boxes' centres were, in pixels, for objects at `place` in the input. Nothing if none was followed.
+  std::optional<std::array<float, 2>> centre = {};
+  std::array<float, 2> place = {};
+
+  [[nodiscard]] std::array<Columns, 4> x_first(const std::array<Columns, 4>& box) const {
+    return swapped ? std::array{box[1], box[0], box[3], box[2]} : box;
+  }
 };
 
 /// For rows that begin with the cells of `grid`. Nothing unless they hold the boxes of those cells in a known form.

@@ -84,6 +84,7 @@ Export::Export(Model model, const ConvertOptions& options) : model_(std::move(mo
   tidy(model_, options.plugins);
   index_.emplace(model_.graph);
   if (!own_range_) own_range_ = range_taken(*index_, input());
+  reverses_colours_ = reverses_colours(*index_, input());
   if (!detector_info(model_)) least_range_ = least_range(model_.graph, *index_, input());
   graph::for_each_graph(model_.graph, [&](const Graph& each) {
     for (const Node& node : each.nodes) op_types_.insert(node.op_type);
@@ -204,6 +205,11 @@ DetectorInfo Export::info(const Family& family) const {
   info.preprocessing.channels = static_cast<int>(input_.dims[1]);
   info.preprocessing.width = width();
   info.preprocessing.height = height();
+  if (reverses_colours_) {
+    info.preprocessing.bgr = !info.preprocessing.bgr;
+    std::ranges::reverse(info.preprocessing.mean);
+    std::ranges::reverse(info.preprocessing.deviation);
+  }
   if (own_range_) {
     info.preprocessing.mean.fill(0);
     info.preprocessing.deviation.fill(255 / *own_range_);

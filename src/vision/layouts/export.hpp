@@ -72,6 +72,7 @@ class Export {
   /// The highest value of the input, if the graph normalises it itself.
   std::optional<float> own_range_;
   float least_range_ = 0;
+  bool reverses_colours_ = false;
   Tensors samples_;
 };
 

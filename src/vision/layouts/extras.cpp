@@ -45,7 +45,7 @@ Widths known_widths(Inquiry& inquiry, const Layout& layout) {
   if (!inquiry.original.names().empty()) widths["classes"] = std::ssize(inquiry.original.names());
   const auto is_grid = [](const TensorInfo& output) { return output.dims.size() == 4; };
   if (std::ranges::count_if(inquiry.outputs, is_grid) == 1) {
-    widths["coefficients"] = std::ranges::find_if(inquiry.outputs, is_grid)->dims[1];
+    widths["coefficients"] = std::ranges::find_if(inquiry.outputs, is_grid)->dims[layout.has_prototypes_last() ? 3 : 1];
   }
   if (!layout.has("keypoints")) return widths;
   if (const auto shape = keypoint_shape(inquiry.original)) {

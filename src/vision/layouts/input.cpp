@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "graph/names.hpp"
 #include "graph/nodes.hpp"
@@ -15,7 +16,7 @@ bool reads_content(const Node* node) { return !is_one_of(*node, {"Shape", "Size"
 
 bool keeps_scale(const Node& node) {
   return is_one_of(node, {"Cast", "Round", "Identity", "Transpose", "Reshape", "Squeeze", "Unsqueeze", "Gather",
-                          "Slice", "Split", "Concat", "Resize", "Pad", "Clip", "Flatten", "SpaceToDepth"});
+                          "Slice", "Split", "Concat", "Resize", "Upsample", "Pad", "Clip", "Flatten", "SpaceToDepth"});
 }
 
 /// Whether the bytes become floats before anything depends on their type.
@@ -40,8 +41,19 @@ std::pair<float, float> normalisation_of(const GraphIndex& index, const Node& no
   return {factor, own(2) - (own(3) * factor)};
 }
 
-/// The factor and the shift that a BatchNormalization, or a 1x1 convolution that mixes no colours, gives the first one.
+std::optional<std::pair<float, float>> arithmetic_of(const GraphIndex& index, const Node& node) {
+  const Constant* constant = index.constant(node.input(1));
+  if (constant == nullptr && is_one_of(node, {"Add", "Mul"})) constant = index.constant(node.input(0));
+  if (constant == nullptr || constant->size() == 0) return {};
+  const float number = constant->floats().front();
+  if (is_one_of(node, {"Add", "Sub"})) return std::pair(1.F, node.is("Add") ? number : -number);
+  return std::pair(node.is("Mul") ? number : 1 / number, 0.F);
+}
+
+/// The factor and the shift that the first colour gets from arithmetic with a constant, a BatchNormalization, or a 1x1
+/// convolution that mixes no colours.
 std::optional<std::pair<float, float>> as_affine(const GraphIndex& index, const Node& node) {
+  if (is_one_of(node, {"Mul", "Div", "Add", "Sub"})) return arithmetic_of(index, node);
   if (node.is("BatchNormalization")) return normalisation_of(index, node, 0);
   const Constant* weights = node.is("Conv") ? index.constant(node.input(1)) : nullptr;
   if (weights == nullptr || (weights->dims() != Dims{3, 3, 1, 1} && weights->dims() != Dims{3, 1, 1, 1})) return {};
@@ -86,33 +98,38 @@ bool make_planar_float(Model& model, ValueInfo& input) {
   return true;
 }
 
+std::vector<const Node*> preparing_nodes(const GraphIndex& index, const std::string& input) {
+  std::vector<const Node*> nodes;
+  for (const Node* node = first_reader(index, input);
+       node != nullptr && (keeps_scale(*node) || as_affine(index, *node));
+       node = first_reader(index, node->outputs.at(0))) {
+    nodes.push_back(node);
+  }
+  return nodes;
+}
+
+bool reverses_colours(const GraphIndex& index, const std::string& input) {
+  const auto reverses = [&](const Node* node) {
+    const auto has = [&](std::size_t position, const Ints& values) {
+      const Constant* constant = index.constant(node->input(position));
+      return constant != nullptr && constant->ints() == values;
+    };
+    const Node* parts = node->is("Concat") ? index.producer(node->input(0)) : nullptr;
+    return (node->is("Gather") && has(1, {2, 1, 0})) || (node->is("Slice") && has(4, {-1})) ||
+           (parts != nullptr && node->inputs.size() == 3 &&
+            std::ranges::equal(node->inputs, std::views::reverse(parts->outputs)));
+  };
+  return std::ranges::count_if(preparing_nodes(index, input), reverses) % 2 == 1;
+}
+
 std::optional<float> range_taken(const GraphIndex& index, const std::string& input) {
   // The network proper gets gain * input + offset.
   float gain = 1;
   float offset = 0;
-  for (std::string value = input;;) {
-    const Node* reader = first_reader(index, value);
-    if (reader == nullptr) break;
-    const Node& node = *reader;
-    if (is_one_of(node, {"Mul", "Div", "Add", "Sub"})) {
-      const bool is_first = node.input(0) == value;
-      const Constant* constant = index.constant(node.input(is_first ? 1 : 0));
-      if (constant == nullptr || constant->size() == 0 || (!is_first && is_one_of(node, {"Div", "Sub"}))) break;
-      const float number = constant->floats().front();
-      if (is_one_of(node, {"Add", "Sub"})) {
-        offset += node.is("Add") ? number : -number;
-      } else {
-        const float factor = node.is("Mul") ? number : 1 / number;
-        gain *= factor;
-        offset *= factor;
-      }
-    } else if (const auto affine = as_affine(index, node)) {
-      gain *= affine->first;
-      offset = offset * affine->first + affine->second;
-    } else if (!keeps_scale(node)) {
-      break;
-    }
-    value = node.outputs.at(0);
+  for (const Node* node : preparing_nodes(index, input)) {
+    const auto [factor, shift] = as_affine(index, *node).value_or(std::pair(1.F, 0.F));
+    gain *= factor;
+    offset = (offset * factor) + shift;
   }
 
   // No network works on values that are 16 times smaller or larger than 1, unless they are pixels.

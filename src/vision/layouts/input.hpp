@@ -12,6 +12,12 @@ namespace opgraft::conversion {
 /// False if it is neither.
 bool make_planar_float(Model& model, ValueInfo& input);
 
+/// The nodes that move, resize and scale the input's pixels before the network proper, in order.
+std::vector<const Node*> preparing_nodes(const GraphIndex& index, const std::string& input);
+
+/// Whether the graph turns RGB into BGR, or back, before the network proper.
+bool reverses_colours(const GraphIndex& index, const std::string& input);
+
 /// If the graph normalises its input itself: the value of a white pixel there, which is 255 or 1.
 std::optional<float> range_taken(const GraphIndex& index, const std::string& input);
 

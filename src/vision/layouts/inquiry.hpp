@@ -6,6 +6,7 @@
 
 #include "vision/layouts/box_form.hpp"
 #include "vision/layouts/layout.hpp"
+#include "vision/layouts/own_frame.hpp"
 
 namespace opgraft::conversion {
 
@@ -37,7 +38,10 @@ struct Miss {
 class Inquiry {
  public:
   Inquiry(Export& model, bool of_given_layout)
-      : original(model), outputs(model.measure(model.outputs())), is_given(of_given_layout) {}
+      : original(model),
+        outputs(model.measure(model.outputs())),
+        is_given(of_given_layout),
+        own_frame(is_given ? std::nullopt : find_own_frame(model)) {}
 
   /// Whether the user has said that the model is of this layout, or of its kind of family.
   bool is_vouched(const Layout& layout) const;
@@ -52,6 +56,7 @@ class Inquiry {
   Export& original;
   const std::vector<TensorInfo> outputs;
   const bool is_given;  ///< The one layout that is tried is the user's.
+  const std::optional<OwnFrame> own_frame;
   std::vector<Reading> readings;
   std::vector<Miss> misses;
 

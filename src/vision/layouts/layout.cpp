@@ -35,8 +35,9 @@ Strings words_in(std::string_view text) {
 
 void check_form(const Layout& layout, const OutputForm& form) {
   if (std::ranges::count(form.roles, "prototypes") != 0) {
-    if (form.axes != "BCHW" || form.by_anchor || form.roles.size() != 1 || &form == &layout.outputs.front()) {
-      fail("prototypes are [B, prototypes, H, W], after the rows");
+    const bool is_grid = form.axes == "BCHW" || form.axes == "BHWC";
+    if (!is_grid || form.by_anchor || form.roles.size() != 1 || &form == &layout.outputs.front()) {
+      fail("prototypes are [B, prototypes, H, W] or [B, H, W, prototypes], after the rows");
     }
     return;
   }
@@ -139,6 +140,8 @@ bool Layout::has(std::string_view role) const {
   return std::ranges::any_of(outputs,
                              [&](const OutputForm& form) { return std::ranges::count(form.roles, role) != 0; });
 }
+
+bool Layout::has_prototypes_last() const { return std::ranges::count(outputs, "BHWC", &OutputForm::axes) != 0; }
 
 bool is_wide_role(std::string_view role) {
   return is_among(class_roles, role) || role == "bins" || is_carried_role(role);

@@ -49,6 +49,7 @@ struct Layout {
   Strings marks = {};
 
   [[nodiscard]] bool has(std::string_view role) const;
+  [[nodiscard]] bool has_prototypes_last() const;
 };
 
 /// Whether the role takes as many columns as the others leave.

@@ -1,6 +1,7 @@
 #include "vision/layouts/read_rows.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -49,6 +50,7 @@ class Picker {
     const auto& [tensor, columns_first, columns] = binding_.outputs[position];
     table = tensor.type == DataType::float32 ? tensor.name : graph.cast(tensor.name, DataType::float32);
     if (columns_first) table = graph.transpose(table, {0, 2, 1});
+    if (tensor.dims.size() == 4) table = graph.reshape(table, {0, 0, columns});
     if (std::ssize(tensor.dims) == axis) table = graph.unsqueeze(table, axis);
     return table;
   }
@@ -112,6 +114,13 @@ bool is_padded(const Export& original, const Binding& binding, const std::array<
          (binding.is_flat || (binding.classes() == nullptr && original.has_node("NonMaxSuppression")));
 }
 
+Ints with_x_first(std::int64_t columns, int point_size) {
+  Ints order(columns);
+  std::iota(order.begin(), order.end(), 0);
+  for (std::int64_t first = 0; first + 1 < columns; first += point_size) std::swap(order[first], order[first + 1]);
+  return order;
+}
+
 }  // namespace
 
 bool is_read_in_place(const Binding& binding, const std::array<Columns, 4>& box) {
@@ -135,8 +144,7 @@ RowLayout row_layout(const Binding& binding) {
 
 Decoding read_decoded_rows(Export& original, const Binding& binding, const BoxForm& form, std::int64_t classes) {
   constexpr int usual_rows = 1000;
-  std::array<Columns, 4> box = binding.box();
-  if (form.swapped) box = {box[1], box[0], box[3], box[2]};
+  const std::array<Columns, 4> box = form.x_first(binding.box());
   Decoding decoding{.coding = std::string(Decoding::decoded),
                     .classes = static_cast<int>(std::min(classes, limits::detector_classes + 1)),
                     .rows = row_layout(binding),
@@ -184,20 +192,26 @@ Decoding read_raw_rows(Export& original, const Binding& binding, const Coding& c
   return decoding;
 }
 
-std::vector<Carried> read_extras(Export& original, const Binding& binding, const BoxForm& form, Space point_space) {
+std::vector<Carried> read_extras(Export& original, const Binding& binding, const BoxForm& form,
+                                 const PointForm& points) {
   std::vector<Carried> carried;
   for (const Columns& columns : binding.extras()) {
-    if (is_padded(original, binding, binding.box()) || form.swapped) {
+    if (is_padded(original, binding, form.x_first(binding.box()))) {
       original.refuse(
           fmt::format("its {} can be read only from rows of a fixed number that begin with x, y, the rest of the box, "
                       "a score and a class; export it without NMS",
                       columns.role));
     }
+    if (form.swapped && columns.role == "angle")
+      original.refuse("its boxes have y before x, so it is unclear which way its angles turn; export it with x first");
     Picker picker(original, binding);
+    std::string picked = picker.pick(columns);
+    if (columns.role == "keypoints" && points.swapped)
+      picked = picker.graph.gather(picked, picker.axis, with_x_first(columns.count, stated_point_size(original)));
     // A whole output gives up its name, which the converted model may need.
     carried.push_back({.role = columns.role,
-                       .tensors = {picker.graph.add("Identity", {picker.pick(columns)})},
-                       .space = columns.role == "keypoints" ? point_space : form.space,
+                       .tensors = {picker.graph.add("Identity", {picked})},
+                       .space = columns.role == "keypoints" ? points.space : form.space,
                        .count = static_cast<int>(columns.count),
                        .point_size = columns.role == "keypoints" ? stated_point_size(original) : 0});
   }

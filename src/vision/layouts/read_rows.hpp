@@ -18,7 +18,13 @@ Decoding read_decoded_rows(Export& original, const Binding& binding, const BoxFo
 Decoding read_raw_rows(Export& original, const Binding& binding, const Coding& coding, std::vector<Head> grids,
                        std::int64_t classes);
 
+struct PointForm {
+  Space space = Space::pixels;
+  bool swapped = false;  ///< Each has its y first.
+};
+
 /// The columns that tasks beyond boxes read, as the export has decoded them.
-std::vector<Carried> read_extras(Export& original, const Binding& binding, const BoxForm& form, Space point_space);
+std::vector<Carried> read_extras(Export& original, const Binding& binding, const BoxForm& form,
+                                 const PointForm& points);
 
 }  // namespace opgraft::conversion

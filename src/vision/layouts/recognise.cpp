@@ -33,6 +33,7 @@ void add_new(Strings& list, const std::string& item) {
   }
   std::ranges::stable_sort(inquiry.misses, std::greater(),
                            [&](const Miss& miss) { return std::pair(inquiry.is_vouched(*miss.layout), miss.step); });
+  if (inquiry.own_frame && inquiry.misses.front().step == Step::boxes) refuse_own_frame(*inquiry.own_frame);
   Strings reasons;
   for (const Miss& miss : inquiry.misses) {
     if (miss.step == inquiry.misses.front().step && reasons.size() < most_reasons) add_new(reasons, miss.reason);
@@ -89,7 +90,13 @@ Network read_export(Export& original) {
       (layout.stage == Stage::heads ? try_heads : try_listed)(inquiry, layout);
     }
   }
-  Network network = choose_reading(inquiry).read();
+  const Reading& reading = choose_reading(inquiry);
+  Network network = reading.read();
+  // Heads take their strides from the input, which follows a resizing but neither its anchors nor a border.
+  if (inquiry.own_frame && reading.evidence != Evidence::proof && !network.decoding.is_rows() &&
+      (inquiry.own_frame->has_border || network.decoding.formula().has_anchors)) {
+    refuse_own_frame(*inquiry.own_frame);
+  }
   if (original.options().on_note) original.options().on_note(describe(network));
   return network;
 }

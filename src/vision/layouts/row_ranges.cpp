@@ -30,6 +30,38 @@ bool repeats_best_score(const RowValues& values, const Binding& binding) {
   return varies;
 }
 
+bool can_only_be_corners(const RowValues& values, const Binding& binding, const std::array<float, 2>& picture) {
+  constexpr float margin = 0.1F;
+  const std::array<Columns, 4> box = binding.box();
+  std::int64_t ordered = 0;
+  std::int64_t outside = 0;
+  for (std::int64_t row = 0; row < values.rows(); ++row) {
+    const auto at = [&](int i) { return values.at(row, box.at(i)) / picture.at(i % 2); };
+    const auto sticks_out = [&](int i) { return std::abs(at(i) - 0.5F) + (at(i + 2) / 2) > 0.5F + margin; };
+    ordered += at(2) >= at(0) && at(3) >= at(1) ? 1 : 0;
+    outside += sticks_out(0) || sticks_out(1) ? 1 : 0;
+  }
+  return ordered * 50 >= values.rows() * 49 && outside * 4 > values.rows();
+}
+
+bool points_have_y_first(const RowValues& values, const Columns& points, int point_size, const Columns& x,
+                         const Columns& y) {
+  // From one row to another, points move right or down as their box does, unless they are crossed.
+  double straight = 0;
+  double crossed = 0;
+  for (std::int64_t row = 1; row < values.rows(); ++row) {
+    const auto step = [&](const Columns& columns, std::int64_t column) {
+      return values.at(row, columns, column) - values.at(row / 2, columns, column);
+    };
+    const double lean = step(x, 0) - step(y, 0);
+    for (std::int64_t first = 0; first + 1 < points.count; first += point_size) {
+      const double agreement = lean * (step(points, first) - step(points, first + 1));
+      (agreement > 0 ? straight : crossed) += std::abs(agreement);
+    }
+  }
+  return crossed > 10 * straight;
+}
+
 bool stretches_with_width(Export& original, const Binding& binding) {
   Model wider = original.model();
   const auto sizes = std::ranges::find(wider.graph.initializers, "orig_target_sizes", &Initializer::name);

@@ -59,6 +59,7 @@ std::span<const Layout> known_layouts() {
       {"YOLO-NAS's flat form", suppressed, {"[N, image x1 y1 x2 y2 score class]"}},
       {"PINTO's NMS", suppressed, {"[N, image class score x1 y1 x2 y2]"}},
       {"Paddle's NMS", suppressed, {"[N, class score x1 y1 x2 y2]"}},
+      {"a plain list after NMS", suppressed, {"[N, x1 y1 x2 y2 score class]"}},
       {"MMDeploy", suppressed, {"[B, N, x1 y1 x2 y2 score]", "[B, N, class]"}},
       {"torchvision", suppressed, {"[N, x1 y1 x2 y2]", "[N, score]", "[N, class]"}},
       {"TensorFlow's detection API", suppressed, {"[B, N, y1 x1 y2 x2]", "[B, N, score]", "[B, N, class]"}, "", "", fractions},

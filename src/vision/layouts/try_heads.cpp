@@ -90,11 +90,12 @@ void try_anchored(Inquiry& inquiry, const Layout& layout, const std::vector<Tens
                                                       : usual_anchors;
   const std::int64_t record = first.size() == 5 ? first[4] : first[1] / anchors;
   if (record <= (layout.has("objectness") ? 5 : 4) || (first.size() == 4 && first[1] % anchors != 0)) {
-    inquiry.misses.push_back({&layout, Step::grids,
-                              fmt::format("it lacks {} anchors of a box, objectness and classes, so it is no detector "
-                                          "of a family that opgraft knows; if it has raw YOLO heads, give --family and "
-                                          "--anchors",
-                                          anchors)});
+    inquiry.misses.push_back(
+        {&layout, Step::grids,
+         fmt::format("it lacks {} anchors of a box, objectness and classes, so it is no detector "
+                     "of a family that opgraft knows{}",
+                     anchors,
+                     given_pairs > 0 ? "" : "; if it was trained with anchors, give --family and those as --anchors")});
     return;
   }
   // With anchors alone it is the first such layout in the table, as most such exports are.

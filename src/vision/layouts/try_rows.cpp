@@ -148,7 +148,7 @@ class RowTrial {
     if (identified_ && layout_.stage == Stage::suppressed && !layout_.outputs.front().name.empty()) return true;
     if (!binding_.spare_output.empty()) {
       return miss(Step::spares, fmt::format("'{}' is more than a detector gives, perhaps masks; --family with --names "
-                                            "reads the boxes in '{}' alone",
+                                            "reads the boxes in '{}' alone, and --layout describes all",
                                             printable(binding_.spare_output), printable(binding_.tensors().front())));
     }
     return !binding_.has_spare_columns ||
@@ -228,12 +228,26 @@ class RowTrial {
                         "kpt_shape such as [17, 2]");
   }
 
+  bool has_stray_image(const RowValues& values) const {
+    const Columns* image = binding_.find("image");
+    return image != nullptr && largest_in(values, *image) >= static_cast<float>(original_.batch());
+  }
+
+  /// Heads of a box and its classes alone leave nothing for a column of objectness to hold but 1.
+  bool check_objectness(const RowValues& values) {
+    if (repeats_best_score(values, binding_))
+      std::erase_if(binding_.roles, [](const Columns& columns) { return columns.role == "objectness"; });
+    const bool heads_lack_it = per_cell_ == 1 && tail_.channels.size() == 2 && binding_.classes() != nullptr &&
+                               tail_.channels.front() % 4 == 0 && tail_.channels.back() == binding_.classes()->count;
+    return !heads_lack_it || holds(values, "objectness", [](float it) { return it > 0.99F; }) ||
+           miss(Step::boxes, "its heads have no objectness for the column after the box; --layout says what that is");
+  }
+
   bool check_scores(const RowValues& values) {
     if (!holds(values, "objectness", is_fraction) || !holds(values, "classes", is_fraction)) {
-      return miss(
-          Step::scores,
-          "the columns after each box are not all scores between 0 and 1, as with keypoints, masks or logits; if "
-          "the classes come first, --family with --names reads them alone");
+      return miss(Step::scores,
+                  "the columns after each box are not all scores between 0 and 1, as with keypoints, masks or logits; "
+                  "--layout says what they are, and if the classes follow the box, --family with --names reads those");
     }
     if (!check_extras(values)) return false;
     // Classes 0 and 1 would pass for scores, but scores are not all whole unless they are padding.
@@ -241,10 +255,10 @@ class RowTrial {
         holds(values, "score", is_whole) && !holds(values, "score", [](float it) { return it <= 0; });
     const bool is_padding = holds(values, "score", is_whole) && layout_.stage == Stage::suppressed && has_plants_;
     if (!holds(values, "score", is_fraction) || !holds(values, "class", is_whole) ||
-        !holds(values, "image", is_whole) ||
+        !holds(values, "image", is_whole) || has_stray_image(values) ||
         (layout_.has("score") && values.rows() > 0 &&
          ((scores_are_classes && !vouched_) || (is_padding && !identified_ && !vouched_)))) {
-      return miss(Step::scores, "no score and class number are where it has them");
+      return miss(Step::scores, "no score and class number are where it has them; --layout says where they are");
     }
     if (const Columns* labels = binding_.find("class")) {
       for (std::int64_t row = 0; row < values.rows(); ++row) top_label_ = std::max(top_label_, values.at(row, *labels));
@@ -258,8 +272,7 @@ class RowTrial {
     if (!check_scores(values)) return false;
     if (layout_.has("raw")) return check_raw_boxes(values);
     if (inquiry_.is_given) return true;
-    if (repeats_best_score(values, binding_))
-      std::erase_if(binding_.roles, [](const Columns& columns) { return columns.role == "objectness"; });
+    if (!check_objectness(values)) return false;
     if (layout_.stage == Stage::ranked && heads_agree() && inquiry_.plants(binding_.tensors()))
       return check_ranked_boxes();
     if (grids_.empty()) return check_scattered_boxes(values);
@@ -300,7 +313,13 @@ class RowTrial {
       are_small &= std::abs(at(0)) < 2 && std::abs(at(1)) < 2 && std::abs(at(2)) < 2 && std::abs(at(3)) < 2;
       ordered += at(2) >= at(0) && at(3) >= at(1) ? 1 : 0;
     }
-    if (layout_.space == Space::fractions) return are_small || miss(Step::boxes, "its boxes are not normalised");
+    if (layout_.space == Space::fractions) {
+      if (!are_small) form_.space = Space::pixels;
+      const std::array picture{static_cast<float>(original_.width()), static_cast<float>(original_.height())};
+      form_.corners = can_only_be_corners(values, binding_, are_small ? std::array{1.F, 1.F} : picture);
+      return are_small || (form_.corners && (identified_ || vouched_)) ||
+             miss(Step::boxes, "its boxes are not normalised; --layout says what they are");
+    }
     if (vouched_ && are_small) form_.space = Space::fractions;
     const bool are_corners = ordered * 10 >= values.rows() * 9;
     // Large boxes end after they start in any form, so that speaks only against corners.
@@ -412,7 +431,11 @@ class RowTrial {
 
   std::vector<Carried> with_prototypes(std::vector<Carried> carried) const {
     if (!binding_.prototypes) return carried;
-    const auto& [name, type, dims] = *binding_.prototypes;
+    auto [name, type, dims] = *binding_.prototypes;
+    if (layout_.has_prototypes_last()) {
+      name = TailBuilder(original_.model()).transpose(name, {0, 3, 1, 2});
+      dims = {dims[0], dims[3], dims[1], dims[2]};
+    }
     if (dims[2] > original_.height() || dims[3] > original_.width())
       original_.refuse("its prototypes are larger than its input");
     carried.push_back(
@@ -436,6 +459,15 @@ class RowTrial {
     return count;
   }
 
+  PointForm form_of_points() const {
+    const Columns* points = binding_.find("keypoints");
+    if (points == nullptr) return {};
+    const RowValues values(binding_, original_.sample(binding_.tensors()));
+    const std::array<Columns, 4> box = form_.x_first(binding_.box());
+    return {.space = point_space_.value_or(form_.space),
+            .swapped = points_have_y_first(values, *points, stated_point_size(original_), box[0], box[1])};
+  }
+
   Network read_rows() const {
     const Family& family = choose_family();
     const std::int64_t classes = count_classes();
@@ -444,12 +476,14 @@ class RowTrial {
       if (decoding.formula().has_anchors) assign_anchors(original_, family, decoding);
       return original_.cut(std::move(decoding), family);
     }
+    const std::optional<OwnFrame>& frame = inquiry_.own_frame;
+    if (frame && !follows_input(original_, *frame, form_) && (form_.centre || !identified_)) refuse_own_frame(*frame);
     if (!layout_.coding.empty()) note_fallback(original_, tail_);
+    const PointForm points = form_of_points();
     Decoding decoding = read_decoded_rows(original_, binding_, form_, classes);
     decoding.needs_nms = layout_.stage == Stage::candidates;
     if (decoding.needs_nms) decoding.multi_label = false;
-    return original_.cut(std::move(decoding), family,
-                         with_prototypes(read_extras(original_, binding_, form_, point_space_.value_or(form_.space))));
+    return original_.cut(std::move(decoding), family, with_prototypes(read_extras(original_, binding_, form_, points)));
   }
 
   std::string strange_boxes() const {
