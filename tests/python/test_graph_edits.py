@@ -103,6 +103,25 @@ FRAGILE = {
     "areas": """<float side = {400}> {
         h = MatMul(x, w) s = Abs(x) a = Mul(s, side) b = Add(a, side) area = Mul(a, b) union = Mul(b, b)
         share = Div(area, union) y = Add(h, share) }""",
+    "areas of predicted boxes": """<float side = {640}> {
+        h = MatMul(x, w) s = Sigmoid(h) a = Mul(s, side) b = Add(a, side) area = Mul(a, b) union = Add(area, b)
+        y = Div(area, union) }""",
+    "inverse sigmoid": """<float least = {1e-5}, float most = {0.99999}, float one = {1}, float far = {20}> {
+        h = MatMul(x, w) t = Add(h, far) s = Sigmoid(t) p = Clip(s, least, most) q = Sub(one, p) odds = Div(p, q)
+        y = Log(odds) }""",
+    "logarithm of a softmax": """<float[8] bias = {0, 0, 25, 0, 0, 0, 0, 0}> {
+        h = MatMul(x, w) t = Add(h, bias) s = Softmax(t) y = Log(s) }""",
+    "logarithm of filtered powers": """<float quiet = {0.00001}> { bank = Abs(w)
+        h = MatMul(x, w) a = Abs(h) b = Exp(a) t = Mul(b, quiet) p = Mul(t, t) m = MatMul(p, bank) y = Log(m) }""",
+    "remainder": """<float many = {5000}, float two = {2}> {
+        h = MatMul(x, w) t = Mul(x, many) n = Floor(t) q = Div(n, two) f = Floor(q) m = Mul(f, two) r = Sub(n, m)
+        y = Add(h, r) }""",
+    **{
+        f"long sum by {product[:6]}": f"""<int64[2] times = {{1, 512}}, float shift = {{9}}> {{
+        h = MatMul(x, w) a = Add(h, shift) v = Tile(a, times) t = Transpose(v) gram = {product}
+        top = MatMul(gram, a) sums = ReduceMax<axes = [1]>(top) y = Div(top, sums) }}"""
+        for product in ["MatMul(v, t)", 'Einsum<equation = "ik,jk->ij">(v, v)']
+    },
     "mask": """<float low = {-1e30}, float[8] mask = {0, 0, 1, 0, 1, 0, 0, 0}> {
         h = MatMul(x, w) m = Mul(mask, low) t = Add(h, m) y = Softmax(t) }""",
     "counting": """<int64 n = {4097}, float one = {1}, int64 base = {4096}> {

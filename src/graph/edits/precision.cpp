@@ -66,8 +66,9 @@ bool makes_large_numbers(const Node& node, const GraphIndex& index, const Declar
     return !is_floating(from) && size_of(from) > 1;
   }
   if (declared.says(node, OPGRAFT_HALF_LARGE_OUTPUTS)) return true;
-  return is_one_of(node, {"Exp", "Pow", "Range", "CumSum", "CumProd", "ReduceSum", "ReduceSumSquare", "ReduceProd",
-                          "ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "Det", "DFT", "STFT"});
+  return is_one_of(
+      node, {"Floor", "Ceil", "Round", "Exp", "Pow", "Range", "CumSum", "CumProd", "ReduceSum", "ReduceSumSquare",
+             "ReduceProd", "ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "Det", "DFT", "STFT"});
 }
 
 bool restores_range(const Node& node, const Declared& declared) {
@@ -76,11 +77,11 @@ bool restores_range(const Node& node, const Declared& declared) {
                           "InstanceNormalization", "BatchNormalization", "GroupNormalization"});
 }
 
-/// The first input from which on the node reads positions or sizes, or the number of inputs.
+/// The first input from which on the node reads positions, sizes or tiny numbers, or the number of inputs.
 std::size_t first_exact_input(const Node& node, const GraphIndex& index, const Plugins& plugins,
                               const Declared& declared) {
   if (declared.says(node, OPGRAFT_HALF_EXACT_INPUTS) || is_called_nms(node)) return 0;
-  if (is_one_of(node, {"Range", "Floor", "Ceil", "Round", "Sin", "Cos", "Tan"})) return 0;
+  if (is_one_of(node, {"Range", "Floor", "Ceil", "Round", "Mod", "Sin", "Cos", "Tan", "Log"})) return 0;
   if (node.is("Cast") && !node.outputs.empty() && !is_floating(index.info(node.outputs[0]).type)) return 0;
   if (is_one_of(node, {"Resize", "Upsample", "RoiAlign", "MaxRoiPool", "GridSample"})) return 1;
   if (node.is("DeformConv")) return 2;
@@ -156,18 +157,80 @@ bool reads_any(const Node& node, const ValueSet& values) {
   return std::ranges::any_of(node.inputs, [&](const std::string& input) { return values.contains(input); });
 }
 
-/// What the elements of the graph's inputs reach without passing a node that `stops` them.
-ValueSet reached_by_inputs(const Graph& graph, const GraphIndex& index, const auto& stops) {
-  ValueSet reached;
+ValueSet fed_inputs(const Graph& graph, const GraphIndex& index) {
+  ValueSet fed;
   for (const ValueInfo& input : graph.inputs) {
-    if (index.constant(input.name) == nullptr) reached.insert(input.name);
+    if (index.constant(input.name) == nullptr) fed.insert(input.name);
   }
+  return fed;
+}
+
+/// What may be in pixels: the inputs, and whatever is multiplied by a stride or a picture's size.
+ValueSet unscaled_sources(const Graph& graph, const GraphIndex& index) {
+  const auto is_stride = [&](const std::string& name) {
+    constexpr float least_stride = 8;
+    const Constant* constant = index.constant(name);
+    if (constant == nullptr || constant->type() != DataType::float32) return false;
+    const Tensor factors = constant->tensor();
+    return std::ranges::all_of(factors.values<float>(), [](float factor) { return factor >= least_stride; });
+  };
+  ValueSet sources = fed_inputs(graph, index);
+  for (const Node& node : graph.nodes) {
+    if (node.is("Mul") && std::ranges::any_of(node.inputs, is_stride)) sources.insert(node.outputs.at(0));
+  }
+  return sources;
+}
+
+/// These values, and what their elements reach without passing a node that `stops` them.
+ValueSet reached_from(ValueSet reached, const Graph& graph, const auto& stops) {
   for (const Node& node : graph.nodes) {
     if (!is_one_of(node, {"Shape", "Size"}) && reads_any(node, reached) && !stops(node))
       reached.insert(node.outputs.begin(), node.outputs.end());
   }
   reached.erase("");
   return reached;
+}
+
+/// How many terms a product of two operands sums. -1 if that is not fixed, and 0 for any other node.
+std::int64_t summed_terms(const Node& node, const GraphIndex& index) {
+  const Dims left = index.info(node.input(0)).dims();
+  const Dims right = index.info(node.input(1)).dims();
+  if (node.is("MatMul") || node.op_type == "MatrixProduct")
+    return std::max(left.empty() ? -1 : left.back(), right.size() < 2 ? -1 : right[right.size() - 2]);
+  if (!node.is("Einsum") || node.inputs.size() != 2) return 0;
+  std::string equation = node.get<std::string>("equation").value_or("");
+  std::erase(equation, ' ');
+  const std::string labels = equation.substr(0, equation.find(','));
+  const std::size_t arrow = equation.find("->");
+  const std::size_t dots = labels.find("...");
+  std::int64_t terms = 1;
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    const bool is_kept = arrow != std::string::npos ? equation.find(labels[i], arrow) != std::string::npos
+                                                    : std::ranges::count(equation, labels[i]) == 1;
+    if (labels[i] == '.' || is_kept) continue;
+    const std::size_t axis = i > dots ? i + left.size() - labels.size() : i;
+    if (axis >= left.size() || left[axis] < 0) return -1;
+    terms *= left[axis];
+  }
+  return terms;
+}
+
+/// What a Softmax gives or is to read, as far as the nearest products. It keeps those of attention in range.
+ValueSet around_softmax(const Graph& graph, const GraphIndex& index, const Declared& declared) {
+  const auto is_softmax = [&](const Node& node) {
+    return node.is("Softmax") || declared.says(node, OPGRAFT_HALF_BOUNDED_OUTPUTS);
+  };
+  const auto stops = [&](const Node& node) { return is_heavy(node, index, declared); };
+  ValueSet after;
+  ValueSet before;
+  for (const Node& node : std::views::reverse(graph.nodes)) {
+    const auto is_read = [&](const std::string& output) { return before.contains(output); };
+    if (is_softmax(node)) after.insert(node.outputs.at(0));
+    if (is_softmax(node) || (!stops(node) && !node.is("Shape") && std::ranges::any_of(node.outputs, is_read)))
+      before.insert(node.inputs.begin(), node.inputs.end());
+  }
+  before.merge(reached_from(std::move(after), graph, stops));
+  return before;
 }
 
 /// Follows large numbers until they are brought back into range.
@@ -177,8 +240,9 @@ class LargeValues {
       : index_(&index),
         declared_(&declared),
         unfit_(constants_out_of_range(graph, index)),
-        data_(reached_by_inputs(graph, index, [](const Node& /*node*/) { return false; })),
-        raw_(reached_by_inputs(graph, index, [&](const Node& node) {
+        data_(reached_from(fed_inputs(graph, index), graph, [](const Node& /*node*/) { return false; })),
+        attended_(around_softmax(graph, index, declared)),
+        raw_(reached_from(unscaled_sources(graph, index), graph, [&](const Node& node) {
           return is_heavy(node, index, declared) || restores_range(node, declared) || takes_statistics(node, index) ||
                  node.is("Cast") || (node.is("Gather") && index.constant(node.input(0)) != nullptr);
         })) {}
@@ -194,13 +258,26 @@ class LargeValues {
     return true;
   }
 
+  bool are_read_by(const Node& node) const { return reads_any(node, large_); }
+
  private:
+  /// As in linear attention or a Gram matrix, where no weight scales the terms and nothing makes them cancel.
+  bool sums_data(const Node& node) const {
+    constexpr std::int64_t many = 1024;
+    if (!data_.contains(node.input(0)) || !data_.contains(node.input(1)) || attended_.contains(node.input(0)) ||
+        attended_.contains(node.input(1)) || attended_.contains(node.outputs.at(0))) {
+      return false;
+    }
+    const std::int64_t terms = summed_terms(node, *index_);
+    return terms < 0 || terms >= many || (terms > 0 && are_read_by(node));
+  }
+
   bool is_source(const Node& node) const {
     const auto filler = node.is("ConstantOfShape") ? node.get<Constant>("value") : std::nullopt;
-    // No network has scaled these yet: they may be a box's sides in pixels.
+    // These may be a box's sides.
     const bool multiplies_inputs = node.is("Mul") && raw_.contains(node.input(0)) && raw_.contains(node.input(1));
-    return makes_large_numbers(node, *index_, *declared_) || multiplies_inputs || reads_any(node, unfit_) ||
-           (filler && !fits_half(*filler));
+    return makes_large_numbers(node, *index_, *declared_) || multiplies_inputs || sums_data(node) ||
+           reads_any(node, unfit_) || (filler && !fits_half(*filler));
   }
 
   bool inverts(const Node* node) const {
@@ -230,16 +307,18 @@ class LargeValues {
   const Declared* declared_;
   ValueSet unfit_;
   ValueSet data_;
+  ValueSet attended_;
   ValueSet raw_;
   ValueSet large_;
 };
 
 void spread_backward(const Graph& graph, const GraphIndex& index, const Plugins& plugins, const Declared& declared,
-                     NodeSet& full) {
+                     const LargeValues& large, NodeSet& full) {
   ValueSet exact;
   for (const Node& node : std::views::reverse(graph.nodes)) {
+    // A mel filter bank stands between a power spectrum and its logarithm.
     const bool feeds_exact =
-        !is_heavy(node, index, declared) &&
+        (!is_heavy(node, index, declared) || large.are_read_by(node)) &&
         std::ranges::any_of(node.outputs, [&](const std::string& output) { return exact.contains(output); });
     const std::size_t first = feeds_exact ? 0 : first_exact_input(node, index, plugins, declared);
     // Resize takes its pixels and its scales in different types, and so may an operator that suits half precision.
@@ -284,7 +363,7 @@ NodeSet needs_full_precision(const Graph& graph, const GraphIndex& index, const 
   for (const Node& node : graph.nodes) {
     if (large.visit(node)) full.insert(&node);
   }
-  spread_backward(graph, index, plugins, declared, full);
+  spread_backward(graph, index, plugins, declared, large, full);
   std::erase_if(full, [&](const Node* node) { return is_quantized(*node, index); });
   return full;
 }
