@@ -35,7 +35,7 @@ Value skipping(const Site& at, Value value, std::string_view op_type) {
   return input ? input : value;
 }
 
-/// A mask of rows is spread over their elements before the scatter.
+/// The mask is spread over the target's shape before the scatter, and one of rows over their elements.
 Value unspread(const Site& at, Value mask) {
   const auto appends_axis = [&](Value value) {
     const Node* node = at.driver().producer(value, "Unsqueeze");
@@ -43,9 +43,17 @@ Value unspread(const Site& at, Value mask) {
     return axes != nullptr && (axes->ints() == Ints{-1} || axes->ints() == Ints{value.rank() - 1});
   };
   Value rows = skipping(at, mask, "Expand");
-  if (!appends_axis(rows)) return mask;
+  if (!appends_axis(rows)) return rows.has_rank() && rows.rank() == at[0].rank() ? rows : mask;
   while (appends_axis(rows)) rows = input_of(at, rows, "Unsqueeze");
   return rows;
+}
+
+/// The TorchScript exporter takes as many values as there are positions, which is all of them.
+Value uncut(const Site& at, Value updates) {
+  const Node* slice = at.driver().producer(updates, "Slice");
+  const Constant* starts = slice != nullptr ? at.driver().value(slice->input(1)).constant() : nullptr;
+  const bool takes_first = starts != nullptr && starts->ints() == Ints{0} && slice->input(4).empty();
+  return takes_first ? input_of(at, updates, "Slice") : updates;
 }
 
 /// The updates as they would be for every element, selected or not.
@@ -54,7 +62,7 @@ class Unselected {
   explicit Unselected(const Site& at)
       : at_(&at),
         mask_(unspread(at, mask_of(at, at[1]))),
-        updates_(skipping(at, skipping(at, at[2], "Reshape"), "Expand")),
+        updates_(skipping(at, skipping(at, uncut(at, at[2]), "Reshape"), "Expand")),
         exists_(!at[2].is_static() && follow(updates_)) {}
 
   bool exists() const { return exists_; }
@@ -130,6 +138,11 @@ const Registered rule({
                     flat = Reshape(mask, all)  ones = Cast<to = 7>(flat)  count = ReduceSum(ones)
                     s = GatherND(x, rows)  t = `Mul(s, v)|Log(s)|Neg(v)`  w = `Add(t, s)|Neg(t)`
                     e = Expand(w, count)  u = Reshape(e, all)  y = ScatterND(x, rows, u) })"},
+         {17, R"((float[N,M] x) => (y) <float zero = {0}, int64[1] all = {-1}, int64[1] first = {0}> {
+                    mask = Greater(x, zero)  found = NonZero(mask)  rows = Transpose(found)  s = GatherND(x, rows)
+                    w = `Exp|Neg`(s)  size = Shape(x)  spread = Expand(mask, size)  each = NonZero(spread)
+                    places = Transpose(each)  count = Shape<end = 1>(places)  flat = Reshape(w, all)
+                    u = Slice(flat, first, count, first)  y = ScatterND(x, places, u) })"},
          {20,
           R"((float[N,4] x, bool[N] mask) => (y) <float[4] v = {1,2,3,4}, int64[1] all = {-1}, int64[1] four = {4}> {
                     found = NonZero(mask)  rows = Transpose(found)  s = GatherND(x, rows)  w = `Mul(s, v)|Neg(v)`
