@@ -85,6 +85,10 @@ void route_undeclared(const Node& node, Driver& driver) {
     driver.explain({"it is left to a TensorRT plugin library"}, Verdict::grafted);
   } else if (is_stock(node, trt::Major::v8)) {
     refuse(fmt::format("TensorRT {} no longer has this plugin, and no loaded library has it", target.release.text()));
+  } else if (node.domain == "com.microsoft") {
+    refuse("it is ONNX Runtime's own operator, which TensorRT lacks",
+           "give the model as it was before ONNX Runtime optimised it, and quantise with QuantFormat.QDQ; or write the "
+           "operator with `opgraft new`");
   } else {
     refuse("TensorRT has no layer or plugin for it",
            "pass the library that has it with --plugin, or write one with `opgraft new`");

@@ -167,6 +167,35 @@ def test_an_nms_leaves_its_guard_and_no_plugin_stays_in_a_branch_of_tensorrt_8(t
     assert (verdict.verdict, verdict.reason.endswith("no plugin; this one needs Bitwise")) == ("refused", True)
 
 
+@pytest.mark.parametrize("raw", [False, True])
+@pytest.mark.parametrize(("signed", "zero", "block"), [(True, 0, 0), (True, -3, 2), (False, 8, 2), (True, 0, 2)])
+def test_4_bit_weights_become_float_unless_tensorrt_takes_them(tmp_path, signed, zero, block, raw):
+    def nibbles(name, values):
+        type_ = onnx.TensorProto.INT4 if signed else onnx.TensorProto.UINT4
+        packed = onnx.numpy_helper.from_array(values.astype(onnx.helper.tensor_dtype_to_np_dtype(type_)), name)
+        return packed if raw else onnx.helper.make_tensor(name, type_, values.shape, values.ravel().tolist())
+
+    random = np.random.default_rng(0)
+    weights = random.integers(16, size=(6, 3)) - 8 * signed
+    scales = random.random((3, 3) if block else (6,), np.float32)
+    source = onnx.parser.parse_model(f"""<ir_version: 10, opset_import: ["": 21]> g (float[N,6] x) => (float[N,3] y) {{
+        w = DequantizeLinear<axis = 0, block_size = {block}>(q, s, z)  y = MatMul(x, w) }}""")
+    source.graph.initializer.extend(
+        [nibbles("q", weights), nibbles("z", np.full(scales.shape, zero)), onnx.numpy_helper.from_array(scales, "s")]
+    )
+    onnx.save(source, tmp_path / "m.onnx")
+    x = random.random((2, 6), np.float32)
+    expected = x @ ((weights - zero) * (scales.repeat(2, 0) if block else scales[:, None]))
+    for release in ("8.5", "10.3"):
+        model = opgraft.Model.load(tmp_path / "m.onnx")
+        model.lower(release)
+        lowered = onnx.load_from_string(model.to_bytes())
+        onnx.checker.check_model(lowered, full_check=True)
+        is_kept = any(node.op_type == "DequantizeLinear" for node in lowered.graph.node)
+        assert is_kept == (release == "10.3" and block > 0 and zero == 0)
+        np.testing.assert_allclose(run(model.to_bytes(), {"x": x})[0], expected, atol=0.05 if is_kept else 1e-5)
+
+
 def test_a_shift_that_needs_a_plugin_says_so(tmp_path):
     torch.onnx.export(Calls(lambda x: x << 2), (torch.arange(4),), tmp_path / "m.onnx", verbose=False)
     model = opgraft.Model.load(tmp_path / "m.onnx")

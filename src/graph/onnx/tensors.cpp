@@ -108,6 +108,24 @@ Constant read_tensor(onnx::TensorProto& proto, const Resolver& resolve) {
   return Constant(std::move(storage));
 }
 
+std::optional<Tensor> unpacked(const Constant& constant) {
+  if (constant.type() != int4 && constant.type() != uint4) return {};
+  onnx::TensorProto proto;
+  restore(constant.storage().extras, proto);
+  const std::vector<std::uint8_t> listed(proto.int32_data().begin(), proto.int32_data().end());
+  const std::span bytes = listed.empty() ? constant.storage().bytes : std::as_bytes(std::span(listed));
+  if (bytes.size() != (constant.size() + 1) / 2) {
+    fail("a 4-bit tensor of shape {} cannot have {} bytes", to_string(constant.dims()), bytes.size());
+  }
+  const unsigned sign = constant.type() == int4 ? 8 : 0;
+  Floats values(constant.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const unsigned bits = (std::to_integer<unsigned>(bytes[i / 2]) >> (4 * (i % 2))) & 15U;
+    values[i] = static_cast<float>(bits ^ sign) - static_cast<float>(sign);
+  }
+  return Tensor(constant.dims(), std::move(values));
+}
+
 void write_tensor(const Constant& constant, onnx::TensorProto& proto, const Placer& place) {
   const Constant::Storage& storage = constant.storage();
   restore(storage.extras, proto);

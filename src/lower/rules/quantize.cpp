@@ -2,6 +2,7 @@
 // q = clamp(round(x / scale) + zero), and x = (q - zero) * scale.
 #include <algorithm>
 
+#include "graph/storage.hpp"
 #include "lower/driver.hpp"
 #include "lower/rule.hpp"
 #include "lower/storage.hpp"
@@ -12,11 +13,19 @@ namespace {
 bool quantizes(const Site& at) { return at.is("QuantizeLinear"); }
 DataType stored_type(const Site& at) { return quantizes(at) ? at.output().type() : at[0].type(); }
 
+bool is_zero(std::int64_t value) { return value == 0; }
+
+/// For the types below 8 bits, and the 8-bit floats.
+bool takes_small_type(const Site& at) {
+  if (at.release().major < 10 || stored_type(at) == graph::uint4) return false;
+  if (stored_type(at) != graph::int4) return true;
+  const auto zeros = at[2].constant() != nullptr ? graph::unpacked(*at[2].constant()) : std::nullopt;
+  return at.integer("block_size") > 0 && at.driver().target().opset >= 21 &&
+         (!zeros || std::ranges::all_of(zeros->values<float>(), is_zero));
+}
+
 bool is_native(const Site& at) {
-  // The types below 8 bits, and the 8-bit floats, have no name here, and their zero point is always 0.
-  const bool is_unnamed = stored_type(at) > DataType::bfloat16;
-  if (is_unnamed) return at.release().major >= 10;
-  const auto is_zero = [](std::int64_t value) { return value == 0; };
+  if (stored_type(at) > DataType::bfloat16) return takes_small_type(at);
   const auto is_positive = [](float value) { return value > 0; };
   return stored_type(at) == DataType::int8 && at.integer("block_size") == 0 &&
          (quantizes(at) || at.integer("output_dtype") == 0) && at.integer("precision") == 0 &&
@@ -34,9 +43,16 @@ Finding check(const Site& at) {
          at.gap("quantize_defaults", !at[2] || (is_per_axis(at) && !at.has("axis"))) | Finding::visit_only();
 }
 
+Value in_float32(const Site& at, Value given) {
+  const auto unpacked = given.constant() != nullptr ? graph::unpacked(*given.constant()) : std::nullopt;
+  if (unpacked) return at.constant(*unpacked);
+  if (given.type() > DataType::bfloat16) range_of(given.type());
+  return cast(given, DataType::float32);
+}
+
 /// A scale or a zero point, in float32 and shaped to broadcast with the data.
 Value parameter(const Site& at, Value given) {
-  const Value values = cast(given, DataType::float32);
+  const Value values = in_float32(at, given);
   if (const std::int64_t block = at.integer("block_size"); block > 0) {
     return gather(values, iota(extent_of(at[0], at.axis(1))) / static_cast<double>(block), at.axis(1));
   }
@@ -62,8 +78,7 @@ Values keep(const Site& at) {
 
 Values rewrite(const Site& at) {
   if (is_native(at)) return keep(at);
-  if (size_of(stored_type(at)) == 0) range_of(stored_type(at));
-  const Value x = cast(at[0], DataType::float32);
+  const Value x = in_float32(at, at[0]);
   if (!quantizes(at)) return {(at[2] ? x - parameter(at, at[2]) : x) * parameter(at, at[1])};
   const auto [least, most] = range_of(stored_type(at));
   const Value steps = apply("Round", {x / parameter(at, at[1])});
