@@ -56,18 +56,6 @@ std::optional<fs::path> find_on_system(const LibraryQuery& query) {
   return std::nullopt;
 }
 
-std::vector<fs::path> search_path_of_python() {
-  // NOLINTNEXTLINE(bugprone-command-processor): a fixed command; -I keeps the working folder off the path
-  std::FILE* python = popen(
-      R"(python3 -I -c 'import site, sys; print(*sys.path, site.getusersitepackages(), sep="\n")' 2>/dev/null)", "re");
-  if (python == nullptr) return {};
-  std::string output;
-  for (std::array<char, 4096> line{}; std::fgets(line.data(), line.size(), python) != nullptr;) output += line.data();
-  pclose(python);
-  const auto lines = split_lines(output);
-  return {lines.begin(), lines.end()};
-}
-
 }  // namespace
 
 fs::path install_prefix() {
@@ -93,6 +81,18 @@ std::vector<fs::path> site_packages() {
     for (const fs::path& python : versions_of(root / "lib", "python3")) sites.push_back(python / "site-packages");
   }
   return sites;
+}
+
+std::vector<fs::path> search_path_of_python() {
+  // NOLINTNEXTLINE(bugprone-command-processor): a fixed command; -I keeps the working folder off the path
+  std::FILE* python = popen(
+      R"(python3 -I -c 'import site, sys; print(*sys.path, site.getusersitepackages(), sep="\n")' 2>/dev/null)", "re");
+  if (python == nullptr) return {};
+  std::string output;
+  for (std::array<char, 4096> line{}; std::fgets(line.data(), line.size(), python) != nullptr;) output += line.data();
+  pclose(python);
+  const auto lines = split_lines(output);
+  return {lines.begin(), lines.end()};
 }
 
 std::optional<fs::path> find_library(const LibraryQuery& query) {

@@ -24,5 +24,7 @@ std::optional<std::filesystem::path> find_library(const LibraryQuery& query);
 
 /// The site-packages folders that can be known without starting Python, nearest first.
 std::vector<std::filesystem::path> site_packages();
+/// Those of the `python3` on PATH, which this starts.
+std::vector<std::filesystem::path> search_path_of_python();
 
 }  // namespace opgraft

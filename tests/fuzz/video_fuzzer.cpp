@@ -10,7 +10,7 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string bytes(reinterpret_cast<const char*>(data), size);
   std::istringstream file(bytes);
-  opgraft::video::ends_early(file);
+  opgraft::video::length_of(file);
   opgraft::text_without_secrets(bytes);
   opgraft::hide_secrets_of(bytes, bytes);
   const std::string secret = "\x01hidden\x02";

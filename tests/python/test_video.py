@@ -240,6 +240,39 @@ def test_a_truncated_file_gives_its_good_frames_and_one_error(tmp_path, detector
     assert str(raised.value) == failure.error
 
 
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.flv", "libx264"), ("a.wmv", "wmv2"), ("a.mxf", "mpeg2video"), ("a.ogv", "libvpx")]
+)
+def test_a_cut_is_noticed_in_rarer_containers(tmp_path, detector, name, codec):
+    path = write_clip(tmp_path / name, scenes(FRAMES), codec=codec, rate=25)
+    assert len(list(detector.stream(path))) == FRAMES
+    with av.open(str(path)) as container:
+        place = [packet.pos for packet in container.demux(video=0) if packet.pos][-2]
+    os.truncate(path, place if name in ("a.flv", "a.wmv") else place + 40)
+    *good, failure = detector.stream(path, keep_going=True)
+    assert "truncated video" in failure.error
+    assert 0 < len(good) < FRAMES
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.avi", "mjpeg"), ("a.ogv", "libvpx")])
+def test_a_lost_sector_is_reported_and_shifts_no_time(tmp_path, detector, name, codec):
+    full = {"full": True, "encoding": {"strict": "unofficial"}} if codec == "mjpeg" else {"encoding": {"g": "1"}}
+    path = write_clip(tmp_path / name, scenes(2 * FRAMES), codec=codec, **full)
+    file = bytearray(path.read_bytes())
+    file[len(file) // 2 : len(file) * 7 // 12] = bytes(len(file) * 7 // 12 - len(file) // 2)
+    path.write_bytes(file)
+    *good, failure = detector.stream(path, keep_going=True)
+    assert "damaged video" in failure.error
+    assert len(good) < 2 * FRAMES
+    assert good[-1].time == pytest.approx((2 * FRAMES - 1) / 10)
+
+
+def test_a_colour_matrix_that_cannot_be_followed_is_refused(tmp_path):
+    encoding = {"x264-params": "colormatrix=YCgCo"}
+    path = write_clip(tmp_path / "a.mp4", scenes(2), encoding=encoding, tagged=False)
+    assert "colour matrix, number 8" in refusal("detect", MODEL, path)
+
+
 def test_damage_is_reported_and_the_frames_after_it_are_read(tmp_path):
     path = write_clip(tmp_path / "a.mp4", scenes(FRAMES))
     file = bytearray(path.read_bytes())

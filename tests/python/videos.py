@@ -37,14 +37,14 @@ def frame_of(rgb, matrix=6, full=False):
 
 
 def write_clip(
-    path, pictures, *, times=None, codec="libx264", encoding=None, matrix=6, full=False, tagged=True, **muxing
+    path, pictures, *, times=None, codec="libx264", encoding=None, matrix=6, full=False, tagged=True, rate=10, **muxing
 ):
-    """Ten frames a second, unless `times` gives milliseconds."""
+    """`rate` frames a second, unless `times` gives milliseconds."""
     with av.open(str(path), "w", options=muxing) as container:
         options = encoding or ENCODING.get(codec, {"qmax": "2"})
-        stream = container.add_stream(codec, rate=10, options=options)
+        stream = container.add_stream(codec, rate=rate, options=options)
         stream.height, stream.width = pictures[0].shape[:2]
-        stream.codec_context.time_base = MILLISECONDS if times else Fraction(1, 10)
+        stream.codec_context.time_base = MILLISECONDS if times else Fraction(1, rate)
         if tagged:
             stream.codec_context.colorspace, stream.codec_context.color_range = matrix, 2 if full else 1
         for index, picture in enumerate(pictures):

@@ -45,6 +45,9 @@ bool expects_full_range(av::Scaler* scaler) {
 }  // namespace
 
 void ToRgb::fill(Frame& frame, av::RawPicture* picture, std::uint32_t orientation) {
+  // FFmpeg's scaler would take these for BT.601.
+  if (const int matrix = at(picture, av::picture_colorspace); matrix == av::ycgco || matrix >= av::smpte2085)
+    fail("its colour matrix, number {} of H.273, is not supported: encode the video with BT.709", matrix);
   if (gpu_ != nullptr) frame.held = gpu_->to_rgb(picture, orientation);
   if (frame.held) return;
   const av::Picture fetched = gpu_ != nullptr ? gpu_->download(picture) : nullptr;

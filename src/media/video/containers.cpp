@@ -23,13 +23,15 @@ constexpr std::string_view video_extensions =
     ".y4m "
     ".h264 .264 .h265 .265 .hevc .mjpeg .mjpg";
 constexpr std::string_view matroska_signature = "\x1a\x45\xdf\xa3";
-constexpr std::size_t chunk_header_bytes = 16;
+constexpr std::string_view asf_signature = "\x30\x26\xb2\x75";
+/// Enough for an Ogg page's table of segments.
+constexpr std::size_t chunk_header_bytes = 288;
 
 /// Zeros stand for what is past the end.
-std::string header_at(std::istream& file, std::uint64_t position) {
-  std::string header(chunk_header_bytes, '\0');
+std::string header_at(std::istream& file, std::uint64_t position, std::size_t bytes = chunk_header_bytes) {
+  std::string header(bytes, '\0');
   file.clear();
-  file.seekg(static_cast<std::streamoff>(position)).read(header.data(), chunk_header_bytes);
+  file.seekg(static_cast<std::streamoff>(position)).read(header.data(), std::ssize(header));
   return header;
 }
 
@@ -38,6 +40,8 @@ std::uint64_t big_endian(std::string_view bytes) {
   for (const unsigned char byte : bytes) value = (value << 8U) | byte;
   return value;
 }
+
+std::uint64_t little_endian(std::string_view bytes) { return big_endian(std::string(bytes.rbegin(), bytes.rend())); }
 
 // Each gives the length of the chunk with this header; nothing for one of unknown length, or for trailing bytes.
 using ChunkLength = std::optional<std::uint64_t>;
@@ -51,7 +55,7 @@ ChunkLength mp4_box(std::string_view header) {
 }
 
 ChunkLength riff_chunk(std::string_view header) {
-  const std::uint64_t length = big_endian(std::string{header[7], header[6], header[5], header[4]});
+  const std::uint64_t length = little_endian(header.substr(4, 4));
   return header.starts_with("RIFF") && length != 0xffffffff ? ChunkLength(8 + length) : std::nullopt;
 }
 
@@ -62,6 +66,43 @@ ChunkLength matroska_element(std::string_view header) {
   const std::uint64_t unknown = (std::uint64_t{1} << (7 * bytes)) - 1;
   const std::uint64_t length = big_endian(header.substr(4, bytes)) & unknown;
   return length != unknown ? ChunkLength(4 + bytes + length) : std::nullopt;
+}
+
+/// The header or the data. An index may follow, and holds no frames.
+ChunkLength asf_object(std::string_view header) {
+  const std::uint64_t length = little_endian(header.substr(16, 8));
+  const bool is_known = header.starts_with(asf_signature) || header.starts_with("\x36\x26\xb2\x75");
+  return is_known && length >= 24 ? ChunkLength(length) : std::nullopt;
+}
+
+ChunkLength mxf_item(std::string_view header) {
+  constexpr unsigned key_bytes = 16;
+  constexpr unsigned long_form = 0x80;
+  if (!header.starts_with("\x06\x0e\x2b\x34")) return std::nullopt;
+  const unsigned first = static_cast<unsigned char>(header[key_bytes]);
+  if (first < long_form) return key_bytes + 1 + first;
+  const unsigned bytes = first - long_form;
+  const std::uint64_t length = big_endian(header.substr(key_bytes + 1, bytes));
+  return bytes <= 8 && length <= INT64_MAX ? ChunkLength(key_bytes + 1 + bytes + length) : std::nullopt;
+}
+
+ChunkLength ogg_page(std::string_view header) {
+  constexpr unsigned fixed_bytes = 27;
+  if (!header.starts_with("OggS")) return std::nullopt;
+  std::uint64_t length = fixed_bytes;
+  for (const unsigned char segment : header.substr(fixed_bytes, static_cast<unsigned char>(header[fixed_bytes - 1])))
+    length += 1 + segment;
+  return length;
+}
+
+/// Its metadata has the size, as a float64, unless it was written to a pipe.
+bool is_short_flv(std::istream& file, std::uint64_t size) {
+  using namespace std::string_view_literals;
+  constexpr std::string_view key = "\0\bfilesize\0"sv;
+  const std::string start = header_at(file, 0, 4096);
+  const std::size_t found = start.find(key);
+  return start.starts_with("FLV") && found != std::string::npos &&
+         std::bit_cast<double>(big_endian(start.substr(found + key.size(), 8))) > static_cast<double>(size);
 }
 
 /// A transport stream is packets of one size, each with a mark. Camcorders put four bytes before that.
@@ -79,7 +120,10 @@ bool ends_within_packet(std::istream& file, std::uint64_t size) {
 auto chunk_reader_for(std::string_view start) -> ChunkLength (*)(std::string_view) {
   if (start.starts_with("RIFF") && start.substr(8, 4) == "AVI ") return riff_chunk;
   if (start.starts_with(matroska_signature)) return matroska_element;
-  return mp4_box(start) ? mp4_box : nullptr;
+  for (const auto reader : {mp4_box, asf_object, mxf_item, ogg_page}) {
+    if (reader(start)) return reader;
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -105,20 +149,21 @@ bool is_camera(const std::filesystem::path& path) {
          major(status.st_rdev) == video4linux_major;
 }
 
-bool ends_early(std::istream& file) {
-  const auto length_of = chunk_reader_for(header_at(file, 0));
+Length length_of(std::istream& file) {
+  const auto read_chunk = chunk_reader_for(header_at(file, 0));
   file.clear();
   const std::streamoff end = file.seekg(0, std::ios::end).tellg();
-  if (end < 0) return false;
+  if (end < 0) return Length::unknown;
   const auto size = static_cast<std::uint64_t>(end);
-  if (length_of == nullptr) return ends_within_packet(file, size);
+  if (read_chunk == nullptr)
+    return ends_within_packet(file, size) || is_short_flv(file, size) ? Length::too_short : Length::unknown;
   for (std::uint64_t position = 0; position < size;) {
-    const ChunkLength length = length_of(header_at(file, position));
-    if (!length) return false;
-    if (*length > size - position) return true;
+    const ChunkLength length = read_chunk(header_at(file, position));
+    if (!length) return Length::unknown;
+    if (*length > size - position) return Length::too_short;
     position += *length;
   }
-  return false;
+  return Length::as_stated;
 }
 
 }  // namespace opgraft::video

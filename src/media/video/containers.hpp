@@ -12,8 +12,9 @@ bool is_video_file(const std::filesystem::path& path);
 /// A Video4Linux device, plugged in or not.
 bool is_camera(const std::filesystem::path& path);
 
-/// Whether an MP4, AVI or Matroska file is shorter than its outermost chunks say. FFmpeg takes a cut between two frames
-/// for the end.
-bool ends_early(std::istream& file);
+enum class Length { unknown, as_stated, too_short };
+
+/// A file's length beside what its outermost chunks say. FFmpeg takes a cut between two frames for the end.
+Length length_of(std::istream& file);
 
 }  // namespace opgraft::video

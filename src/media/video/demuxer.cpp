@@ -11,7 +11,6 @@
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
-#include "media/video/containers.hpp"
 
 namespace opgraft::video {
 namespace {
@@ -25,18 +24,20 @@ constexpr const char* file_formats =
 constexpr const char* network_protocols = "tcp,udp,tls,rtp,srtp,http,https,httpproxy,crypto,rtmp,rtmps,srt";
 constexpr std::string_view schemes = "rtsp rtsps rtmp rtmps http https srt tcp udp rtp";
 
+std::string_view name_of(av::Format* format) { return at(at(format, av::format_iformat), av::input_name); }
+
 /// A playlist has a size even while its stream goes on.
 bool has_size(av::Format* format) {
-  const std::string_view name = at(at(format, av::format_iformat), av::input_name);
+  const std::string_view name = name_of(format);
   av::Io* io = at(format, av::format_pb);
   return io != nullptr && !name.starts_with("hls") && name != "dash" && name != "sdp" && av::ffmpeg().avio_size(io) > 0;
 }
 
-bool is_cut_short(const std::string& path) {
+Length length_of_file(const std::string& path) {
   std::error_code absent;
-  if (!std::filesystem::is_regular_file(path, absent)) return false;
+  if (!std::filesystem::is_regular_file(path, absent)) return Length::unknown;
   std::ifstream file(path, std::ios::binary);
-  return ends_early(file);
+  return length_of(file);
 }
 
 }  // namespace
@@ -49,8 +50,9 @@ void Demuxer::Close::operator()(av::Format* format) const {
 Demuxer::Demuxer(const std::string& input, std::stop_token stop)
     : kind_(is_url(input) ? Kind::url : (is_camera(input) ? Kind::camera : Kind::file)), stop_(std::move(stop)) {
   const av::Quiet quiet;
-  truncated_ = kind_ == Kind::file && is_cut_short(input);
-  open(input);
+  const Length length = kind_ == Kind::file ? length_of_file(input) : Length::unknown;
+  truncated_ = length == Length::too_short;
+  open(input, length);
   choose_stream();
   duration_ = std::max(0., static_cast<double>(at(format_.get(), av::format_duration)) / av::duration_units_a_second);
   live_ = kind_ == Kind::camera || (kind_ == Kind::url && duration_ == 0 && !has_size(format_.get()));
@@ -58,7 +60,7 @@ Demuxer::Demuxer(const std::string& input, std::stop_token stop)
   if (rate_ == 0 || rate_ >= 1000) rate_ = 25;  // That is the clock's rate, for want of a better guess.
 }
 
-void Demuxer::open(const std::string& input) {
+void Demuxer::open(const std::string& input, Length length) {
   const av::Functions& api = av::ffmpeg();
   av::Options options{};
   std::string address = input;
@@ -69,6 +71,8 @@ void Demuxer::open(const std::string& input) {
     address = piped ? fmt::format("pipe:{}", open_pipe(input)) : "file:" + input;
     options.set("protocol_whitelist", piped ? "pipe" : "file");
     options.set("format_whitelist", file_formats);
+    // This reads an AVI by its index. Its frames have no times, so one that is passed over would shift all the rest.
+    if (length == Length::as_stated) options.set("fflags", "+sortdts");
   } else if (kind_ == Kind::camera) {
     forced = av::camera_format();
   } else {
@@ -117,7 +121,9 @@ void Demuxer::choose_stream() {
   const av::Functions& api = av::ffmpeg();
   restart_patience();
   // What this fails to learn, the decoder does; and a camera has said it all.
+  const av::Quiet quiet;
   if (kind_ != Kind::camera) api.avformat_find_stream_info(format_.get(), nullptr);
+  note_skipped_pages(quiet);
   index_ = api.av_find_best_stream(format_.get(), av::media_video, -1, -1, &decoder_, 0);
   if (index_ == av::no_decoder) fail("the installed FFmpeg has no decoder for its video");
   if (index_ < 0) fail("{}", truncated_ ? "truncated video: it ends before its first frame" : "it holds no video");
@@ -130,6 +136,7 @@ av::Packet Demuxer::read() {
     const av::Quiet quiet;
     av::Packet packet(av::allocated(av::ffmpeg().av_packet_alloc()));
     const int status = av::ffmpeg().av_read_frame(format_.get(), packet.get());
+    if (status >= 0) note_skipped_pages(quiet);
     if (status >= 0 && at(packet.get(), av::packet_stream_index) == index_) return packet;
     if (status >= 0 && !live_) restart_patience();
     if ((status >= 0 || status == av::try_again) && !out_of_patience()) {
@@ -144,9 +151,12 @@ av::Packet Demuxer::read() {
   return nullptr;
 }
 
-bool Demuxer::has_open_frames() const {
-  return std::string_view(at(at(format_.get(), av::format_iformat), av::input_name)) == "mpegts";
+/// A wrong checksum in an Ogg file is only logged.
+void Demuxer::note_skipped_pages(const av::Quiet& quiet) {
+  if (kind_ == Kind::file && name_of(format_.get()) == "ogg" && quiet.saw_error()) skipped_ = true;
 }
+
+bool Demuxer::has_open_frames() const { return name_of(format_.get()) == "mpegts"; }
 
 void Demuxer::restart_patience() { deadline_ = std::chrono::steady_clock::now() + patience; }
 

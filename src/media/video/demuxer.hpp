@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/files.hpp"
+#include "media/video/containers.hpp"
 #include "media/video/ffmpeg.hpp"
 
 namespace opgraft::video {
@@ -28,6 +29,8 @@ class Demuxer {
   bool live() const { return live_; }
   /// Whether the file is shorter than it says.
   bool truncated() const { return truncated_; }
+  /// Whether it has passed over damage.
+  bool skipped() const { return skipped_; }
   /// Whether only the start of the next frame shows where one ends.
   bool has_open_frames() const;
   /// In seconds; 0 if it is unknown.
@@ -44,9 +47,10 @@ class Demuxer {
   };
   enum class Kind { file, camera, url };
 
-  void open(const std::string& input);
+  void open(const std::string& input, Length length);
   int open_pipe(const std::string& path);
   void choose_stream();
+  void note_skipped_pages(const av::Quiet& quiet);
   void restart_patience();
   bool out_of_patience() const;
   std::string describe(int status) const;
@@ -61,6 +65,7 @@ class Demuxer {
   const av::CodecKind* decoder_ = nullptr;
   bool live_ = false;
   bool truncated_ = false;
+  bool skipped_ = false;
   double duration_ = 0;
   double rate_ = 0;
   std::string failure_;

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <exception>
 #include <vector>
@@ -55,6 +56,11 @@ std::vector<fs::path> usual_folders() {
   if (const fs::path conda = path_in("CONDA_PREFIX"); !conda.empty()) folders.push_back(conda / "lib");
   folders.emplace_back();
   for (const fs::path& site : site_packages()) folders.push_back(site / "av.libs");
+  const auto has_ffmpeg = [](const fs::path& folder) {
+    return std::ranges::any_of(av::releases, [&](const av::Release& it) { return has_avformat(folder, it.avformat); });
+  };
+  if (std::ranges::any_of(folders, has_ffmpeg)) return folders;
+  for (const fs::path& site : search_path_of_python()) folders.push_back(site / "av.libs");
   return folders;
 }
 

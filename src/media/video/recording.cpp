@@ -55,8 +55,9 @@ void Recording::check_whole() const {
   if (demuxer_->truncated() || is_cut_) fail("truncated video: it ends early, after {} good frames", good);
   if (!demuxer_->failure().empty()) fail("cannot read on after {} good frames: {}", good, demuxer_->failure());
   if (const std::int64_t lost = damaged_ + std::max(decoder_.refused(), decoder_.owed() - decoded_); lost != 0) {
-    fail("truncated or damaged video: {} of its frames could not be decoded, and {} could", lost, good);
+    fail("truncated or damaged video: at least {} of its frames could not be decoded, and {} could", lost, good);
   }
+  if (demuxer_->skipped()) fail("damaged video: parts of it could not be read, and {} frames could", good);
   if (good == 0) fail("it holds no frame that can be decoded");
 }
 
