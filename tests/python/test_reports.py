@@ -123,6 +123,17 @@ def test_a_label_that_someone_emptied_is_kept(tmp_path):
     assert (photos / "a.txt").read_text() == ""
 
 
+def test_labels_never_get_another_models_class_names(tmp_path):
+    photos, labels = copies(tmp_path / "photos", "a.png", "b.png"), tmp_path / "labels"
+    (tmp_path / "other.names").write_text("\n".join(reversed(SHAPES)))
+    other = ["--names", tmp_path / "other.names", "--yolo", labels]
+    cli("detect", MODEL, photos, "--yolo", labels)
+    assert "b.txt is labelled with the classes of another model" in refusal("detect", MODEL, photos / "a.png", *other)
+    assert (labels / "classes.txt").read_text().split() == SHAPES
+    cli("detect", MODEL, photos, *other)
+    assert (labels / "classes.txt").read_text().split() == SHAPES[::-1]
+
+
 def test_a_folder_has_the_labels_of_one_video_and_is_checked_first(tmp_path):
     labels = tmp_path / "labels"
     for count in 4, 2:

@@ -64,6 +64,8 @@ class Ledger {
     }
   }
 
+  bool lists(const fs::path& file) const { return !noted(file).empty(); }
+
   void check(const fs::path& file) const {
     const OutputKind ours = kind(file);
     check_output(file, ours);
@@ -153,6 +155,7 @@ class YoloReport : public Report {
         photo_labels_.insert(path);
       } else {
         for (const fs::path& file : frame_labels_in(path)) ledger_.check(file);
+        if (input.kind == frames::Kind::video) video_folders_.insert(path);
       }
     }
   }
@@ -163,8 +166,12 @@ class YoloReport : public Report {
       std::ranges::replace_if(name, [](char letter) { return letter == '\n' || letter == '\r'; }, ' ');
       names_ += name + '\n';
     }
-    if (std::error_code absent; fs::is_regular_file(classes_, absent) && read_file(classes_) == names_) names_.clear();
-    if (!names_.empty()) ledger_.check(classes_);
+    std::error_code absent;
+    const std::string earlier = fs::is_regular_file(classes_, absent) ? read_file(classes_) : "";
+    if (earlier == names_) names_.clear();
+    if (names_.empty()) return;
+    ledger_.check(classes_);
+    if (!names_.starts_with(earlier)) require_no_other_labels();
   }
 
   void add(FrameDetections& result) override {
@@ -179,6 +186,15 @@ class YoloReport : public Report {
   }
 
  private:
+  /// New class names would give their numbers another meaning.
+  void require_no_other_labels() const {
+    for (const fs::path& file : fs::recursive_directory_iterator(classes_.parent_path())) {
+      if (file == classes_ || photo_labels_.contains(file) || video_folders_.contains(file.parent_path())) continue;
+      if (!ledger_.lists(file) || fs::is_empty(file)) continue;
+      fail("{} is labelled with the classes of another model: choose another folder for these labels", file.string());
+    }
+  }
+
   /// A folder holds the labels of one video. Those of a live source cannot be made again, so they stay.
   void make_room(const Frame& first) {
     fs::path& folder = paths_[first.input];
@@ -199,6 +215,7 @@ class YoloReport : public Report {
   Ledger ledger_;
   std::vector<fs::path> paths_;
   std::set<fs::path> photo_labels_;
+  std::set<fs::path> video_folders_;
   std::set<std::size_t> begun_;  ///< The videos that have had a frame.
   std::string names_;            ///< Until they are written.
   bool has_visibility_ = true;
