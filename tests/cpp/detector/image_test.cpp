@@ -130,6 +130,20 @@ TEST(Draw, PaintsTheOutlineAndALabelAndNothingElse) {
   for (const auto& [x, y] : {std::pair{40, 75}, {160, 75}, {140, 50}, {100, 100}}) EXPECT_GT(image.at(x, y)[0], 200);
 }
 
+TEST(Draw, LeavesACrowdVisible) {
+  Detections crowd;
+  for (int i = 0; i < 100; ++i) {
+    const auto [row, column] = std::div(i, 10);
+    const auto x = static_cast<float>(100 + (14 * column));
+    const auto y = static_cast<float>(100 + (14 * row));
+    crowd.push_back({.class_id = 0, .name = "ship", .score = 0.9F, .box = {x, y, x + 12, y + 12}});
+  }
+  Image image(340, 340);
+  draw_detections(image, crowd);
+  for (const Detection& each : crowd) EXPECT_EQ(image.at(each.box.x1 + 6, each.box.y1 + 6)[0], 0);
+  EXPECT_GT(image.at(103, 92)[0], 0) << "the first has room for its label";
+}
+
 TEST(Draw, StaysInsideAnyImage) {
   const Detections wild{{.class_id = -7, .name = std::string(500, 'W'), .score = NAN, .box = {-1e30F, NAN, 1e30F, 5}},
                         {.class_id = 3, .name = "犬", .score = 1, .box = {9, 9, 0, 0}}};
