@@ -103,6 +103,8 @@ void bind_detection(nb::module_& module) {
       .def("__getstate__", detection_state)
       .def("__setstate__", restore_detection)
       .def("__eq__", &Detection::operator==, nb::is_operator(), nb::sig("def __eq__(self, other: object, /) -> bool"))
+      .def("__hash__",
+           [](const Detection& self) { return nb::hash(nb::make_tuple(self.class_id, self.score, self.box.x1)); })
       .def("__repr__", [](const Detection& self) {
         return nb::str("Detection(class_id={}, name={!r}, score={:.3f}, box=({:.1f}, {:.1f}, {:.1f}, {:.1f}))")
             .format(self.class_id, self.name, self.score, self.box.x1, self.box.y1, self.box.x2, self.box.y2);

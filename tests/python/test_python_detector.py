@@ -91,6 +91,7 @@ def test_results_models_and_detectors_pickle(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     found = detector(SCENE)
     assert found and again(found) == found == again(again(detector))(SCENE)
+    assert len({*found, *again(found)}) == len(found)
 
     model = opgraft.convert(MODEL, batch="dynamic")
     parts = [model.rename({"boxes": "b"}), model.outputs, model.nodes, opgraft.Error("why")]
