@@ -196,6 +196,14 @@ def test_4_bit_weights_become_float_unless_tensorrt_takes_them(tmp_path, signed,
         np.testing.assert_allclose(run(model.to_bytes(), {"x": x})[0], expected, atol=0.05 if is_kept else 1e-5)
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_an_embedding_bag_of_any_batch_is_refused_with_what_to_use(tmp_path):
+    dynamic = {"input_names": ["x"], "dynamic_axes": {"x": {0: "batch"}}, "dynamo": False}
+    torch.onnx.export(torch.nn.EmbeddingBag(9, 4), (torch.ones(2, 3).long(),), tmp_path / "m.onnx", **dynamic)
+    (loop,) = (node for node in opgraft.Model.load(tmp_path / "m.onnx").judge("10.3").nodes if node.op_type == "Loop")
+    assert (loop.verdict, "use an Embedding" in loop.next_step) == ("refused", True)
+
+
 def test_a_shift_that_needs_a_plugin_says_so(tmp_path):
     torch.onnx.export(Calls(lambda x: x << 2), (torch.arange(4),), tmp_path / "m.onnx", verbose=False)
     model = opgraft.Model.load(tmp_path / "m.onnx")

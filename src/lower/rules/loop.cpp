@@ -27,8 +27,18 @@ bool never_breaks(const Site& at, const Graph& body) {
                                        is_true(at.driver().outer_constant(condition)));
 }
 
+bool reduces_slices(const Graph& body) {
+  const auto reduces = [](const Node& node) { return node.op_type.starts_with("Reduce"); };
+  return graph::any_node(body.nodes, reduces) &&
+         graph::any_node(body.nodes, [](const Node& node) { return node.is("Slice"); });
+}
+
 Values unrolled(const Site& at, const Graph& body, bool is_first_pass, const std::string& why) {
   const auto require = [&](bool is_fixed) {
+    if (!is_fixed && reduces_slices(body)) {
+      refuse(why, "export it with fixed shapes and up to " + std::to_string(longest_unrolled) +
+                      " iterations; or, for an EmbeddingBag, use an Embedding and sum over padded bags");
+    }
     if (!is_fixed) refuse_to_unroll(why);
   };
   const bool runs_to_count = never_breaks(at, body);
