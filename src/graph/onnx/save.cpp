@@ -1,4 +1,5 @@
 // A message is the concatenation of its fields, so weights go from where they lie straight to the file.
+#include <google/protobuf/arena.h>
 #include <google/protobuf/io/coded_stream.h>
 
 #include <algorithm>
@@ -64,7 +65,9 @@ std::size_t total_size(const std::vector<Piece>& pieces) {
 }
 
 std::vector<Piece> encode(const Model& model, const Placer& place) {
-  onnx::ModelProto proto;
+  // A large graph is millions of small messages, which would scatter over the heap.
+  google::protobuf::Arena arena;
+  onnx::ModelProto& proto = *google::protobuf::Arena::CreateMessage<onnx::ModelProto>(&arena);
   graph::write_model(model, proto, place);
   std::vector<Piece> pieces(2);
   pieces[1].head = proto.graph().SerializeAsString();
