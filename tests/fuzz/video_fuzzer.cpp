@@ -1,4 +1,4 @@
-// What opgraft reads of a video itself: its address, and the lengths of its outermost chunks.
+// What opgraft reads of a video itself: its address, and the lengths of its chunks.
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -11,6 +11,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string bytes(reinterpret_cast<const char*>(data), size);
   std::istringstream file(bytes);
   opgraft::video::length_of(file);
+  opgraft::video::has_broken_chunks(file);
   opgraft::text_without_secrets(bytes);
   opgraft::hide_secrets_of(bytes, bytes);
   const std::string secret = "\x01hidden\x02";

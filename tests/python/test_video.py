@@ -255,7 +255,7 @@ def test_a_cut_is_noticed_in_rarer_containers(tmp_path, detector, name, codec):
 
 
 @pytest.mark.parametrize(("name", "codec"), [("a.avi", "mjpeg"), ("a.ogv", "libvpx")])
-def test_a_lost_sector_is_reported_and_shifts_no_time(tmp_path, detector, name, codec):
+def test_a_lost_sector_is_reported(tmp_path, detector, name, codec):
     full = {"full": True, "encoding": {"strict": "unofficial"}} if codec == "mjpeg" else {"encoding": {"g": "1"}}
     path = write_clip(tmp_path / name, scenes(2 * FRAMES), codec=codec, **full)
     file = bytearray(path.read_bytes())
@@ -263,8 +263,15 @@ def test_a_lost_sector_is_reported_and_shifts_no_time(tmp_path, detector, name, 
     path.write_bytes(file)
     *good, failure = detector.stream(path, keep_going=True)
     assert "damaged video" in failure.error
-    assert len(good) < 2 * FRAMES
-    assert good[-1].time == pytest.approx((2 * FRAMES - 1) / 10)
+    assert FRAMES < len(good) < 2 * FRAMES
+
+
+def test_an_avi_is_whole_with_dropped_frames_and_half_an_index(tmp_path, detector):
+    path = write_clip(tmp_path / "a.avi", scenes(FRAMES), codec="mpeg4", times=range(0, 200 * FRAMES, 200))
+    file = path.read_bytes()
+    lost = (len(file) - file.rindex(b"idx1")) // 2
+    path.write_bytes(file[:-lost] + bytes(lost))
+    assert len(list(detector.stream(path))) == FRAMES
 
 
 def test_a_colour_matrix_that_cannot_be_followed_is_refused(tmp_path):

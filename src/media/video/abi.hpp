@@ -111,6 +111,7 @@ inline constexpr Member<Codec, Reference*> codec_hw_device_ctx{1032, 872, 864, 5
 
 // AVPacket
 inline constexpr Member<RawPacket, std::int64_t> packet_pts{8, 8, 8, 8, 8, 8};
+inline constexpr Member<RawPacket, int> packet_size{32, 32, 32, 32, 32, 32};
 inline constexpr Member<RawPacket, int> packet_stream_index{36, 36, 36, 36, 36, 36};
 inline constexpr Member<RawPacket, int> packet_flags{40, 40, 40, 40, 40, 40};
 inline constexpr Member<RawPacket, std::int64_t> packet_duration{64, 64, 64, 64, 64, 64};

@@ -166,4 +166,15 @@ Length length_of(std::istream& file) {
   return Length::as_stated;
 }
 
+bool has_broken_chunks(std::istream& avi) {
+  for (std::uint64_t position = 0;;) {
+    const std::string header = header_at(avi, position, 8);
+    if (!avi) return false;
+    const std::string name = header.substr(0, 4);
+    if (!std::ranges::all_of(name, [](char letter) { return letter >= ' ' && letter <= '~'; })) return true;
+    const std::uint64_t length = little_endian(header.substr(4));
+    position += name == "RIFF" || name == "LIST" ? 12 : 8 + length + (length % 2);
+  }
+}
+
 }  // namespace opgraft::video

@@ -16,5 +16,7 @@ enum class Length { unknown, as_stated, too_short };
 
 /// A file's length beside what its outermost chunks say. FFmpeg takes a cut between two frames for the end.
 Length length_of(std::istream& file);
+/// Whether one of an AVI's chunks, at any depth, is followed by something else.
+bool has_broken_chunks(std::istream& avi);
 
 }  // namespace opgraft::video

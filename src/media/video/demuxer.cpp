@@ -5,12 +5,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <fstream>
 #include <thread>
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
+#include "media/video/containers.hpp"
 
 namespace opgraft::video {
 namespace {
@@ -52,7 +54,8 @@ Demuxer::Demuxer(const std::string& input, std::stop_token stop)
   const av::Quiet quiet;
   const Length length = kind_ == Kind::file ? length_of_file(input) : Length::unknown;
   truncated_ = length == Length::too_short;
-  open(input, length);
+  if (length == Length::as_stated) whole_file_ = input;
+  open(input);
   choose_stream();
   duration_ = std::max(0., static_cast<double>(at(format_.get(), av::format_duration)) / av::duration_units_a_second);
   live_ = kind_ == Kind::camera || (kind_ == Kind::url && duration_ == 0 && !has_size(format_.get()));
@@ -60,7 +63,7 @@ Demuxer::Demuxer(const std::string& input, std::stop_token stop)
   if (rate_ == 0 || rate_ >= 1000) rate_ = 25;  // That is the clock's rate, for want of a better guess.
 }
 
-void Demuxer::open(const std::string& input, Length length) {
+void Demuxer::open(const std::string& input) {
   const av::Functions& api = av::ffmpeg();
   av::Options options{};
   std::string address = input;
@@ -71,8 +74,6 @@ void Demuxer::open(const std::string& input, Length length) {
     address = piped ? fmt::format("pipe:{}", open_pipe(input)) : "file:" + input;
     options.set("protocol_whitelist", piped ? "pipe" : "file");
     options.set("format_whitelist", file_formats);
-    // This reads an AVI by its index. Its frames have no times, so one that is passed over would shift all the rest.
-    if (length == Length::as_stated) options.set("fflags", "+sortdts");
   } else if (kind_ == Kind::camera) {
     forced = av::camera_format();
   } else {
@@ -137,7 +138,11 @@ av::Packet Demuxer::read() {
     av::Packet packet(av::allocated(av::ffmpeg().av_packet_alloc()));
     const int status = av::ffmpeg().av_read_frame(format_.get(), packet.get());
     if (status >= 0) note_skipped_pages(quiet);
-    if (status >= 0 && at(packet.get(), av::packet_stream_index) == index_) return packet;
+    // An empty one repeats the frame before it.
+    if (status >= 0 && at(packet.get(), av::packet_stream_index) == index_ && at(packet.get(), av::packet_size) > 0) {
+      ++packets_;
+      return packet;
+    }
     if (status >= 0 && !live_) restart_patience();
     if ((status >= 0 || status == av::try_again) && !out_of_patience()) {
       if (status < 0) std::this_thread::sleep_for(std::chrono::milliseconds(2));
@@ -145,6 +150,7 @@ av::Packet Demuxer::read() {
     }
     // Matroska and HTTP only log an early end.
     if (status == av::end_of_file && quiet.saw_error()) truncated_ = true;
+    if (status == av::end_of_file) note_skipped_chunks();
     if (status != av::end_of_file || out_of_patience()) failure_ = describe(status);
     break;
   }
@@ -154,6 +160,13 @@ av::Packet Demuxer::read() {
 /// A wrong checksum in an Ogg file is only logged.
 void Demuxer::note_skipped_pages(const av::Quiet& quiet) {
   if (kind_ == Kind::file && name_of(format_.get()) == "ogg" && quiet.saw_error()) skipped_ = true;
+}
+
+/// FFmpeg searches an AVI for its next chunk without a word. Too few frames alone may be ones that a camera dropped.
+void Demuxer::note_skipped_chunks() {
+  if (whole_file_.empty() || name_of(format_.get()) != "avi" || packets_ >= std::llround(duration_ * rate_)) return;
+  std::ifstream file(whole_file_, std::ios::binary);
+  skipped_ = has_broken_chunks(file);
 }
 
 bool Demuxer::has_open_frames() const { return name_of(format_.get()) == "mpegts"; }

@@ -6,7 +6,6 @@
 #include <string>
 
 #include "base/files.hpp"
-#include "media/video/containers.hpp"
 #include "media/video/ffmpeg.hpp"
 
 namespace opgraft::video {
@@ -47,10 +46,11 @@ class Demuxer {
   };
   enum class Kind { file, camera, url };
 
-  void open(const std::string& input, Length length);
+  void open(const std::string& input);
   int open_pipe(const std::string& path);
   void choose_stream();
   void note_skipped_pages(const av::Quiet& quiet);
+  void note_skipped_chunks();
   void restart_patience();
   bool out_of_patience() const;
   std::string describe(int status) const;
@@ -59,6 +59,8 @@ class Demuxer {
   std::stop_token stop_;
   std::chrono::steady_clock::time_point deadline_;
   File pipe_;
+  std::string whole_file_;  ///< Its path, if it is as long as it says.
+  std::int64_t packets_ = 0;
   std::unique_ptr<av::Format, Close> format_;
   int index_ = 0;
   av::Stream* stream_ = nullptr;
