@@ -130,7 +130,9 @@ def test_labels_never_get_another_models_class_names(tmp_path):
     cli("detect", MODEL, photos, "--yolo", labels)
     assert "b.txt is labelled with the classes of another model" in refusal("detect", MODEL, photos / "a.png", *other)
     assert (labels / "classes.txt").read_text().split() == SHAPES
-    cli("detect", MODEL, photos, *other)
+    (photos / "b.png").write_bytes(SCENE.read_bytes()[:99])
+    cli("detect", MODEL, photos, *other, status=1)
+    assert not (labels / "b.txt").exists()
     assert (labels / "classes.txt").read_text().split() == SHAPES[::-1]
 
 

@@ -171,10 +171,12 @@ class YoloReport : public Report {
     if (earlier == names_) names_.clear();
     if (names_.empty()) return;
     ledger_.check(classes_);
-    if (!names_.starts_with(earlier)) require_no_other_labels();
+    if (!names_.starts_with(earlier)) find_outdated_labels();
   }
 
   void add(FrameDetections& result) override {
+    // The run may end before it reaches them.
+    for (const fs::path& file : std::exchange(outdated_, {})) ledger_.remove(file);
     if (!names_.empty()) ledger_.write(classes_, std::exchange(names_, {}));
     std::string labels;
     for (const Detection& detection : result.detections)
@@ -186,12 +188,14 @@ class YoloReport : public Report {
   }
 
  private:
-  /// New class names would give their numbers another meaning.
-  void require_no_other_labels() const {
-    for (const fs::path& file : fs::recursive_directory_iterator(classes_.parent_path())) {
-      if (file == classes_ || photo_labels_.contains(file) || video_folders_.contains(file.parent_path())) continue;
-      if (!ledger_.lists(file) || fs::is_empty(file)) continue;
-      fail("{} is labelled with the classes of another model: choose another folder for these labels", file.string());
+  /// New class names would give their numbers another meaning, so each must be one that this run replaces.
+  void find_outdated_labels() {
+    for (const fs::path& file :
+         fs::recursive_directory_iterator(classes_.parent_path(), fs::directory_options::skip_permission_denied)) {
+      if (file == classes_ || !ledger_.lists(file) || fs::is_empty(file)) continue;
+      if (!photo_labels_.contains(file) && !video_folders_.contains(file.parent_path()))
+        fail("{} is labelled with the classes of another model: choose another folder for these labels", file.string());
+      outdated_.push_back(file);
     }
   }
 
@@ -216,6 +220,7 @@ class YoloReport : public Report {
   std::vector<fs::path> paths_;
   std::set<fs::path> photo_labels_;
   std::set<fs::path> video_folders_;
+  std::vector<fs::path> outdated_;
   std::set<std::size_t> begun_;  ///< The videos that have had a frame.
   std::string names_;            ///< Until they are written.
   bool has_visibility_ = true;
