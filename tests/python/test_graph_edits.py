@@ -148,6 +148,21 @@ def test_half_precision_keeps_the_answers(tmp_path, case):
     np.testing.assert_allclose(run(tmp_path / "out.onnx", x=x)[0], actual, atol=0.02)
 
 
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "a = Round(x) h = MatMul(a, w) y = Round(h)",
+        "t = Transpose(x) e = Exp(x) s = MatMul(e, t) p = Softmax(s) h = MatMul(p, e) y = MatMul(h, w)",
+    ],
+    ids=["between roundings", "attention"],
+)
+def test_half_precision_still_reaches_ordinary_products(tmp_path, nodes):
+    source = saved(parse(f"g (float[N,8] x) => (float[N,8] y) {{ {nodes} }}", w=random(8, 8)), tmp_path / "m.onnx")
+    graph = onnx.shape_inference.infer_shapes(edit("fp16", source, output=tmp_path / "out.onnx")[0]).graph
+    types = {value.name: value.type.tensor_type.elem_type for value in graph.value_info}
+    assert {types[node.output[0]] for node in graph.node if node.op_type == "MatMul"} == {TensorProto.FLOAT16}
+
+
 @pytest.mark.parametrize(("shift", "type_"), [(2.55, TensorProto.FLOAT), (0.5, TensorProto.FLOAT16)])
 def test_half_precision_does_not_round_a_learned_scale_and_shift(tmp_path, shift, type_):
     graph = f"""g (float[2,8] x) => (float[2,8] y) <float scale = {{0.384}}, float shift = {{{shift}}}> {{

@@ -157,6 +157,10 @@ bool reads_any(const Node& node, const ValueSet& values) {
   return std::ranges::any_of(node.inputs, [&](const std::string& input) { return values.contains(input); });
 }
 
+bool writes_any(const Node& node, const ValueSet& values) {
+  return std::ranges::any_of(node.outputs, [&](const std::string& output) { return values.contains(output); });
+}
+
 ValueSet fed_inputs(const Graph& graph, const GraphIndex& index) {
   ValueSet fed;
   for (const ValueInfo& input : graph.inputs) {
@@ -169,10 +173,12 @@ ValueSet fed_inputs(const Graph& graph, const GraphIndex& index) {
 ValueSet unscaled_sources(const Graph& graph, const GraphIndex& index) {
   const auto is_stride = [&](const std::string& name) {
     constexpr float least_stride = 8;
+    constexpr std::size_t sampled = 64;
     const Constant* constant = index.constant(name);
     if (constant == nullptr || constant->type() != DataType::float32) return false;
     const Tensor factors = constant->tensor();
-    return std::ranges::all_of(factors.values<float>(), [](float factor) { return factor >= least_stride; });
+    return std::ranges::all_of(std::views::take(factors.values<float>(), sampled),
+                               [](float factor) { return factor >= least_stride; });
   };
   ValueSet sources = fed_inputs(graph, index);
   for (const Node& node : graph.nodes) {
@@ -224,9 +230,8 @@ ValueSet around_softmax(const Graph& graph, const GraphIndex& index, const Decla
   ValueSet after;
   ValueSet before;
   for (const Node& node : std::views::reverse(graph.nodes)) {
-    const auto is_read = [&](const std::string& output) { return before.contains(output); };
     if (is_softmax(node)) after.insert(node.outputs.at(0));
-    if (is_softmax(node) || (!stops(node) && !node.is("Shape") && std::ranges::any_of(node.outputs, is_read)))
+    if (is_softmax(node) || (!stops(node) && !node.is("Shape") && writes_any(node, before)))
       before.insert(node.inputs.begin(), node.inputs.end());
   }
   before.merge(reached_from(std::move(after), graph, stops));
@@ -315,11 +320,13 @@ class LargeValues {
 void spread_backward(const Graph& graph, const GraphIndex& index, const Plugins& plugins, const Declared& declared,
                      const LargeValues& large, NodeSet& full) {
   ValueSet exact;
+  ValueSet logged;
   for (const Node& node : std::views::reverse(graph.nodes)) {
+    const bool is_light = !is_heavy(node, index, declared);
+    if (node.is("Log") || (is_light && writes_any(node, logged))) logged.insert(node.inputs.begin(), node.inputs.end());
     // A mel filter bank stands between a power spectrum and its logarithm.
     const bool feeds_exact =
-        (!is_heavy(node, index, declared) || large.are_read_by(node)) &&
-        std::ranges::any_of(node.outputs, [&](const std::string& output) { return exact.contains(output); });
+        writes_any(node, exact) && (is_light || (writes_any(node, logged) && large.are_read_by(node)));
     const std::size_t first = feeds_exact ? 0 : first_exact_input(node, index, plugins, declared);
     // Resize takes its pixels and its scales in different types, and so may an operator that suits half precision.
     // The others have one type for all.
