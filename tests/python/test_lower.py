@@ -204,6 +204,26 @@ def test_an_embedding_bag_of_any_batch_is_refused_with_what_to_use(tmp_path):
     assert (loop.verdict, "use an Embedding" in loop.next_step) == ("refused", True)
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "scatter",
+    [
+        lambda x, m: x.view(4, 1, 4).masked_scatter(m[:, None, None], x.neg()),
+        lambda x, m: x[:, :1].masked_scatter(m[:, None], x[0]),
+        lambda x, m: x[:, :1].masked_scatter(m[:, None], x[m]),
+        lambda x, m: x.view(4, 2, 2).masked_scatter(m[:, None, None], x[m].neg()),
+        lambda x, m: x.masked_scatter(m[:, None], x[m].neg()),
+    ],
+)
+def test_a_masked_scatter_takes_its_source_in_order(tmp_path, scatter):
+    x = torch.arange(16.0).view(4, 4) * torch.tensor([[-1], [1], [-1], [1]])
+    module = Calls(lambda x: scatter(x, x[:, 1] > 0))
+    torch.onnx.export(module, (x,), tmp_path / "m.onnx", dynamo=False, input_names=["x"])
+    model = opgraft.Model.load(tmp_path / "m.onnx")
+    model.lower("10.3")
+    np.testing.assert_array_equal(run(model.to_bytes(), {"x": x.numpy()})[0], module(x).numpy(), strict=True)
+
+
 def test_a_shift_that_needs_a_plugin_says_so(tmp_path):
     torch.onnx.export(Calls(lambda x: x << 2), (torch.arange(4),), tmp_path / "m.onnx", verbose=False)
     model = opgraft.Model.load(tmp_path / "m.onnx")

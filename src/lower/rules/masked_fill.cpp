@@ -48,12 +48,19 @@ Value unspread(const Site& at, Value mask) {
   return rows;
 }
 
-/// The TorchScript exporter takes as many values as there are positions, which is all of them.
-Value uncut(const Site& at, Value updates) {
-  const Node* slice = at.driver().producer(updates, "Slice");
+/// The TorchScript exporter takes as many values as there are positions. That is all of them, if they are rows like
+/// the target's.
+Value uncut(const Site& at, std::int64_t mask_rank) {
+  const Node* slice = at.driver().producer(at[2], "Slice");
   const Constant* starts = slice != nullptr ? at.driver().value(slice->input(1)).constant() : nullptr;
-  const bool takes_first = starts != nullptr && starts->ints() == Ints{0} && slice->input(4).empty();
-  return takes_first ? input_of(at, updates, "Slice") : updates;
+  if (starts == nullptr || starts->ints() != Ints{0} || !slice->input(4).empty()) return at[2];
+  const Value flat = input_of(at, at[2], "Slice");
+  const Value rows = skipping(at, flat, "Reshape");
+  if (!rows.has_rank() || rows.is_static() || rows.rank() != at[0].rank() - mask_rank + 1) return at[2];
+  for (std::int64_t axis = 1; axis < rows.rank(); ++axis) {
+    if (!same_extent(rows, axis, at[0], mask_rank + axis - 1)) return at[2];
+  }
+  return flat;
 }
 
 /// The updates as they would be for every element, selected or not.
@@ -62,7 +69,7 @@ class Unselected {
   explicit Unselected(const Site& at)
       : at_(&at),
         mask_(unspread(at, mask_of(at, at[1]))),
-        updates_(skipping(at, skipping(at, uncut(at, at[2]), "Reshape"), "Expand")),
+        updates_(skipping(at, skipping(at, uncut(at, mask_.rank()), "Reshape"), "Expand")),
         exists_(!at[2].is_static() && follow(updates_)) {}
 
   bool exists() const { return exists_; }
@@ -77,6 +84,13 @@ class Unselected {
   }
 
  private:
+  bool fits_target(Value source) const {
+    const Value target = (*at_)[0];
+    if (!source.has_rank() || source.rank() != target.rank()) return false;
+    const auto may_fit = [](std::int64_t given, std::int64_t wanted) { return wanted < 0 || given <= wanted; };
+    return std::ranges::equal(source.dims(), target.dims(), may_fit);
+  }
+
   bool follow(Value value) {
     constexpr std::size_t most_values = 64;
     if (whole_.contains(value.name())) return true;
@@ -89,7 +103,7 @@ class Unselected {
       const Value source = whole_[value.name()] = input_of(*at_, value, "GatherND");
       const Value mask = mask_of(*at_, at_->driver().value(gather->input(1)));
       return mask && mask.name() == mask_.name() && gather->get<std::int64_t>("batch_dims").value_or(0) == 0 &&
-             source.has_rank() && source.rank() == (*at_)[0].rank();
+             fits_target(source);
     }
     for (const char* op_type : {"Abs", "Add", "Cast", "Cos", "Div", "Exp", "Log", "Max", "Min", "Mul", "Neg", "Pow",
                                 "Reciprocal", "Relu", "Sigmoid", "Sin", "Sqrt", "Sub", "Tanh"}) {
