@@ -83,8 +83,9 @@ class Shifter {
 
 }  // namespace
 
-Model with_unsigned_products(Model model, const PluginPaths& plugins) {
-  if (!any_node(model, is_integer_product)) return model;
+std::optional<Model> with_unsigned_products(const Model& original, const PluginPaths& plugins) {
+  if (!any_node(original, is_integer_product)) return std::nullopt;
+  Model model = original;
   const Rules rules(model, plugins);
   NamePool names = NamePool::of_values(model.graph);
   Shifter(model.graph, rules, names).run();

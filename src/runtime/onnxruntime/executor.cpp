@@ -140,7 +140,8 @@ Owned<OrtSession> create_session(const Model& model, const OrtSessionOptions* op
 
 std::unique_ptr<Executor> onnxruntime_executor(const Model& model, const SessionOptions& options) {
   graph::require_plugin_nodes_as_declared(model, options.plugins);
-  const Model exact = graph::with_unsigned_products(model, options.plugins);
+  const std::optional<Model> shifted = graph::with_unsigned_products(model, options.plugins);
+  const Model& exact = shifted ? *shifted : model;
   return std::make_unique<OnnxRuntimeExecutor>(create_session(exact, session_options(exact, options).get()));
 }
 
