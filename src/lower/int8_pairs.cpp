@@ -12,10 +12,12 @@ bool moves_pair(const Site& at) {
 }
 
 void Int8Pairs::visit(const Site& at) {
-  const auto is_held = [&](Value input) { return find(input) != nullptr; };
   const bool ends_pair = at.is("DequantizeLinear") && at.driver().producer(at[0], "QuantizeLinear") != nullptr;
-  if (ends_pair || (!held_.empty() && moves_pair(at) && std::ranges::any_of(at.inputs(), is_held)))
-    held_[&at.output().fact()] = {at.node().op_type};
+  if (ends_pair || (are_read_by(at) && moves_pair(at))) held_[&at.output().fact()] = {at.node().op_type};
+}
+
+bool Int8Pairs::are_read_by(const Site& at) {
+  return !held_.empty() && std::ranges::any_of(at.inputs(), [&](Value input) { return find(input) != nullptr; });
 }
 
 Int8Pairs::Held* Int8Pairs::find(Value value) {

@@ -21,6 +21,7 @@ class Int8Pairs {
 
   /// For each node that is written.
   void visit(const Site& at);
+  bool are_read_by(const Site& at);
   /// Null unless the value comes from a pair, through nodes that only move it.
   Held* find(Value value);
 

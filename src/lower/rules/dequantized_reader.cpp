@@ -1,6 +1,5 @@
 // TensorRT 8 keeps a quantised pair in int8 up to the node that reads it, and only some nodes take that. For any other
 // the pair is written again in uint8, which the quantize rule computes in float.
-#include <algorithm>
 #include <map>
 
 #include "lower/driver.hpp"
@@ -80,8 +79,7 @@ class Copier {
 };
 
 Finding check(const Site& at) {
-  const auto is_held = [&](Value input) { return at.driver().int8_pairs().find(input) != nullptr; };
-  return at.gap("dequantized_reader", std::ranges::any_of(at.inputs(), is_held) && !takes_int8(at));
+  return at.gap("dequantized_reader", at.driver().int8_pairs().are_read_by(at) && !takes_int8(at));
 }
 
 Values rewrite(const Site& at) {

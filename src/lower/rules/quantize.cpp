@@ -62,8 +62,7 @@ Value parameter(const Site& at, Value given) {
 Values keep(const Site& at) {
   Node node = at.node();
   node.inputs.resize(3);
-  if (quantizes(at) && stored_type(at) == DataType::int8)
-    std::erase_if(node.attributes, [](const Attribute& each) { return each.name == "output_dtype"; });
+  if (quantizes(at) && stored_type(at) == DataType::int8) node.erase("output_dtype");
   if (!at[2] && stored_type(at) == DataType::int8)
     node.inputs[2] = at.constant(Tensor(DataType::int8, at[1].dims())).name();
   if (node.inputs[2].empty()) node.inputs.pop_back();

@@ -30,18 +30,26 @@ bool repeats_best_score(const RowValues& values, const Binding& binding) {
   return varies;
 }
 
+std::int64_t count_ordered_boxes(const RowValues& values, const Binding& binding) {
+  const std::array<Columns, 4> box = binding.box();
+  std::int64_t ordered = 0;
+  for (std::int64_t row = 0; row < values.rows(); ++row) {
+    const auto at = [&](int i) { return values.at(row, box.at(i)); };
+    ordered += at(2) >= at(0) && at(3) >= at(1) ? 1 : 0;
+  }
+  return ordered;
+}
+
 bool can_only_be_corners(const RowValues& values, const Binding& binding, const std::array<float, 2>& picture) {
   constexpr float margin = 0.1F;
   const std::array<Columns, 4> box = binding.box();
-  std::int64_t ordered = 0;
   std::int64_t outside = 0;
   for (std::int64_t row = 0; row < values.rows(); ++row) {
     const auto at = [&](int i) { return values.at(row, box.at(i)) / picture.at(i % 2); };
     const auto sticks_out = [&](int i) { return std::abs(at(i) - 0.5F) + (at(i + 2) / 2) > 0.5F + margin; };
-    ordered += at(2) >= at(0) && at(3) >= at(1) ? 1 : 0;
     outside += sticks_out(0) || sticks_out(1) ? 1 : 0;
   }
-  return ordered * 50 >= values.rows() * 49 && outside * 4 > values.rows();
+  return count_ordered_boxes(values, binding) * 50 >= values.rows() * 49 && outside * 4 > values.rows();
 }
 
 bool points_have_y_first(const RowValues& values, const Columns& points, int point_size, const Columns& x,

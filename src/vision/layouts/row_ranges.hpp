@@ -12,6 +12,9 @@ float largest_in(const RowValues& values, const Columns& columns, int used = 1, 
 /// Whether the column for objectness is the best class score again, as when YOLOv8 is put in YOLOv5's shape.
 bool repeats_best_score(const RowValues& values, const Binding& binding);
 
+/// Those that end after they start, if they are taken for corners.
+std::int64_t count_ordered_boxes(const RowValues& values, const Binding& binding);
+
 /// Whether nearly all boxes end after they start, while many would stick out of the picture as a centre and a size.
 bool can_only_be_corners(const RowValues& values, const Binding& binding, const std::array<float, 2>& picture);
 

@@ -306,12 +306,10 @@ class RowTrial {
   /// Rows in no order show only the boxes' range, and whether they end after they start.
   bool check_scattered_boxes(const RowValues& values) {
     const std::array<Columns, 4> box = binding_.box();
-    std::int64_t ordered = 0;
     bool are_small = true;
     for (std::int64_t row = 0; row < values.rows(); ++row) {
       const auto at = [&](int i) { return values.at(row, box.at(i)); };
       are_small &= std::abs(at(0)) < 2 && std::abs(at(1)) < 2 && std::abs(at(2)) < 2 && std::abs(at(3)) < 2;
-      ordered += at(2) >= at(0) && at(3) >= at(1) ? 1 : 0;
     }
     if (layout_.space == Space::fractions) {
       if (!are_small) form_.space = Space::pixels;
@@ -321,7 +319,7 @@ class RowTrial {
              miss(Step::boxes, "its boxes are not normalised; --layout says what they are");
     }
     if (vouched_ && are_small) form_.space = Space::fractions;
-    const bool are_corners = ordered * 10 >= values.rows() * 9;
+    const bool are_corners = count_ordered_boxes(values, binding_) * 10 >= values.rows() * 9;
     // Large boxes end after they start in any form, so that speaks only against corners.
     const bool fits =
         vouched_ || identified_ ? are_corners || !form_.corners : !are_small && are_corners == form_.corners;
