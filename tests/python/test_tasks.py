@@ -339,6 +339,9 @@ def test_a_real_model_agrees_with_ultralytics(name, tmp_path):
     assert_agrees_with_ultralytics(model, name, tmp_path)
 
 
+NEAR_TIES = pytest.mark.xfail(raises=AssertionError, reason="a known miss: half precision reorders near-ties in NMS")
+
+
 def half_precision_engine(name, folder):
     model = convert(DATA / f"tasks/{name}.onnx", folder / "model.onnx", "--iou", 0.7)
     cli("build", model, "-o", folder / "model.engine", "--fp16", "--timing-cache", folder.parent / "timings")
@@ -347,7 +350,7 @@ def half_precision_engine(name, folder):
 
 @pytest.mark.gpu
 @pytest.mark.data
-@pytest.mark.parametrize("name", [name for name in REAL_MODELS if "obb" not in name])
+@pytest.mark.parametrize("name", [pytest.param(name, marks=NEAR_TIES if "obb" in name else ()) for name in REAL_MODELS])
 def test_a_real_engine_agrees_with_ultralytics(name, tmp_path):
     assert_agrees_with_ultralytics(half_precision_engine(name, tmp_path), name, tmp_path)
 
