@@ -14,6 +14,13 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   Model model = original;
   model.graph.nodes.front().set("equation", std::string(reinterpret_cast<const char*>(data), size));
   try {
+    // Half precision reads the equation too, for the length of its sums.
+    Model half = model;
+    for (ValueInfo& input : half.graph.inputs) input.type = DataType::float32;
+    to_fp16(half);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): lowering may take what that refused
+  }
+  try {
     lower(model, {"10.3"});
   } catch (const Error&) {
     return 0;
