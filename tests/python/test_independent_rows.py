@@ -57,6 +57,7 @@ INDEPENDENT = {
     "class token": "s = Concat<axis = 0>(n, {1, 6}); w = Cast<to = 1>({3}); t = Expand(w, s); "
     "y = Concat<axis = 1>(t, x)",
     "einsum": 'y = Einsum<equation = "...ij,...kj->...ik">(x, x)',
+    "einsum without an arrow": 'y = Einsum<equation = "...ij,...kj">(x, x)',
     "best of each": TOP + FLAT + "o = Mul(u, {4}); i = Add(top, o); y = Gather(f, i)",
     "addresses": TOP + "s2 = Shape(top); e = Expand(u, s2); a = Unsqueeze(e, {2}); b = Unsqueeze(top, {2}); "
     "i = Concat<axis = -1>(a, b); y = GatherND(x, i)",
@@ -78,6 +79,7 @@ MIXED = {
     "hits": "f = Flatten(x); z = Relu(f); h = NonZero(z); t = Transpose(h); y = Cast<to = 1>(t)",
     "quantised": "q, s, z = DynamicQuantizeLinear(x); y = Cast<to = 1>(q)",
     "summed out": 'y = Einsum<equation = "aij,bij->aij">(x, x)',
+    "summed for want of an arrow": 'e = Einsum<equation = "aij,aik">(x, x); y = MatMul(x, e)',
     "no offset": TOP + FLAT + "y = Gather(f, top)",
     "wrong offset": TOP + FLAT + "o = Mul(u, {2}); i = Add(top, o); y = Gather(f, i)",
     "unbounded index": TOP + FLAT + "o = Mul(u, {4}); j = Sub(top, {4}); i = Add(j, o); y = Gather(f, i)",

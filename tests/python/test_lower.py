@@ -75,6 +75,12 @@ def test_bad_arguments_and_damaged_models_get_one_line(tmp_path):
     assert "cut short" in refusal("lower", cyclic, "--tensorrt", "8.5", *output)
 
 
+@pytest.mark.parametrize("equation", ["ij,jk->iz", "ij,jk->ii", "i1,1k->ik", "ijk,jk", "...ijk,jk", "i..,jk", "ij"])
+def test_a_malformed_equation_is_refused(tmp_path, equation):
+    model = save(tmp_path, f'(int32[2,2] x) => (int32[2,2] y) {{ y = Einsum<equation = "{equation}">(x, x) }}')
+    assert "Einsum" in refusal("lower", model, "--tensorrt", "10.3", "-o", tmp_path / "out.onnx")
+
+
 class Block(torch.nn.Module):
     def __init__(self):
         super().__init__()

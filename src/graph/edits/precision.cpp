@@ -9,6 +9,7 @@
 #include <ranges>
 #include <unordered_map>
 
+#include "graph/einsum.hpp"
 #include "graph/nodes.hpp"
 #include "graph/onnx/schemas.hpp"
 
@@ -204,17 +205,15 @@ std::int64_t summed_terms(const Node& node, const GraphIndex& index) {
   if (node.is("MatMul") || node.op_type == "MatrixProduct")
     return std::max(left.empty() ? -1 : left.back(), right.size() < 2 ? -1 : right[right.size() - 2]);
   if (!node.is("Einsum") || node.inputs.size() != 2) return 0;
-  std::string equation = node.get<std::string>("equation").value_or("");
-  std::erase(equation, ' ');
-  const std::string labels = equation.substr(0, equation.find(','));
-  const std::size_t arrow = equation.find("->");
-  const std::size_t dots = labels.find("...");
+  const auto rank = [&](std::size_t input) {
+    const auto& shape = index.info(node.input(input)).shape;
+    return shape ? std::optional(shape->size()) : std::nullopt;
+  };
+  const std::optional<EinsumLabels> labels = einsum_labels(node, std::array{rank(0), rank(1)});
+  if (!labels) return -1;
   std::int64_t terms = 1;
-  for (std::size_t i = 0; i < labels.size(); ++i) {
-    const bool is_kept = arrow != std::string::npos ? equation.find(labels[i], arrow) != std::string::npos
-                                                    : std::ranges::count(equation, labels[i]) == 1;
-    if (labels[i] == '.' || is_kept) continue;
-    const std::size_t axis = i > dots ? i + left.size() - labels.size() : i;
+  for (std::size_t axis = 0; axis < labels->inputs[0].size(); ++axis) {
+    if (labels->output.find(labels->inputs[0][axis]) != std::string::npos) continue;
     if (axis >= left.size() || left[axis] < 0) return -1;
     terms *= left[axis];
   }

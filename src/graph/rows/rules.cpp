@@ -5,6 +5,7 @@
 
 #include "base/fail.hpp"
 #include "base/text.hpp"
+#include "graph/einsum.hpp"
 #include "graph/rows/step.hpp"
 
 namespace opgraft::rows {
@@ -151,34 +152,21 @@ Layout gemm(Step& step) {
   return step.rows(0).at(0);
 }
 
-/// A label for each axis. Those of an ellipsis are digits, counted from its end.
-std::string einsum_labels(std::string_view term, std::size_t rank) {
-  std::string labels(term);
-  if (const std::size_t dots = labels.find("..."); dots != std::string::npos) {
-    labels.erase(dots, 3);
-    for (char digit = '0'; labels.size() < rank && digit <= '9'; ++digit) labels.insert(dots, 1, digit);
-  }
-  require_apart(labels.size() == rank);
-  return labels;
-}
-
 Layout einsum(Step& step) {
-  std::string equation = step.node.get<std::string>("equation").value_or("");
-  std::erase(equation, ' ');
-  const std::size_t arrow = equation.find("->");
-  require_apart(arrow != std::string::npos);
-  const auto terms = split(std::string_view(equation).substr(0, arrow), ',');
-  const auto labels = [&](std::size_t input) { return einsum_labels(terms.at(input), step.rank(input)); };
+  std::vector<std::optional<std::size_t>> ranks;
+  while (ranks.size() < step.inputs.size()) ranks.emplace_back(step.rank(ranks.size()));
+  const std::optional<graph::EinsumLabels> labels = graph::einsum_labels(step.node, ranks);
+  require_apart(labels.has_value());
   std::size_t first = 0;
   while (first + 1 < step.inputs.size() && !step.has_rows(first)) ++first;
   const Layout& rows = step.rows(first);
-  const char batch = labels(first)[rows.axis];
+  const char batch = labels->inputs.at(first).at(rows.axis);
   for (std::size_t input = 0; input < step.inputs.size(); ++input) {
-    const std::string own = labels(input);
+    const std::string& own = labels->inputs[input];
     require_apart(std::ranges::count(own, batch) == (step.has_rows(input) ? 1 : 0) && !step.value(input).counts_rows);
     if (step.has_rows(input)) require_aligned(step.rows(input), rows.at(own.find(batch)));
   }
-  const std::size_t axis = einsum_labels(equation.substr(arrow + 2), step.output_dims().size()).find(batch);
+  const std::size_t axis = labels->output.find(batch);
   require_apart(axis != std::string::npos);
   return rows.at(axis);
 }

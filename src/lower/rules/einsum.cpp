@@ -1,7 +1,8 @@
 // Any Einsum is a chain of batched matrix products, after diagonals are taken and lone labels summed away.
+#include "graph/einsum.hpp"
+
 #include <algorithm>
 
-#include "base/text.hpp"
 #include "lower/driver.hpp"
 
 namespace opgraft::lowering::einsum_rule {
@@ -9,7 +10,6 @@ namespace {
 
 struct Term {
   Value value;
-  /// One for each axis. Those of an ellipsis are digits, counted from its end.
   std::string labels;
 };
 
@@ -20,37 +20,13 @@ struct Equation {
 
 bool has(std::string_view labels, char label) { return labels.find(label) != std::string_view::npos; }
 
-std::string spell_out(std::string labels, std::int64_t ellipsis_axes) {
-  const std::size_t dots = labels.find("...");
-  if (dots == std::string::npos) return labels;
-  std::string digits;
-  for (std::int64_t i = ellipsis_axes; i-- > 0;) digits += static_cast<char>('0' + i);
-  return labels.replace(dots, 3, digits);
-}
-
 Equation parse(const Site& at) {
-  std::string text = at.node().get<std::string>("equation").value_or("");
-  std::erase(text, ' ');
-  const std::size_t arrow = text.find("->");
-  Equation equation;
-  std::string all;
-  std::int64_t widest = 0;
-  for (const std::string_view given : split(std::string_view(text).substr(0, arrow), ',')) {
-    const Value value = at[equation.terms.size()];
-    const std::int64_t ellipsis_axes = has(given, '.') ? value.rank() - std::ssize(given) + 3 : 0;
-    const std::string labels = spell_out(std::string(given), ellipsis_axes);
-    if (std::ssize(labels) != value.rank() || has(labels, '.'))
-      refuse("its equation does not fit its inputs", "export the model again");
-    equation.terms.push_back({value, labels});
-    widest = std::max(widest, ellipsis_axes);
-    all += labels;
-  }
-  std::string once;
-  for (const char label : all) {
-    if (std::ranges::count(all, label) == 1 && label > '9') once += label;
-  }
-  std::ranges::sort(once);
-  equation.result = spell_out(arrow != std::string::npos ? text.substr(arrow + 2) : "..." + once, widest);
+  std::vector<std::optional<std::size_t>> ranks;
+  for (const Value& input : at.inputs()) ranks.emplace_back(input.rank());
+  const std::optional<graph::EinsumLabels> labels = graph::einsum_labels(at.node(), ranks);
+  if (!labels) refuse("its equation does not fit its inputs", "export the model again");
+  Equation equation{{}, labels->output};
+  for (const std::string& term : labels->inputs) equation.terms.push_back({at[equation.terms.size()], term});
   return equation;
 }
 
