@@ -230,6 +230,27 @@ def test_a_masked_scatter_takes_its_source_in_order(tmp_path, scatter):
     np.testing.assert_array_equal(run(model.to_bytes(), {"x": x.numpy()})[0], module(x).numpy(), strict=True)
 
 
+class MaskedUpdate(torch.nn.Module):
+    def forward(self, x, mask):
+        y = x.clone()
+        y[mask] = x[mask] * 2
+        return y
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("dynamo", [False, True])
+@pytest.mark.parametrize("mask_rank", [1, 2, 3])
+def test_a_mask_that_is_an_input_leaves_no_shape_to_the_data(tmp_path, mask_rank, dynamo):
+    x = torch.arange(60.0).view(4, 3, 5)
+    mask = x[(..., *[0] * (3 - mask_rank))] % 2 == 0
+    torch.onnx.export(MaskedUpdate(), (x, mask), tmp_path / "m.onnx", input_names=["x", "mask"], dynamo=dynamo)
+    model = opgraft.Model.load(tmp_path / "m.onnx")
+    model.lower("8.5")
+    assert "NonZero" not in {node.op_type for node in onnx.load_from_string(model.to_bytes()).graph.node}
+    (y,) = run(model.to_bytes(), {"x": x.numpy(), "mask": mask.numpy()})
+    np.testing.assert_array_equal(y, MaskedUpdate()(x, mask).numpy(), strict=True)
+
+
 def test_a_shift_that_needs_a_plugin_says_so(tmp_path):
     torch.onnx.export(Calls(lambda x: x << 2), (torch.arange(4),), tmp_path / "m.onnx", verbose=False)
     model = opgraft.Model.load(tmp_path / "m.onnx")

@@ -13,12 +13,35 @@ Value input_of(const Site& at, Value value, std::string_view op_type) {
   return node != nullptr ? at.driver().value(node->input(0)) : Value();
 }
 
+bool appends_axes(const Site& at, Value value) {
+  const Node* node = at.driver().producer(value, "Unsqueeze");
+  const Constant* axes = node != nullptr ? at.driver().value(node->input(1)).constant() : nullptr;
+  if (axes == nullptr || !value.has_rank()) return false;
+  const Ints added = axes->ints();
+  return std::ranges::all_of(added, [&](auto axis) { return value.axis(axis) >= value.rank() - std::ssize(added); });
+}
+
+/// The default exporter makes a vector's positions a vector, broadcasts that with itself, and makes it a column again.
+Value before_broadcast(const Site& at, Value positions) {
+  if (!appends_axes(at, positions) || positions.rank() != 2) return positions;
+  const Node* expand = at.driver().producer(input_of(at, positions, "Unsqueeze"), "Expand");
+  if (expand == nullptr) return positions;
+  const Node* widest = at.driver().producer(input_of(at, at.driver().value(expand->input(1)), "Shape"), "Max");
+  const Value column = input_of(at, at.driver().value(expand->input(0)), "Squeeze");
+  const bool is_column = column.has_rank() && column.rank() == 2 && column.extent(1) == 1;
+  return is_column && widest != nullptr && widest->inputs == Strings{expand->input(0)} ? column : positions;
+}
+
 /// The mask whose true positions these are.
-Value mask_of(const Site& at, Value positions) {
+Value mask_of(const Site& at, Value given) {
+  const Value positions = before_broadcast(at, given);
   const Node* transpose = at.driver().producer(positions, "Transpose");
   if (transpose == nullptr || transpose->get<Ints>("perm").value_or(Ints{1, 0}) != Ints{1, 0}) return {};
   const Value mask = input_of(at, input_of(at, positions, "Transpose"), "NonZero");
-  return mask.has_rank() && at[0].has_rank() ? mask : Value();
+  if (!mask.has_rank() || !at[0].has_rank()) return {};
+  // Each NonZero of an input has been given a cast of its own.
+  const Value uncast = input_of(at, mask, "Cast");
+  return uncast && uncast.type() == DataType::boolean ? uncast : mask;
 }
 
 Value number_of(const Site& at) {
@@ -37,14 +60,9 @@ Value skipping(const Site& at, Value value, std::string_view op_type) {
 
 /// The mask is spread over the target's shape before the scatter, and one of rows over their elements.
 Value unspread(const Site& at, Value mask) {
-  const auto appends_axis = [&](Value value) {
-    const Node* node = at.driver().producer(value, "Unsqueeze");
-    const Constant* axes = node != nullptr ? at.driver().value(node->input(1)).constant() : nullptr;
-    return axes != nullptr && (axes->ints() == Ints{-1} || axes->ints() == Ints{value.rank() - 1});
-  };
   Value rows = skipping(at, mask, "Expand");
-  if (!appends_axis(rows)) return rows.has_rank() && rows.rank() == at[0].rank() ? rows : mask;
-  while (appends_axis(rows)) rows = input_of(at, rows, "Unsqueeze");
+  if (!appends_axes(at, rows)) return rows.has_rank() && rows.rank() == at[0].rank() ? rows : mask;
+  while (appends_axes(at, rows)) rows = input_of(at, rows, "Unsqueeze");
   return rows;
 }
 
