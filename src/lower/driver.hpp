@@ -50,6 +50,8 @@ class Driver {
   const Node* producer(Value value, std::string_view op_type) const;
   bool is_computed(Value value) const { return producers_.contains(&value.fact()); }
   bool is_data(Value value) const { return shape_audit_.is_data(value); }
+  /// Whether its shape is known only once the GPU has computed something.
+  bool has_late_shape(Value value) const { return shape_audit_.has_late_shape(value); }
   Int8Pairs& int8_pairs() { return int8_pairs_; }
   /// Names the node and its outputs, and lowers it.
   Values add(Node node, std::size_t outputs);

@@ -21,6 +21,7 @@ class ShapeAudit {
   void require_usable(Value value) const;
   /// Whether its elements depend on those of the model's inputs, and so not on shapes and constants alone.
   bool is_data(Value value) const { return traits_of(value).origin != Origin::shapes; }
+  bool has_late_shape(Value value) const { return traits_of(value).has_late_shape; }
 
  private:
   /// A few numbers that come from inputs through a few numbers are computed with the shapes, on the host.

@@ -251,6 +251,67 @@ def test_a_mask_that_is_an_input_leaves_no_shape_to_the_data(tmp_path, mask_rank
     np.testing.assert_array_equal(y, MaskedUpdate()(x, mask).numpy(), strict=True)
 
 
+class Assigns(torch.nn.Module):
+    def __init__(self, values):
+        super().__init__()
+        self.values = values
+
+    def forward(self, x, mask, given):
+        y = x.clone()
+        y[mask] = self.values(x, mask, given)
+        return y
+
+
+ASSIGNED = {
+    "an input": lambda x, mask, given: given,
+    "one row": lambda x, mask, given: given[:1],
+    "a product": lambda x, mask, given: x[mask] @ given.T @ given,
+    "a sum for each row": lambda x, mask, given: x[mask].sum(1, keepdim=True),
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("case", "dynamo"), [*((case, True) for case in ASSIGNED), ("an input", False), ("a product", False)]
+)
+def test_a_masked_assignment_deals_its_values_out_in_order(tmp_path, case, dynamo):
+    x, given = torch.arange(30.0).view(2, 3, 5), -torch.arange(10.0).view(2, 5)
+    masks = torch.tensor([[[0, 1, 0], [1, 0, 0]], [[1, 0, 0], [0, 0, 1]], [[0] * 3] * 2, [[1] * 3] * 2]).bool()
+    module, names = Assigns(ASSIGNED[case]), ["x", "mask", "given"]
+    torch.onnx.export(module, (x, masks[0], given), tmp_path / "m.onnx", input_names=names, dynamo=dynamo)
+    model = opgraft.Model.load(tmp_path / "m.onnx")
+    model.lower("8.5")
+    # No extent is left that TensorRT would have to match with a count of the mask's elements.
+    graph = onnx.shape_inference.infer_shapes(onnx.load_from_string(model.to_bytes())).graph
+    ranks = {value.name: len(value.type.tensor_type.shape.dim) for value in graph.value_info}
+    updates = [ranks[node.input[2]] for node in graph.node if node.op_type == "ScatterND"]
+    assert updates == ([] if case in ("an input", "one row") else [2])
+    for mask in masks[:2] if case == "an input" else masks:
+        (y,) = run(model.to_bytes(), {"x": x.numpy(), "mask": mask.numpy(), "given": given.numpy()})
+        np.testing.assert_array_equal(y, module(x, mask, given).numpy(), strict=True)
+
+
+def test_a_mask_that_is_shorter_than_its_target_is_not_broadcast(tmp_path):
+    graph = """(float[3] x, bool[1] mask) => (float[3] y) <float v = {7}> { found = NonZero(mask)
+        rows = Transpose(found)  count = Shape<end = 1>(rows)  u = Expand(v, count)  y = ScatterND(x, rows, u) }"""
+    model = opgraft.Model.load(save(tmp_path, graph))
+    model.lower("10.3")
+    assert run(model.to_bytes(), {"x": np.zeros(3, np.float32), "mask": np.ones(1, bool)})[0].tolist() == [7, 0, 0]
+
+
+@pytest.mark.parametrize("opset", [11, 17])
+def test_the_softmax_of_a_vector_gets_a_second_axis(tmp_path, opset):
+    source = onnx.parser.parse_model(
+        f'<ir_version: 8, opset_import: ["": {opset}]> g (float[N] x) => (float[N] y) {{ y = Softmax<axis = 0>(x) }}'
+    )
+    onnx.save(source, tmp_path / "m.onnx")
+    model = opgraft.Model.load(tmp_path / "m.onnx")
+    model.lower("8.5")
+    nodes = [node.op_type for node in onnx.load_from_string(model.to_bytes()).graph.node]
+    assert nodes == ["Unsqueeze", "Softmax", "Squeeze"]
+    np.testing.assert_allclose(run(model.to_bytes(), {"x": np.log(np.float32([1, 3]))})[0], [0.25, 0.75], rtol=1e-6)
+
+
 def test_a_shift_that_needs_a_plugin_says_so(tmp_path):
     torch.onnx.export(Calls(lambda x: x << 2), (torch.arange(4),), tmp_path / "m.onnx", verbose=False)
     model = opgraft.Model.load(tmp_path / "m.onnx")

@@ -1,48 +1,15 @@
-// PyTorch exports x[mask] = values as a scatter to the mask's true positions. If the values are one number, or follow
-// element by element from others that the mask selects, that is a Where, whose shapes do not depend on the data.
+// PyTorch exports x[mask] = values as a scatter to the mask's true positions, with as many updates as it counts.
+// Where it can be, that becomes a Where, whose shapes do not depend on the data.
 #include <algorithm>
 #include <map>
 
 #include "lower/driver.hpp"
+#include "lower/masks.hpp"
 
 namespace opgraft::lowering::masked_fill_rule {
 namespace {
 
-Value input_of(const Site& at, Value value, std::string_view op_type) {
-  const Node* node = at.driver().producer(value, op_type);
-  return node != nullptr ? at.driver().value(node->input(0)) : Value();
-}
-
-bool appends_axes(const Site& at, Value value) {
-  const Node* node = at.driver().producer(value, "Unsqueeze");
-  const Constant* axes = node != nullptr ? at.driver().value(node->input(1)).constant() : nullptr;
-  if (axes == nullptr || !value.has_rank()) return false;
-  const Ints added = axes->ints();
-  return std::ranges::all_of(added, [&](auto axis) { return value.axis(axis) >= value.rank() - std::ssize(added); });
-}
-
-/// The default exporter makes a vector's positions a vector, broadcasts that with itself, and makes it a column again.
-Value before_broadcast(const Site& at, Value positions) {
-  if (!appends_axes(at, positions) || positions.rank() != 2) return positions;
-  const Node* expand = at.driver().producer(input_of(at, positions, "Unsqueeze"), "Expand");
-  if (expand == nullptr) return positions;
-  const Node* widest = at.driver().producer(input_of(at, at.driver().value(expand->input(1)), "Shape"), "Max");
-  const Value column = input_of(at, at.driver().value(expand->input(0)), "Squeeze");
-  const bool is_column = column.has_rank() && column.rank() == 2 && column.extent(1) == 1;
-  return is_column && widest != nullptr && widest->inputs == Strings{expand->input(0)} ? column : positions;
-}
-
-/// The mask whose true positions these are.
-Value mask_of(const Site& at, Value given) {
-  const Value positions = before_broadcast(at, given);
-  const Node* transpose = at.driver().producer(positions, "Transpose");
-  if (transpose == nullptr || transpose->get<Ints>("perm").value_or(Ints{1, 0}) != Ints{1, 0}) return {};
-  const Value mask = input_of(at, input_of(at, positions, "Transpose"), "NonZero");
-  if (!mask.has_rank() || !at[0].has_rank()) return {};
-  // Each NonZero of an input has been given a cast of its own.
-  const Value uncast = input_of(at, mask, "Cast");
-  return uncast && uncast.type() == DataType::boolean ? uncast : mask;
-}
+using namespace masks;
 
 Value number_of(const Site& at) {
   Value updates = at[2];
@@ -53,41 +20,21 @@ Value number_of(const Site& at) {
   return updates;
 }
 
-Value skipping(const Site& at, Value value, std::string_view op_type) {
-  const Value input = input_of(at, value, op_type);
-  return input ? input : value;
-}
-
-/// The mask is spread over the target's shape before the scatter, and one of rows over their elements.
-Value unspread(const Site& at, Value mask) {
-  Value rows = skipping(at, mask, "Expand");
-  if (!appends_axes(at, rows)) return rows.has_rank() && rows.rank() == at[0].rank() ? rows : mask;
-  while (appends_axes(at, rows)) rows = input_of(at, rows, "Unsqueeze");
-  return rows;
-}
-
 /// The TorchScript exporter takes as many values as there are positions. That is all of them, if they are rows like
 /// the target's.
-Value uncut(const Site& at, std::int64_t mask_rank) {
-  const Node* slice = at.driver().producer(at[2], "Slice");
-  const Constant* starts = slice != nullptr ? at.driver().value(slice->input(1)).constant() : nullptr;
-  if (starts == nullptr || starts->ints() != Ints{0} || !slice->input(4).empty()) return at[2];
-  const Value flat = input_of(at, at[2], "Slice");
-  const Value rows = skipping(at, flat, "Reshape");
-  if (!rows.has_rank() || rows.is_static() || rows.rank() != at[0].rank() - mask_rank + 1) return at[2];
-  for (std::int64_t axis = 1; axis < rows.rank(); ++axis) {
-    if (!same_extent(rows, axis, at[0], mask_rank + axis - 1)) return at[2];
-  }
-  return flat;
+Value uncut(const Site& at, Value mask) {
+  const Supply supply = supply_of(at);
+  const bool takes_all = supply.is_cut && !supply.rows.is_static() && has_rows_of_target(at, supply.rows, mask);
+  return takes_all ? input_of(at, at[2], "Slice") : at[2];
 }
 
-/// The updates as they would be for every element, selected or not.
+/// The updates as they would be for every element, if they follow one by one from others that the mask selects.
 class Unselected {
  public:
   explicit Unselected(const Site& at)
       : at_(&at),
         mask_(unspread(at, mask_of(at, at[1]))),
-        updates_(skipping(at, skipping(at, uncut(at, mask_.rank()), "Reshape"), "Expand")),
+        updates_(skipping(at, skipping(at, uncut(at, mask_), "Reshape"), "Expand")),
         exists_(!at[2].is_static() && follow(updates_)) {}
 
   bool exists() const { return exists_; }
@@ -144,16 +91,57 @@ class Unselected {
   bool exists_;
 };
 
+/// For each element of the target, the update that is next in turn there.
+Value dealt_out(const Site& at, Value mask) {
+  const Supply supply = supply_of(at);
+  const Value source = reshape(supply.widened(), Ints{-1});
+  const Value shape = shape_of(at[0]);
+  const Value taken = reshape(expand(cast(mask, DataType::int32), shape), Ints{-1});
+  Value turns = apply("CumSum", {taken, 0.}, {{"exclusive", 1}});
+  if (supply.row_extents) {
+    turns = apply("Mod", {turns, apply("Max", {cast(shape_of(source), DataType::int32), 1.})});
+  }
+  // Those after the last true element read one more.
+  const Value padded = concat({source, reshape(values_of({source, 0.}).back(), Ints{1})});
+  return reshape(gather(padded, turns), shape);
+}
+
+/// TensorRT 8 cannot deal out values whose number depends on the data, but it can scatter them as the rows they are.
+Value scattered_rows(const Site& at) {
+  const Supply supply = supply_of(at);
+  const Value mask = unspread(at, mask_of(at, at[1]));
+  const Value rows = transpose(apply("NonZero", {expand(mask, shape_of(at[0], 0, mask.rank()))}), {1, 0});
+  const Value values = supply.widened();
+  return apply("ScatterND",
+               {at[0], rows, supply.is_cut ? slice_between(values, 0, Ints{0}, extent_of(rows, 0)) : values});
+}
+
+bool can_scatter_rows(const Site& at) {
+  const Supply supply = supply_of(at);
+  const Value spread = mask_of(at, at[1]);
+  const Value mask = unspread(at, spread);
+  const bool is_done = !supply.row_extents && mask.rank() == spread.rank();
+  return !is_done && has_rows_of_target(at, supply.rows, mask) && supply.values.rank() == supply.rows.rank();
+}
+
+bool has_late_supply(const Site& at) { return at.driver().has_late_shape(supply_of(at).values); }
+
 Finding check(const Site& at) {
-  return at.gap("masked_fill", at.node().get<std::string>("reduction").value_or("none") == "none" &&
-                                   mask_of(at, at[1]) && (number_of(at) || Unselected(at).exists()));
+  if (at.node().get<std::string>("reduction").value_or("none") != "none" || !mask_of(at, at[1])) return {};
+  return at.gap("masked_fill",
+                number_of(at) || Unselected(at).exists() || !has_late_supply(at) || can_scatter_rows(at));
 }
 
 Values rewrite(const Site& at) {
-  const Value mask = cast(mask_of(at, at[1]), DataType::boolean);
-  const Value spread = unsqueeze(mask, axes_between(mask.rank(), at[0].rank()));
-  if (const Value number = number_of(at)) return {where(spread, reshape(number, Ints()), at[0])};
-  return {where(spread, Unselected(at).write(), at[0])};
+  const auto spread = [&] {
+    const Value mask = cast(mask_of(at, at[1]), DataType::boolean);
+    return unsqueeze(mask, axes_between(mask.rank(), at[0].rank()));
+  };
+  if (const Value number = number_of(at)) return {where(spread(), reshape(number, Ints()), at[0])};
+  if (Unselected unselected(at); unselected.exists()) return {where(spread(), unselected.write(), at[0])};
+  if (has_late_supply(at)) return {scattered_rows(at)};
+  const Value mask = spread();
+  return {where(mask, dealt_out(at, mask), at[0])};
 }
 
 const Registered rule({
@@ -181,7 +169,15 @@ const Registered rule({
                     column = Unsqueeze(mask, all)  size = Shape(x)  spread = Expand(column, size)
                     each = NonZero(spread)  places = Transpose(each)  ones = Cast<to = 7>(mask)  count = ReduceSum(ones)
                     shape = Concat<axis = 0>(count, four)  e = Expand(w, shape)  u = Reshape(e, all)
-                    y = ScatterND(x, places, u) })"}},
+                    y = ScatterND(x, places, u) })"},
+         {17, R"((`float|int32`[N,4] x, bool[N,4] mask) => (y) <int64[1] all = {-1}, int64[1] first = {0}> {
+                    found = NonZero(mask)  places = Transpose(found)  count = Shape<end = 1>(places)
+                    source = `Transpose(x)|Concat<axis = 1>(x, x)`  flat = Reshape(source, all)
+                    u = Slice(flat, first, count, first)  y = ScatterND(x, places, u) })"},
+         {17, R"((float[N,4] x, bool[N] mask, float[4,`4|1`] v) => (y) <int64[1] four = {4}> {
+                    found = NonZero(mask)  rows = Transpose(found)  s = GatherND(x, rows)  w = MatMul(s, v)
+                    ones = Cast<to = 7>(mask)  count = ReduceSum(ones)  shape = Concat<axis = 0>(count, four)
+                    u = Expand(w, shape)  y = ScatterND(x, rows, u) })"}},
 });
 
 }  // namespace

@@ -9,8 +9,11 @@ bool spans_several_axes(const Site& at) {
   return at.opset() < 13 && at.integer("axis") != -1 && at.axis(1) != at[0].rank() - 1;
 }
 
+bool is_of_vector(const Site& at) { return at.is("Softmax") && at[0].has_rank() && at[0].rank() == 1; }
+
 Finding check(const Site& at) {
-  return at.gap("log_softmax", at.is("LogSoftmax")) | at.gap("softmax_flat", spans_several_axes(at)) | at.unlisted();
+  return at.gap("log_softmax", at.is("LogSoftmax")) | at.gap("softmax_flat", spans_several_axes(at)) |
+         at.gap("softmax_vector", is_of_vector(at)) | at.unlisted();
 }
 
 Values rewrite(const Site& at) {
@@ -21,6 +24,7 @@ Values rewrite(const Site& at) {
     return {reshape(apply(at.node().op_type, {flat}, {{"axis", -1}}), shape_of(x))};
   }
   if (at.is("Hardmax")) return {equal(positions(x, axis), apply("ArgMax", {x}, {{"axis", axis}}))};
+  if (is_of_vector(at)) return {squeeze(apply("Softmax", {unsqueeze(x, {0})}, {{"axis", 1}}), {0})};
   if (at.is("Softmax")) refuse(at.unlisted().reason);
   const Value wide = cast(x, DataType::float32);
   const Value shifted = wide - reduce("ReduceMax", wide, {axis});
@@ -34,6 +38,7 @@ const Registered rule({
     .rewrite = rewrite,
     .examples =
         {{11, R"((float[N,3,4] x) => (y) { y = `Softmax|LogSoftmax|Hardmax``<axis = 0>|<axis = 1>|`(x) })"},
+         {13, R"((float[`N|5`] x) => (y) { y = Softmax`<axis = 0>|`(x) })"},
          {13,
           R"((float[N,3,4] x) => (y) <float k = {100}> { s = Mul(x, k)  y = `LogSoftmax|Hardmax`<axis = `0|-1`>(s) })"}},
 });

@@ -89,6 +89,7 @@ inline constexpr auto gaps = std::to_array<Gap>({
     {"shape_range", "Shape", "ignores start and end", before(10, 0), Effect::wrong, Evidence::run},
     {"slice_axes", "Slice", "needs the axes written out unless all are sliced in order", every_release, Effect::refused},
     {"softmax_flat", "Softmax, LogSoftmax", "is given opset 17 or later, in which the axes are not flattened", every_release, Effect::costly},
+    {"softmax_vector", "Softmax", "takes two axes at least", every_release, Effect::refused, Evidence::run},
     {"split_uneven", "Split", "rounds the parts down and loses the rest", before(10, 0), Effect::wrong, Evidence::run},
     {"squeeze_dynamic", "Squeeze", "needs the axes written out", every_release, Effect::refused, Evidence::run},
     {"swapped_axes", "Reshape", "is given one Transpose for the three nodes that transpose attention's keys", every_release, Effect::costly},
