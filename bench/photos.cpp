@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "feed.hpp"
+#include "media/frames/sources.hpp"
 #include "media/nvjpeg/nvjpeg.hpp"
 
 namespace opgraft {
@@ -14,6 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t run_photos = 6400;
+constexpr std::size_t long_run_photos = 10 * run_photos;
 
 /// Each thread decodes one batch again and again, from memory into the same buffers.
 double bare_nvjpeg_rate(std::span<const fs::path> photos, std::size_t threads, std::size_t batch) {
@@ -53,7 +55,7 @@ void report(const fs::path& engine, const Detector& detector, const std::string&
     fmt::print("nvJPEG alone, {} x {}: {:.0f} a second\n", threads, batch, bare_nvjpeg_rate(photos, threads, batch));
   }
   std::vector<std::string> files;  // Each is read and decoded every time.
-  while (files.size() < 10 * run_photos) files.push_back(photos[files.size() % photos.size()]);
+  while (files.size() < long_run_photos) files.push_back(photos[files.size() % photos.size()]);
   for (int run = 0; run < 3; ++run) {
     for (const FrameDecoder decoder : {FrameDecoder::gpu, FrameDecoder::cpu}) {
       report_stream(detector, std::span(files).first(run_photos), decoder);
@@ -66,5 +68,6 @@ void report(const fs::path& engine, const Detector& detector, const std::string&
 }  // namespace opgraft
 
 int main(int argc, char** argv) {
+  opgraft::frames::start_photo_decoders(opgraft::long_run_photos, std::nullopt).wait();  // As `detect` would.
   return opgraft::run_feed_bench({argv, argv + argc}, "photos_bench ENGINE PHOTO_FOLDER", opgraft::report);
 }

@@ -103,10 +103,10 @@ bool report_all(DetectionStream& results, const Reports& reports, Tally& tally) 
 
 /// The JPEG decoders are slow to start, so they do that while an engine loads.
 Detector open_detector(const DetectArguments& arguments, const reports::Inputs& inputs) {
-  const bool has_photos = std::ranges::count(inputs.listed, frames::Kind::photo, &frames::Input::kind) != 0;
+  const std::size_t photos = std::ranges::count(inputs.listed, frames::Kind::photo, &frames::Input::kind);
   std::future<void> decoders;
-  if (has_photos && arguments.decoder != "cpu" && is_engine(arguments.model)) {
-    decoders = frames::start_photo_decoders(arguments.options.session.device);
+  if (photos != 0 && arguments.decoder != "cpu" && is_engine(arguments.model)) {
+    decoders = frames::start_photo_decoders(photos, arguments.options.session.device);
   }
   return Detector(arguments.model, arguments.options);
 }

@@ -1,6 +1,7 @@
 // Photos in two stages. Many threads read files, and decode those that are no plain JPEG. A few then give the rest to
 // nvJPEG, a batch at a time.
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -18,6 +19,7 @@ namespace {
 
 constexpr std::size_t most_batch_photos = 32;
 constexpr std::size_t most_batch_bytes = std::size_t{128} << 20;
+constexpr std::size_t many_photos = 30000;
 
 struct Photo {
   const Input* input;
@@ -44,12 +46,15 @@ Photo prepare_photo(const Input& input) {
   return photo;
 }
 
+/// The decoders' threads need cores too, and all of them wait while one that is inside the driver has none.
+std::size_t readers_among(std::size_t threads) { return threads - std::min(threads / 4, nvjpeg::hardware_decoders); }
+
 class GpuPhotos : public FrameSource {
  public:
   GpuPhotos(std::span<const Input> inputs, std::size_t threads, const nvjpeg::Library& library)
       : library_(library),
         rest_(inputs),
-        readers_(std::min(threads, inputs.size())),
+        readers_(std::min(readers_among(threads), inputs.size())),
         decoders_(std::min(library.in_hardware ? nvjpeg::hardware_decoders : threads, inputs.size())),
         reading_(readers_),
         decoding_(decoders_) {}
@@ -170,12 +175,15 @@ std::shared_ptr<nvjpeg::Decoder> started_decoder(const nvjpeg::Library& library)
 }  // namespace
 
 /// A failure stays in the future. Whoever opens the photos meets it again.
-std::future<void> start_photo_decoders(std::optional<int> device) {
-  return std::async(std::launch::async, [device] {
+std::future<void> start_photo_decoders(std::size_t photos, std::optional<int> device) {
+  // nvJPEG's streams take turns on the GPU's work queues, and with CUDA's 8 they keep landing behind an engine's run.
+  // All 32 cost the process 0.8 s, which only many photos repay.
+  if (photos >= many_photos) setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", /*replace=*/0);
+  return std::async(std::launch::async, [device, batches = (photos + most_batch_photos - 1) / most_batch_photos] {
     const cuda::DeviceScope scope(device);
     const nvjpeg::Library& library = nvjpeg::library();
     if (!library.in_hardware) return;
-    std::vector<std::future<std::shared_ptr<nvjpeg::Decoder>>> starting(nvjpeg::hardware_decoders);
+    std::vector<std::future<std::shared_ptr<nvjpeg::Decoder>>> starting(std::min(batches, nvjpeg::hardware_decoders));
     for (auto& each : starting) each = std::async(std::launch::async, started_decoder, std::cref(library));
     for (const auto& each : starting) each.wait();
   });

@@ -37,8 +37,9 @@ std::vector<Input> list_inputs(std::span<const std::string> arguments);
 [[noreturn]] void refuse_empty_folder(const std::filesystem::path& folder);
 /// Throws now if video is among them and FFmpeg is missing.
 void require_decoders(std::span<const Input> inputs);
-/// Starts the GPU's JPEG decoders on another thread, if it has any, while the caller loads its model.
-std::future<void> start_photo_decoders(std::optional<int> device);
+/// Starts the GPU's JPEG decoders on another thread, if it has any, while the caller loads its model. It may set
+/// a variable of CUDA's, so it is for a program's start: before CUDA and before other threads.
+std::future<void> start_photo_decoders(std::size_t photos, std::optional<int> device);
 std::unique_ptr<FrameSource> open(std::vector<Input> inputs, const FrameOptions& options);
 
 /// On this thread, on the CPU. `file` is what `input` holds.

@@ -56,7 +56,7 @@ class Decoder {
 };
 
 /// More only wait for each other in the driver. Each takes as long to start as thousands of photos take to decode.
-inline constexpr std::size_t hardware_decoders = 3;
+inline constexpr std::size_t hardware_decoders = 4;
 
 /// It goes back when the last pointer to it goes, and up to `hardware_decoders` are kept for the next caller.
 std::shared_ptr<Decoder> borrow_decoder(const Library& library);
