@@ -35,4 +35,7 @@ if(OPGRAFT_SANITIZE)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${OPGRAFT_SANITIZE};-fno-sanitize=vptr;-fno-sanitize-recover=all;-fno-omit-frame-pointer>")
   add_link_options(-fsanitize=${OPGRAFT_SANITIZE})
+  if(OPGRAFT_SANITIZE MATCHES "fuzzer-no-link")
+    add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/unguided.txt>)
+  endif()
 endif()
