@@ -41,13 +41,14 @@ bool is_head(const Site& at, Value value) {
 std::optional<Values> row_extents_of(const Site& at, const Node& expand) {
   const Value rows = at.driver().value(expand.input(0));
   const Value shape = at.driver().value(expand.input(1));
-  if (!at.driver().is_data(shape) || !rows.has_rank() || !shape.is_static() || rows.rank() > shape.extent(0)) {
-    return std::nullopt;
-  }
+  if (!rows.has_rank() || !shape.is_static() || rows.rank() > shape.extent(0)) return std::nullopt;
+  const auto is_count = [&](Value extent) {
+    return extent.has_rank() && extent.dims() == Dims{1} && at.driver().is_data(extent);
+  };
   Values extents;
-  if (shape.extent(0) == 1) return extents;
+  if (is_count(shape)) return extents;
   const Node* joined = at.driver().producer(shape, "Concat");
-  if (joined == nullptr || at.driver().value(joined->input(0)).dims() != Dims{1}) return std::nullopt;
+  if (joined == nullptr || !is_count(at.driver().value(joined->input(0)))) return std::nullopt;
   for (const std::string& input : joined->inputs | std::views::drop(1)) extents.push_back(at.driver().value(input));
   return extents;
 }
@@ -70,9 +71,11 @@ Value mask_of(const Site& at, Value positions) {
   if (transpose == nullptr || transpose->get<Ints>("perm").value_or(Ints{1, 0}) != Ints{1, 0}) return {};
   const Value mask = input_of(at, input_of(at, positions, "Transpose"), "NonZero");
   if (!mask.has_rank() || !at[0].has_rank() || mask.rank() > at[0].rank()) return {};
-  const auto differ = [](std::int64_t one, std::int64_t other) { return one >= 0 && other >= 0 && one != other; };
   for (std::int64_t axis = 0; axis < mask.rank(); ++axis) {
-    if (differ(mask.extent(axis), at[0].extent(axis))) return {};
+    const std::int64_t own = mask.extent(axis);
+    const std::int64_t target = at[0].extent(axis);
+    // A Where would broadcast an extent of 1, which the scatter does not.
+    if (own != target && (own == 1 || std::min(own, target) >= 0)) return {};
   }
   // Each NonZero of an input has been given a cast of its own.
   const Value uncast = input_of(at, mask, "Cast");

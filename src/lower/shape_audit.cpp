@@ -56,6 +56,8 @@ void ShapeAudit::visit(const Site& at) {
     given.has_late_shape |= input.has_late_shape || (decides_shape(at.node(), i) && input.origin == Origin::device);
     has_late_truths |= input.has_late_shape && at[i].type() == DataType::boolean;
   }
+  // A scatter has its target's shape, however many elements it writes.
+  if (at.is("ScatterND")) given.has_late_shape = has_late_shape(at[0]);
   if (at.is("Shape") || at.is("Size")) given.origin = given.has_late_shape ? Origin::device : Origin::shapes;
 
   for (std::size_t i = 0; i < at.node().outputs.size(); ++i) {

@@ -291,9 +291,28 @@ def test_a_masked_assignment_deals_its_values_out_in_order(tmp_path, case, dynam
         np.testing.assert_array_equal(y, module(x, mask, given).numpy(), strict=True)
 
 
-def test_a_mask_that_is_shorter_than_its_target_is_not_broadcast(tmp_path):
-    graph = """(float[3] x, bool[1] mask) => (float[3] y) <float v = {7}> { found = NonZero(mask)
-        rows = Transpose(found)  count = Shape<end = 1>(rows)  u = Expand(v, count)  y = ScatterND(x, rows, u) }"""
+def routed(x):
+    y = torch.zeros_like(x)
+    for expert in range(2):
+        mask = x[:, :2].argmax(1) == expert
+        y[mask] = x[mask].cumsum(1) * (expert + 1)
+    return y
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_experts_take_turns_on_a_batch_of_any_size(tmp_path):
+    x = torch.rand(9, 4, generator=torch.Generator().manual_seed(0))
+    dynamic = {"input_names": ["x"], "dynamic_axes": {"x": {0: "batch"}}, "dynamo": False}
+    torch.onnx.export(Calls(routed), (x[:5],), tmp_path / "m.onnx", **dynamic)
+    model = opgraft.Model.load(tmp_path / "m.onnx")
+    model.lower("8.5")
+    np.testing.assert_allclose(run(model.to_bytes(), {"x": x.numpy()})[0], routed(x), rtol=1e-6)
+
+
+@pytest.mark.parametrize("length", [3, "N"])
+def test_a_mask_that_is_shorter_than_its_target_is_not_broadcast(tmp_path, length):
+    graph = f"""(float[{length}] x, bool[1] mask) => (float[{length}] y) <float v = {{7}}> {{ found = NonZero(mask)
+        rows = Transpose(found)  count = Shape<end = 1>(rows)  u = Expand(v, count)  y = ScatterND(x, rows, u) }}"""
     model = opgraft.Model.load(save(tmp_path, graph))
     model.lower("10.3")
     assert run(model.to_bytes(), {"x": np.zeros(3, np.float32), "mask": np.ones(1, bool)})[0].tolist() == [7, 0, 0]
