@@ -19,6 +19,7 @@ def test_mistakes_are_told_before_the_gpu_is_needed():
     assert "--grafts" in cli("bench", "--grafts", "a.onnx", "b.onnx", "c.onnx", status=2).stderr
     assert "no operator replaces a subgraph" in refusal("bench", "--grafts", DEMO / "warp.onnx")
     assert "no attribute" in refusal("bench", "--op", "DeformableAttention pints=3")
+    assert "no uint8" in refusal("bench", "--op", "Letterbox")
 
 
 @pytest.mark.gpu

@@ -43,6 +43,10 @@ Subject operator_subject(const std::string& text, const BuildOptions& options) {
   const auto is_half = [](const check::ExampleInput& input) { return input.type == DataType::float16; };
   const DataType precision =
       options.fp16 || std::ranges::any_of(example.inputs, is_half) ? DataType::float16 : DataType::float32;
+  for (const check::ExampleInput& input : example.inputs) {
+    if (input.type != DataType::uint8 && input.type != DataType::boolean) continue;
+    fail("{} would be timed in an engine, and TensorRT gives a plugin no uint8 or bool", op.name());
+  }
   // The oldest takes the fewest types, so that the choice holds for every release.
   auto trial = selftest::Trial::make(op, example, precision, trt::Major::v8, op.name());
   if (!trial) trial = selftest::Trial::make(op, example, precision, trt::Major::v11, op.name());
