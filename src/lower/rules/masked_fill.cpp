@@ -24,8 +24,8 @@ Value number_of(const Site& at) {
 /// the target's.
 Value uncut(const Site& at, Value mask) {
   const Supply supply = supply_of(at);
-  const bool takes_all = supply.is_cut && !supply.rows.is_static() && has_rows_of_target(at, supply.rows, mask);
-  return takes_all ? input_of(at, at[2], "Slice") : at[2];
+  const bool takes_all = !supply.is_cut || (!supply.rows.is_static() && has_rows_of_target(at, supply.rows, mask));
+  return takes_all ? supply.rows : at[2];
 }
 
 /// The updates as they would be for every element, if they follow one by one from others that the mask selects.
@@ -34,7 +34,7 @@ class Unselected {
   explicit Unselected(const Site& at)
       : at_(&at),
         mask_(unspread(at, mask_of(at, at[1]))),
-        updates_(skipping(at, skipping(at, uncut(at, mask_), "Reshape"), "Expand")),
+        updates_(skipping(at, uncut(at, mask_), "Expand")),
         exists_(!at[2].is_static() && follow(updates_)) {}
 
   bool exists() const { return exists_; }
@@ -133,15 +133,13 @@ Finding check(const Site& at) {
 }
 
 Values rewrite(const Site& at) {
-  const auto spread = [&] {
-    const Value mask = cast(mask_of(at, at[1]), DataType::boolean);
-    return unsqueeze(mask, axes_between(mask.rank(), at[0].rank()));
-  };
-  if (const Value number = number_of(at)) return {where(spread(), reshape(number, Ints()), at[0])};
-  if (Unselected unselected(at); unselected.exists()) return {where(spread(), unselected.write(), at[0])};
-  if (has_late_supply(at)) return {scattered_rows(at)};
-  const Value mask = spread();
-  return {where(mask, dealt_out(at, mask), at[0])};
+  const Value number = number_of(at);
+  Unselected unselected(at);
+  if (!number && !unselected.exists() && has_late_supply(at)) return {scattered_rows(at)};
+  const Value mask = cast(mask_of(at, at[1]), DataType::boolean);
+  const Value spread = unsqueeze(mask, axes_between(mask.rank(), at[0].rank()));
+  if (number) return {where(spread, reshape(number, Ints()), at[0])};
+  return {where(spread, unselected.exists() ? unselected.write() : dealt_out(at, spread), at[0])};
 }
 
 const Registered rule({
